@@ -1,0 +1,1 @@
+"""Rewrites in-place PyTorch code into functional code, and runs both versions to compare them."""

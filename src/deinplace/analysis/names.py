@@ -1,0 +1,78 @@
+"""What a module's names refer to, how it spells torch, and which names are free."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from deinplace.sourcecode import Code
+
+WORD = re.compile(r"[^\W\d]\w*")
+BLOCK_FIELDS = ("body", "orelse", "finalbody", "handlers", "cases")
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def statements(body: Iterable[ast.AST], *, nested: bool = False) -> Iterator[ast.AST]:
+    """Each statement of a block in order, and with `nested` those of its functions and classes."""
+    pending = list(body)[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if nested or not isinstance(node, SCOPES):
+            for field in reversed(BLOCK_FIELDS):
+                pending += getattr(node, field, ())[::-1]
+
+
+def imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+    """Each name that an import binds, with its dotted origin. A relative one starts with dots."""
+    for alias in node.names:
+        if isinstance(node, ast.ImportFrom):
+            package = "." * node.level + (f"{node.module}." if node.module else "")
+            yield alias.asname or alias.name, package + alias.name
+        elif alias.asname:
+            yield alias.asname, alias.name
+        else:
+            yield (top := alias.name.partition(".")[0]), top
+
+
+class Names:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """The module-level imports, by the name that each binds."""
+        nodes = (node for node in statements(self._code.tree.body) if isinstance(node, ast.Import | ast.ImportFrom))
+        return dict(pair for node in nodes for pair in imported(node))
+
+    def dotted(self, node: ast.expr) -> str | None:
+        """`torch.nn.ReLU` for `nn.ReLU`. It goes by imports alone, and so does not see shadowing."""
+        parts = []
+        while isinstance(node, ast.Attribute):
+            parts.append(node.attr)
+            node = node.value
+        if isinstance(node, ast.Name) and node.id in self.imports:
+            return ".".join([self.imports[node.id], *reversed(parts)])
+        return None
+
+    @cached_property
+    def torch(self) -> tuple[str, tuple[str, ...]]:
+        """The file's name for `torch`, and the import to add if it has none."""
+        for name, origin in self.imports.items():
+            if origin == "torch":
+                return name, ()
+        if not any(isinstance(node, ast.Name) and node.id == "torch" for node in ast.walk(self._code.tree)):
+            return "torch", ("import torch",)
+        name = self.unused("th", within=self._code.text)
+        return name, (f"import torch as {name}",)
+
+    def unused(self, *wishes: str, within: str, taken: Iterable[str] = ()) -> str:
+        """The first wish, numbered if need be, that is no word of `within`."""
+        words = {*WORD.findall(unicodedata.normalize("NFKC", within)), *taken, *keyword.kwlist}
+        numbered = (f"{wishes[0]}_{number}" for number in itertools.count(2))
+        return next(name for name in itertools.chain(wishes, numbered) if name not in words)

@@ -1,0 +1,83 @@
+"""The values that the stages hand to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Static = Literal["safe", "unknown", "unsafe"]
+Run = Literal["equal", "repaired", "different", "not-run"]
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """A line of a file's `Code.text`, counted from 1. The path is absolute."""
+
+    path: Path
+    line: int
+
+
+@dataclass(frozen=True)
+class Splice:
+    """Replaces the characters `start:end` of a text.
+
+    Splices may nest. A function receives the span's text with the inner splices already applied,
+    and must be picklable. A string discards them.
+    """
+
+    start: int
+    end: int
+    replacement: str | Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One way to rewrite a site. Its splices are kept or dropped together."""
+
+    path: Path
+    splices: tuple[Splice, ...]
+    static: Static
+    doubt: str = ""
+    """Why `static` is `unknown`."""
+    must_run: tuple[Location, ...] = ()
+    """Lines of the original, beside the edited ones, that a run must execute to settle the doubt."""
+    imports: tuple[str, ...] = ()
+    """Import statements that the new code needs. Each is added once per file."""
+    only_to_cure: bool = False
+    """The edit would make working code worse, so it is for code that raises."""
+    layer_flag: bool = False
+    """It changes how a layer is built: it has run only once that layer was called."""
+    stops_mutating: tuple[str, ...] = ()
+    """Public functions that no longer write to their arguments."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A write that deserves a finding, and the edits that might remove it, best first."""
+
+    rule: str
+    path: Path
+    line: int
+    column: int
+    """In characters, counted from 1."""
+    message: str
+    likely_error: bool = False
+    candidates: tuple[Edit, ...] = ()
+    static: Static = "unsafe"
+    """The answer to report when there is no candidate."""
+    reason: str = ""
+    """Why the write is left, with the cure if there is one."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What running both versions showed about one edit."""
+
+    run: Run
+    detail: str
+    """One line: what ran and the largest error, the counterexample, or why nothing ran."""
+    cures: bool = False
+    """Without this edit the code raises an in-place error. Only worked out when asked for."""
+    missing_imports: tuple[str, ...] = ()

@@ -1,0 +1,134 @@
+"""Python text with its syntax tree, and the splicing of edits into it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from deinplace.records import Edit, Splice
+
+# Not `str.splitlines`, which also splits on form feeds and Unicode separators.
+LINE_END = re.compile(r"\r\n|\r|\n")
+Positioned = ast.stmt | ast.expr | ast.keyword | ast.arg | ast.alias
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """A module's text, with its own line endings. For a notebook: its code cells joined, magics masked."""
+
+    path: Path
+    text: str
+    tree: ast.Module
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> Code:
+        return cls(path, text, ast.parse(text, str(path)))
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
+
+    def offset(self, line: int, byte_column: int) -> int:
+        """The character offset of a position as `ast` gives it."""
+        start = self.line_starts[line - 1]
+        head = self.text[start : start + byte_column]
+        return start + (byte_column if head.isascii() else len(head.encode()[:byte_column].decode()))
+
+    def start(self, node: Positioned) -> int:
+        return self.offset(node.lineno, node.col_offset)
+
+    def end(self, node: Positioned) -> int:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return self.offset(node.end_lineno, node.end_col_offset)
+
+    def span(self, node: Positioned) -> tuple[int, int]:
+        return self.start(node), self.end(node)
+
+    def segment(self, node: Positioned) -> str:
+        return self.text[self.start(node) : self.end(node)]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset)
+
+    def column(self, node: Positioned) -> int:
+        return self.start(node) - self.line_starts[node.lineno - 1] + 1
+
+    def indent(self, node: ast.stmt) -> str | None:
+        """The white space before a statement, or None if other code precedes it on its line."""
+        head = self.text[self.line_starts[node.lineno - 1] : self.start(node)]
+        return None if head.strip() else head.rpartition("\f")[2]
+
+    def newline(self, node: ast.stmt) -> str:
+        """The line ending in use at a statement."""
+        match = LINE_END.search(self.text, self.start(node)) or LINE_END.search(self.text)
+        return match[0] if match else "\n"
+
+    def splices_for(self, edits: Iterable[Edit]) -> list[Splice]:
+        """The edits and their imports as plain-text splices, in order, none inside another."""
+        edits = list(edits)
+        imports = sorted({statement for edit in edits for statement in edit.imports})
+        splices = [self._import_splice(imports)] if imports else []
+        splices += dict.fromkeys(splice for edit in edits for splice in edit.splices)
+        return flatten(self.text, splices)
+
+    def edited(self, edits: Iterable[Edit]) -> str:
+        return apply(self.text, self.splices_for(edits))
+
+    def _import_splice(self, statements: list[str]) -> Splice:
+        anchor = self._import_anchor()
+        line = min([anchor.lineno, *(d.lineno for d in getattr(anchor, "decorator_list", ()))])
+        start = self.line_starts[line - 1]
+        return Splice(start, start, "".join(statement + self.newline(anchor) for statement in statements))
+
+    def _import_anchor(self) -> ast.stmt:
+        """The first import from torch, else the first statement that an import may precede."""
+        body = self.tree.body[ast.get_docstring(self.tree) is not None :]
+        body = [node for node in body if not (isinstance(node, ast.ImportFrom) and node.module == "__future__")]
+        for node in body:
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                break
+            module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
+            if (module or "").partition(".")[0] == "torch":
+                return node
+        return body[0]
+
+
+class OverlapError(ValueError):
+    """Two splices share characters, and neither holds the other."""
+
+
+def flatten(text: str, splices: Iterable[Splice]) -> list[Splice]:
+    """Resolves nested splices and functions. Of two with one span, the earlier is the outer."""
+    ordered = sorted(splices, key=lambda splice: (splice.start, splice.end > splice.start, -splice.end))
+    return list(_outermost(text, ordered))
+
+
+def _outermost(text: str, ordered: list[Splice]) -> Iterator[Splice]:
+    position = 0
+    while position < len(ordered):
+        outer = ordered[position]
+        first = position = position + 1
+        while position < len(ordered) and ordered[position].start < outer.end:
+            if ordered[position].end > outer.end:
+                raise OverlapError(f"two edits overlap at {text[outer.start : outer.end]!r}")
+            position += 1
+        if isinstance(outer.replacement, str):
+            yield outer
+        else:
+            inner = apply(text, _outermost(text, ordered[first:position]), outer.start, outer.end)
+            yield Splice(outer.start, outer.end, outer.replacement(inner))
+
+
+def apply(text: str, flat: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]` after splices that `flatten` gave."""
+    pieces = []
+    for splice in flat:
+        assert isinstance(splice.replacement, str)
+        pieces += text[start : splice.start], splice.replacement
+        start = splice.end
+    return "".join([*pieces, text[start:end]])

@@ -1,0 +1,1 @@
+"""The rules. Each turns writes that the analysis has judged into proposals."""
