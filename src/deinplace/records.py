@@ -81,3 +81,22 @@ class Verdict:
     cures: bool = False
     """Without this edit the code raises an in-place error. Only worked out when asked for."""
     missing_imports: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownFault:
+    """A write that was seen to break backward in a real run."""
+
+    write: Location
+    saved: Location | None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule's entry in the reference. The example is a whole program, which the tests run."""
+
+    name: str
+    summary: str
+    reason: str
+    before: str
+    after: str
