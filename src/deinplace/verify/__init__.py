@@ -1,0 +1,6 @@
+"""Runs the original and the rewrite in worker processes, and compares what a caller could observe."""
+
+from deinplace.verify.settings import Comparison, VerifyError, VerifySettings
+from deinplace.verify.verifier import Verifier
+
+__all__ = ["Comparison", "Verifier", "VerifyError", "VerifySettings"]
