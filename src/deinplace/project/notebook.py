@@ -1,0 +1,135 @@
+"""A Jupyter notebook as one Python text. Edits go into its JSON strings, and every other byte stays."""
+
+from __future__ import annotations
+
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from deinplace.project.errors import InputError
+from deinplace.project.magics import mask_magics
+from deinplace.project.source import MAX_CODE_BYTES, TOO_LARGE, Place, split_lines
+from deinplace.records import Splice
+from deinplace.sourcecode import apply
+
+MAX_NOTEBOOK_BYTES = 100 << 20
+_GAP = re.compile(r"[\s,:]*")
+_JSON_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.", re.DOTALL)
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(frozen=True)
+class _Line:
+    cell: int
+    """Counted from 1, among cells of every type."""
+    number: int
+    offset: int
+    """Of its first character in the cell's source."""
+    text: str
+    masked: bool
+
+
+class Notebook:
+    def __init__(self, data: bytes) -> None:
+        if len(data) > MAX_NOTEBOOK_BYTES:
+            raise InputError(f"too large: the limit for a notebook is {MAX_NOTEBOOK_BYTES >> 20} MB")
+        self.data = data
+        self._sources = _python_cells(data)
+        if sum(map(len, self._sources.values())) > MAX_CODE_BYTES:
+            raise InputError(TOO_LARGE)
+        self._lines = [line for cell, source in self._sources.items() for line in _lines_of(cell, source)]
+        self._starts = [0, *accumulate(len(line.text) for line in self._lines)]
+        self.text = "".join(line.text for line in self._lines)
+
+    def place(self, line: int) -> Place:
+        found = self._lines[min(line, len(self._lines)) - 1]
+        return Place(found.number, found.cell)
+
+    def can_edit(self, splice: Splice) -> bool:
+        """Not across cells, and not in a magic."""
+        lines = self._lines[self._index(splice.start) : bisect_left(self._starts, splice.end)]
+        return len({line.cell for line in lines}) <= 1 and not any(line.masked for line in lines)
+
+    def rewritten(self, flat: Sequence[Splice]) -> bytes:
+        document = self.data.decode()
+        cells = list(_children(document, _member(document, document.index("{"), "cells")))
+        strings: dict[int, _SourceStrings] = {}
+        splices = []
+        for splice in flat:
+            assert isinstance(splice.replacement, str)
+            index = self._index(splice.start)
+            cell = self._lines[index].cell
+            if cell not in strings:
+                strings[cell] = _SourceStrings(document, _member(document, cells[cell - 1][0], "source"))
+            start = self._lines[index].offset + splice.start - self._starts[index]
+            splices.append(strings[cell].splice(start, start + splice.end - splice.start, splice.replacement))
+        return apply(document, splices).encode()
+
+    def _index(self, offset: int) -> int:
+        return min(bisect_right(self._starts, offset), len(self._lines)) - 1
+
+
+class _SourceStrings:
+    """Where the characters of a cell's source lie in the JSON text."""
+
+    def __init__(self, document: str, start: int) -> None:
+        is_list = document[start] == "["
+        spans = list(_children(document, start)) if is_list else [(start, _DECODER.raw_decode(document, start)[1])]
+        self._offsets = [
+            match.start() for begin, end in spans for match in _JSON_CHARACTER.finditer(document, begin + 1, end - 1)
+        ]
+        self._offsets.append(spans[-1][1] - 1)
+        self._line_break = f'",{document[start + 1 : spans[0][0]]}"' if is_list else ""
+        self._ascii = document.isascii()
+
+    def splice(self, start: int, end: int, text: str) -> Splice:
+        length = len(self._offsets) - 1
+        if end > length:  # it takes in the line ending that was added to join the cells
+            text = "\n" * (start > length) + text.removesuffix("\n")
+        escaped = "".join(
+            json.dumps(line, ensure_ascii=self._ascii)[1:-1] + self._line_break * line.endswith("\n")
+            for line in split_lines(text)
+        )
+        return Splice(self._offsets[min(start, length)], self._offsets[min(end, length)], escaped)
+
+
+def _python_cells(data: bytes) -> dict[int, str]:
+    try:
+        notebook = json.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not a notebook: invalid UTF-8 JSON: {error}") from error
+    try:
+        metadata = notebook.get("metadata", {})
+        language = metadata.get("language_info", {}).get("name") or metadata.get("kernelspec", {}).get("language")
+        if "python" not in (language or "python").lower():
+            return {}
+        cells = enumerate(notebook["cells"], 1)
+        return {number: "".join(cell["source"]) for number, cell in cells if cell["cell_type"] == "code"}
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError("not a notebook in format 4; `jupyter nbconvert --to notebook` updates old ones") from error
+
+
+def _lines_of(cell: int, source: str) -> Iterator[_Line]:
+    lines = split_lines(source if source.endswith("\n") or not source else source + "\n")
+    masks = mask_magics(lines)
+    offset = 0
+    for index, line in enumerate(lines):
+        yield _Line(cell, index + 1, offset, masks[index] + "\n" if index in masks else line, index in masks)
+        offset += len(line)
+
+
+def _children(document: str, start: int) -> Iterator[tuple[int, int]]:
+    """The spans of a JSON array's items, or of an object's keys and values in turn."""
+    end = start + 1
+    while (gap := _GAP.match(document, end)) and document[gap.end()] not in "]}":
+        end = _DECODER.raw_decode(document, gap.end())[1]
+        yield gap.end(), end
+
+
+def _member(document: str, start: int, key: str) -> int:
+    """Where the value of an object's key starts."""
+    spans = _children(document, start)
+    return {json.loads(document[slice(*name)]): value[0] for name, value in zip(spans, spans, strict=True)}[key]

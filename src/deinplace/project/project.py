@@ -1,0 +1,116 @@
+"""The files that the analysis may read."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from deinplace.project.errors import InputError
+from deinplace.project.notebook import MAX_NOTEBOOK_BYTES, Notebook
+from deinplace.project.source import MAX_CODE_BYTES, Script, Source, parse
+from deinplace.project.walking import walk
+from deinplace.sourcecode import Code
+
+# A tree takes about 30 times the memory of its text.
+_PARSED_CHARACTERS_KEPT = 3 << 20
+
+
+def decode(path: Path, data: bytes) -> Source:
+    return Notebook(data) if path.suffix == ".ipynb" else Script(data)
+
+
+class Project:
+    """The Python files and notebooks under `root`, the `named` ones, and unsaved contents in `overlay`.
+
+    With `files` given, the folder is not searched. All paths are absolute.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        named: Iterable[Path] = (),
+        overlay: Mapping[Path, bytes] | None = None,
+        *,
+        files: Iterable[Path] | None = None,
+    ) -> None:
+        self.root = root
+        self.overlay = dict(overlay or {})
+        self._named = {*named, *self.overlay}
+        self._found = None if files is None else list(files)
+        self._parsed: dict[Path, Code] = {}
+        self._parsed_characters = 0
+
+    @cached_property
+    def files(self) -> Sequence[Path]:
+        return sorted(self._members)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that can be read through this object."""
+        digest = hashlib.sha256()
+        for path in self.files:
+            try:
+                data = self._read(path)
+            except InputError:
+                data = b""
+            digest.update(b"%s\0%d\0%s" % (os.fsencode(path), len(data), data))
+        return digest.hexdigest()
+
+    def with_overlay(self, overlay: Mapping[Path, bytes]) -> Project:
+        return Project(self.root, overlay={**self.overlay, **overlay}, files=self._members)
+
+    def is_file(self, path: Path) -> bool:
+        return path in self._members
+
+    def source(self, path: Path) -> Source:
+        """Raises `InputError`."""
+        return decode(path, self._read(path))
+
+    def parsed(self, path: Path, source: Source) -> Code:
+        """The tree of what `source` gave. Raises `InputError`."""
+        code = self._parsed.pop(path, None)
+        self._parsed_characters -= len(code.text) if code else 0
+        if code is None or code.text != source.text:
+            code = parse(path, source)
+        while self._parsed and self._parsed_characters > _PARSED_CHARACTERS_KEPT:
+            self._parsed_characters -= len(self._parsed.pop(next(iter(self._parsed))).text)
+        self._parsed[path] = code
+        self._parsed_characters += len(code.text)
+        return code
+
+    def text(self, path: Path) -> str | None:
+        try:
+            return self.source(path).text
+        except InputError:
+            return None
+
+    def code(self, path: Path) -> Code | None:
+        if path in self._parsed:
+            self._parsed[path] = self._parsed.pop(path)  # now the most recently used
+            return self._parsed[path]
+        try:
+            return self.parsed(path, self.source(path))
+        except InputError:
+            return None
+
+    def index_texts(self) -> Iterator[tuple[Path, str]]:
+        for path in self.files:
+            if (text := self.text(path)) is not None:
+                yield path, text
+
+    @cached_property
+    def _members(self) -> frozenset[Path]:
+        return frozenset([*self._named, *(walk(self.root) if self._found is None else self._found)])
+
+    def _read(self, path: Path) -> bytes:
+        if path in self.overlay:
+            return self.overlay[path]
+        limit = MAX_NOTEBOOK_BYTES if path.suffix == ".ipynb" else MAX_CODE_BYTES
+        try:
+            with path.open("rb") as file:
+                return file.read(min(limit, os.fstat(file.fileno()).st_size) + 1)
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from error

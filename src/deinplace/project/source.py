@@ -1,0 +1,91 @@
+"""A saved file as Python text, and the way back from edits to its bytes."""
+
+from __future__ import annotations
+
+import io
+import sys
+import tokenize
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from deinplace.project.errors import InputError
+from deinplace.records import Splice
+from deinplace.sourcecode import Code, apply
+
+MAX_CODE_BYTES = 2 << 20
+TOO_LARGE = f"too large: the limit is {MAX_CODE_BYTES >> 20} MB of code"
+TOO_DEEP = "an expression is too long or nested too deeply to analyse"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a person finds a line of `Source.text`."""
+
+    line: int
+    """In a notebook, counted from the top of the cell."""
+    cell: int | None = None
+
+
+class Source(Protocol):
+    data: bytes
+    text: str
+
+    def place(self, line: int) -> Place: ...
+
+    def can_edit(self, splice: Splice) -> bool: ...
+
+    def rewritten(self, flat: Sequence[Splice]) -> bytes:
+        """The file's bytes after plain-text splices into `text`, given in order."""
+
+
+class Script:
+    """A `.py` file, decoded as Python itself would."""
+
+    def __init__(self, data: bytes) -> None:
+        if len(data) > MAX_CODE_BYTES:
+            raise InputError(TOO_LARGE)
+        if b"\0" in data:
+            raise InputError("holds NUL bytes: it is binary, or UTF-16, an encoding that Python does not read")
+        self.data = data
+        try:
+            self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+            self.text = data.decode(self.encoding)
+        except (SyntaxError, UnicodeError, LookupError) as error:
+            raise InputError(f"cannot be decoded: {error}") from error
+
+    def place(self, line: int) -> Place:
+        return Place(line)
+
+    def can_edit(self, splice: Splice) -> bool:
+        return True
+
+    def rewritten(self, flat: Sequence[Splice]) -> bytes:
+        if not flat:
+            return self.data
+        if self.text.encode(self.encoding) != self.data:
+            raise InputError(f"the encoding {self.encoding} would change other bytes on saving; convert it to UTF-8")
+        return apply(self.text, flat).encode(self.encoding)
+
+
+def split_lines(text: str) -> list[str]:
+    """Python's lines, with their endings. `str.splitlines` also splits on form feeds."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def parse(path: Path, source: Source) -> Code:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # invalid escapes and the like are not ours to report
+            return Code.parse(path, source.text)
+    except SyntaxError as error:
+        place = source.place(error.lineno or 1)
+        where = f"line {place.line}" if place.cell is None else f"cell {place.cell}, line {place.line}"
+        python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+        raise InputError(f"syntax error at {where}, read as {python}: {error.msg}") from error
+    except ValueError as error:
+        raise InputError(f"cannot be parsed: {error}") from error
+    except (RecursionError, MemoryError) as error:
+        raise InputError(TOO_DEEP) from error
