@@ -32,7 +32,8 @@ class Operator:
     """Each operand position (or `OUTPUT`) that backward may read, with the operands whose gradients need it.
 
     It is the union over overloads. A method's receiver is position 0, and a list is one position.
-    No trigger means always, for the sake of a layer's own parameters.
+    `OUTPUT` leaves out index results, such as `topk`'s. No trigger means always,
+    for the sake of a layer's own parameters.
     """
     differentiable: bool
     dtype: Dtype

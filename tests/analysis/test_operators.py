@@ -1,0 +1,72 @@
+"""The table of operator facts, held against the installed torch."""
+
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from deinplace.analysis import operators
+from deinplace.analysis.operators import OUTPUT, function, layer, method
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("kind", "stride"), [("method", 1), ("function", 4), ("layer", 8)])
+def test_the_table_is_what_probing_gives(kind, stride, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    script = importlib.import_module("probe_operators")
+    rows = operators._rows()
+    known = [target for target in script.targets() if target[0] == kind and script.key(*target) in rows]
+    probed = {script.key(*target): script.probe(*target) for target in known[::stride]}
+    probed.pop("method cuda", None)  # Its row is copied from `cpu`.
+    assert len(probed) > 10
+    assert probed == {name: rows[name] for name in probed}
+
+
+@pytest.mark.parametrize(
+    ("returns", "names"),
+    [
+        ("maybe_self", "contiguous to float cpu cuda type type_as flatten reshape reshape_as conj sum_to_size"),
+        ("view", "view squeeze expand narrow movedim diagonal unfold chunk split unbind detach numpy"),
+        ("fresh", "clone repeat roll flip mul sum softmax masked_fill"),
+        ("self", "add_ copy_ zero_ index_put_ unsqueeze_"),
+        ("python", "item size tolist numel"),
+    ],
+)
+def test_memory_of_methods(returns, names):
+    assert {name: method(name).returns for name in names.split()} == dict.fromkeys(names.split(), returns)
+
+
+def test_calls_that_sometimes_do_nothing_are_not_fresh():
+    for name in ("einsum", "as_tensor", "atleast_2d", "cartesian_prod", "nn.functional.dropout"):
+        assert function(f"torch.{name}").returns == "maybe_self"
+    assert layer("torch.nn.Identity").returns == layer("torch.nn.Dropout2d").returns == "maybe_self"
+
+
+def test_what_backward_reads():
+    assert method("softmax").saves == ((OUTPUT, (0,)),)
+    assert method("mul").saves == ((0, (1,)), (1, (0,)))
+    assert method("add").saves == method("topk").saves == ()
+    assert function("torch.where").saves == ((0, (1, 2)),)
+    assert layer("torch.nn.Linear").saves == ((0, ()),)
+
+
+def test_only_true_twins_are_listed():
+    assert method("add_").twin == "add"
+    assert function("torch.nn.functional.elu_").twin == "elu"
+    assert [method(name).twin for name in ("bernoulli_", "eq_", "copy_", "normal_")] == [None] * 4
+
+
+def test_dtypes():
+    expected = {"add": "promoted", "sum": "same", "exp": "float", "eq": "bool", "argmax": "long", "to": "other"}
+    assert {name: method(name).dtype for name in expected} == expected
+
+
+def test_unknown_names_give_none():
+    assert method("no_such_method") is function("numpy.add") is layer("torch.nn.Sequential") is None
+
+
+def test_loading_imports_no_torch():
+    code = "import sys, deinplace.analysis.operators as o; assert o.method('add') and 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
