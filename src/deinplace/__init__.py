@@ -1,1 +1,30 @@
 """Rewrites in-place PyTorch code into functional code, and runs both versions to compare them."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from deinplace.api import Result, fix_source
+    from deinplace.diagnose import trace
+    from deinplace.project.errors import InputError
+    from deinplace.results import Finding
+
+__all__ = ["Finding", "InputError", "Result", "__version__", "fix_source", "trace"]
+__version__ = "0.1.0"
+
+# Loaded on first use: `trace` imports torch, and the verifier's workers have none of our dependencies.
+_HOMES = {
+    "Finding": "results",
+    "InputError": "project.errors",
+    "Result": "api",
+    "fix_source": "api",
+    "trace": "diagnose",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from deinplace.project.errors import InputError
+from deinplace.project.errors import TOO_DEEP, InputError
 from deinplace.records import Splice
 from deinplace.sourcecode import Code, apply
 
 MAX_CODE_BYTES = 2 << 20
 TOO_LARGE = f"too large: the limit is {MAX_CODE_BYTES >> 20} MB of code"
-TOO_DEEP = "an expression is too long or nested too deeply to analyse"
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,9 @@ class Place:
     line: int
     """In a notebook, counted from the top of the cell."""
     cell: int | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}" if self.cell is None else f"cell {self.cell}, line {self.line}"
 
 
 class Source(Protocol):
@@ -82,9 +84,8 @@ def parse(path: Path, source: Source) -> Code:
             return Code.parse(path, source.text)
     except SyntaxError as error:
         place = source.place(error.lineno or 1)
-        where = f"line {place.line}" if place.cell is None else f"cell {place.cell}, line {place.line}"
         python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-        raise InputError(f"syntax error at {where}, read as {python}: {error.msg}") from error
+        raise InputError(f"syntax error at {place}, read as {python}: {error.msg}") from error
     except ValueError as error:
         raise InputError(f"cannot be parsed: {error}") from error
     except (RecursionError, MemoryError) as error:

@@ -1,0 +1,59 @@
+"""The Python interface: source in; new source and findings out."""
+
+from __future__ import annotations
+
+import io
+import os
+import tokenize
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from deinplace.pipeline import Request, run
+from deinplace.project.errors import InputError
+from deinplace.results import Finding
+
+
+@dataclass(frozen=True)
+class Result:
+    source: str
+    findings: tuple[Finding, ...]
+
+
+def fix_source(
+    source: str,
+    *,
+    path: str | os.PathLike[str] | None = None,
+    verify: bool = False,
+    minimal: bool | None = None,
+    unsafe_fixes: bool | None = None,
+    legacy: bool | None = None,
+    select: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+) -> Result:
+    """Rewrites a module's text, and writes no file. The code is only run with `verify=True`.
+
+    With `path`, the text stands for that file, so its project's callers and configuration count; an option
+    left at None is taken from there. Raises `InputError` if the text or an option cannot be used.
+    """
+    try:
+        encoding = tokenize.detect_encoding(io.BytesIO(source.encode()).readline)[0].removesuffix("-sig")
+        contents = source.encode(encoding)
+    except (SyntaxError, UnicodeError) as error:
+        raise InputError(f"cannot be encoded: {error}") from error
+    options = {"minimal": minimal, "unsafe_fixes": unsafe_fixes, "legacy": legacy, "select": select}
+    overrides = {name: value for name, value in options.items() if value is not None}
+    request = Request(
+        [Path(path or "source.py")],
+        "write",
+        {**overrides, "ignore": ignore, "verify": verify, "cache": False},
+        contents=contents,
+        alone=path is None,
+        isolated=path is None,
+        with_replacements=True,
+    )
+    outcome = run(request)
+    for file in outcome.failures:
+        raise InputError(f"{file.path.name}: {file.error}")
+    edited = next((file.change.new for file in outcome.files if file.change), contents)
+    return Result(edited.decode(encoding), tuple(outcome.findings))

@@ -1,0 +1,51 @@
+"""The command line: parsing and printing only."""
+
+import gc
+import sys
+from typing import Annotated
+
+import typer
+
+from deinplace import __version__
+from deinplace.cli.explain import explain
+from deinplace.cli.fix import check, fix
+from deinplace.cli.terminal import complain
+from deinplace.cli.verify import verify
+from deinplace.project.errors import describe
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(check)
+app.command()(fix)
+app.command()(verify)
+app.command()(explain)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"deinplace {__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Rewrite in-place PyTorch code into functional code, and run both versions to compare them.
+
+    \b
+    Examples:
+      deinplace fix --diff model.py    print a verified patch
+      deinplace check src              list findings; runs and writes nothing
+      deinplace diagnose train.py      name the write that broke backward
+    """
+
+
+def main() -> None:
+    gc.set_threshold(200_000, 50, 100)  # syntax trees are many small objects that stay alive
+    try:
+        app(prog_name="deinplace")
+    except Exception as error:
+        complain(describe(error))
+        sys.exit(2)

@@ -1,0 +1,30 @@
+"""`explain`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from deinplace.cli import terminal
+
+
+def explain(
+    rule: Annotated[str | None, typer.Argument(metavar="[RULE]", help="The name in brackets after a finding.")] = None,
+) -> None:
+    """Show a rule's reason, with an example before and after. Without a rule, list them all.
+
+    \b
+    Example:
+      deinplace explain augmented-assignment
+    """
+    from deinplace.pipeline.rules import all_rules
+    from deinplace.project.config import require_rules
+    from deinplace.report.reference import explanation
+
+    rules = all_rules()
+    if rule is None:
+        width = max(map(len, rules))
+        terminal.show("".join(f"{name:{width}}  {each.summary}\n" for name, each in rules.items()), sys.stdout)
+    else:
+        require_rules([rule], rules)
+        terminal.show(explanation(rules[rule]), sys.stdout)

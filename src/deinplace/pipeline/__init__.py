@@ -1,0 +1,6 @@
+"""Discover, analyse, propose, verify, write."""
+
+from deinplace.pipeline.request import Request
+from deinplace.pipeline.run import run
+
+__all__ = ["Request", "run"]

@@ -1,0 +1,97 @@
+"""Results of earlier runs.
+
+A file's edits depend on its callers as well as on its imports, so an entry is only good for one state of
+the whole project. The cache is an optimisation: whatever goes wrong with it counts as a miss.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+import shutil
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from deinplace.pipeline.request import Request
+from deinplace.pipeline.targets import Target
+from deinplace.results import FileResult
+
+_STATES_KEPT = 32
+
+
+class Cache:
+    def __init__(self, target: Target, request: Request, *, verifying: bool) -> None:
+        settings = target.settings
+        # What a command or a real run did cannot be told from the files.
+        self._enabled = settings.cache and not request.known_faults and not (verifying and settings.run)
+        if not self._enabled:
+            return
+        state = (
+            str(target.project.root),
+            target.project.digest,
+            replace(settings, jobs=None, verify=verifying),
+            request.mode == "check",
+            request.with_replacements,
+            target.files if settings.legacy else None,
+            _tool_state(),
+            _environment_state(settings.python) if verifying else None,
+        )
+        self._folder = _home() / _name(state)
+
+    def get(self, path: Path) -> FileResult | None:
+        if self._enabled:
+            with suppress(Exception):
+                result: FileResult = pickle.loads((self._folder / _name(path)).read_bytes())
+                return result
+        return None
+
+    def put(self, result: FileResult) -> None:
+        if self._enabled and not result.error:
+            with suppress(OSError):
+                if not self._folder.exists():
+                    self._folder.mkdir(mode=0o700, parents=True)
+                    self._forget_oldest()
+                (self._folder / _name(result.path)).write_bytes(pickle.dumps(result))
+
+    def _forget_oldest(self) -> None:
+        for folder in sorted(self._folder.parent.glob("[0-9a-f]" * 32), key=os.path.getmtime)[:-_STATES_KEPT]:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _home() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("DEINPLACE_CACHE_DIR") or user_cache_path("deinplace"))
+
+
+def _name(key: object) -> str:
+    return hashlib.sha256(ascii(key).encode()).hexdigest()[:32]
+
+
+def _tool_state() -> object:
+    """Our own files rather than a version number, which an install from git does not change."""
+    files = [path for path in sorted(Path(__file__).parents[1].rglob("*.*")) if path.suffix != ".pyc"]
+    stamps = [(path.name, status.st_mtime_ns, status.st_size) for path in files for status in [path.stat()]]
+    return sys.version, stamps, _installed(Path(entry) for entry in sys.path if entry)
+
+
+def _environment_state(python: str | None) -> object:
+    """What the verifier's workers can import, torch above all, and the devices that they see."""
+    prefixes = [Path(prefix) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (prefix := os.environ.get(name))]
+    if python:
+        prefixes += Path(shutil.which(python) or python).absolute().parents[:2]
+    folders = [
+        folder
+        for prefix in prefixes
+        for pattern in ("lib/python*/*-packages", "Lib/site-packages")
+        for folder in prefix.glob(pattern)
+    ]
+    return prefixes, _installed(folders), os.environ.get("PYTHONPATH"), os.environ.get("CUDA_VISIBLE_DEVICES")
+
+
+def _installed(folders: Iterable[Path]) -> list[str]:
+    return sorted(path.name for folder in folders for path in folder.glob("*.*-info"))

@@ -1,0 +1,92 @@
+"""Which of a file's proposed edits are written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from deinplace.records import Edit, Proposal, Verdict
+
+CheckEdits = Callable[[Sequence[Edit], bool], Sequence[Verdict]]
+"""Runs a set of edits. The flag asks which of them cure an error."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    unsafe_fixes: bool = False
+    minimal: bool = False
+    failing_lines: Collection[int] = ()
+    """Lines whose write broke a real run. A run that does not reproduce this does not clear them."""
+
+
+@dataclass
+class Decision:
+    proposal: Proposal
+    pending: list[Edit]
+    """The candidates not yet refused. In the end the first, if any, is written."""
+    likely_error: bool
+    verdict: Verdict | None = None
+    """Of the edit that is written, or else of `refused`."""
+    refused: Edit | None = None
+    reason: str = ""
+
+    @property
+    def edit(self) -> Edit | None:
+        return self.pending[0] if self.pending else None
+
+    def refuse(self, reason: str, remaining: list[Edit]) -> None:
+        self.refused, self.reason, self.pending = self.pending[0], reason, remaining
+
+
+def decide(proposals: Sequence[Proposal], policy: Policy, check: CheckEdits | None) -> list[Decision]:
+    decisions = [
+        Decision(proposal, [edit for edit in proposal.candidates if edit.static != "unsafe"], proposal.likely_error)
+        for proposal in proposals
+    ]
+    if check is None:
+        for decision in decisions:
+            while decision.pending and _refuse_unrun(decision, policy):
+                pass
+        return decisions
+    # Edits interact, so the verdicts that count are those of the very set that is written.
+    settled = False
+    while not settled and (live := [decision for decision in decisions if decision.pending]):
+        edits = [decision.pending[0] for decision in live]
+        verdicts = check(edits, policy.minimal or any(edit.only_to_cure for edit in edits))
+        cure_found = any(verdict.cures for verdict in verdicts)
+        refusals = [_weigh(*pair, policy, cure_found) for pair in zip(live, verdicts, strict=True)]
+        settled = not any(refusals)
+    return decisions
+
+
+def _weigh(decision: Decision, verdict: Verdict, policy: Policy, cure_found: bool) -> bool:
+    """Takes in a verdict on the current candidate, and says whether that was refused."""
+    edit = decision.pending[0]
+    decision.verdict = verdict
+    if verdict.run == "different":
+        bug = " (the analysis called it safe; please report this)" if edit.static == "safe" else ""
+        decision.refuse(f"the rewrite gave a different result{bug}", decision.pending[1:])
+        return True
+    if verdict.run == "not-run":
+        return _refuse_unrun(decision, policy)
+    # Where an error went away and no single edit is credited, several may each be enough: keep them.
+    needed = verdict.cures or (verdict.run == "repaired" and not cure_found)
+    if needed or decision.proposal.line in policy.failing_lines or not (edit.only_to_cure or policy.minimal):
+        decision.likely_error |= verdict.cures
+        return False
+    decision.likely_error = False
+    decision.refuse("it ran without an error, and this edit is only made to cure one", [])
+    return True
+
+
+def _refuse_unrun(decision: Decision, policy: Policy) -> bool:
+    """Weighs the current candidate without the evidence of a run."""
+    edit, *others = decision.pending
+    if (edit.only_to_cure or policy.minimal) and not decision.likely_error:
+        reason = "no error is expected here, and this edit is only made to cure one"
+    elif edit.static == "unknown" and not policy.unsafe_fixes:
+        reason = f"{edit.doubt or 'the analysis cannot tell who else sees the write'}, and no run has settled that"
+    else:
+        return False
+    decision.refuse(reason, [other for other in others if other.static == "safe" or policy.unsafe_fixes])
+    return True

@@ -1,0 +1,30 @@
+"""What the pipeline is asked to do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from deinplace.records import KnownFault
+from deinplace.results import Mode
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    mode: Mode
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `Settings` that outrank each project's configuration. `ignore` and `exclude` add to it."""
+    contents: bytes | None = None
+    """Stands for what the only path holds. Nothing is then written."""
+    alone: bool = False
+    """Read no other code of the project."""
+    isolated: bool = False
+    """Read no configuration."""
+    since: str | None = None
+    shard: tuple[int, int] = (1, 1)
+    known_faults: Sequence[KnownFault] = ()
+    with_replacements: bool = False
+    """Spell out each finding's edit."""

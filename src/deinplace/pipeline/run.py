@@ -1,0 +1,87 @@
+"""One run of `check` or `fix`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from deinplace.pipeline.cache import Cache
+from deinplace.pipeline.failures import guarded
+from deinplace.pipeline.migration import migrate
+from deinplace.pipeline.parallel import process_statically, process_verified
+from deinplace.pipeline.processor import Processor
+from deinplace.pipeline.request import Request
+from deinplace.pipeline.targets import Target, find_targets
+from deinplace.project.config import Settings
+from deinplace.project.writing import replace_file
+from deinplace.results import FileResult, Outcome
+
+if TYPE_CHECKING:
+    from deinplace.verify import Verifier
+
+
+def run(request: Request, progress: Callable[[int, int], None] = lambda done, total: None) -> Outcome:
+    """Handles every file that can be handled, and prints nothing. `progress` gets the files done and their total.
+
+    Raises `InputError` when an option or the verifier's environment rules out the whole run.
+    """
+    targets, results = find_targets(request)
+    total = len(results) + sum(len(target.shard_files) for target in targets)
+    with ExitStack() as stack:
+        verifiers = cache(partial(_verifier, stack))
+        for target in targets:
+            progress(len(results), total)
+            for result in _results(target, request, verifiers):
+                results.append(result)
+                progress(len(results), total)
+    results.sort(key=lambda result: result.path)
+    # Only now, so that every file was judged against the same state of the project.
+    if request.mode == "write" and request.contents is None:
+        results = [_saved(result) for result in results]
+    return Outcome(request.mode, tuple(results), verified=any(_verifies(target, request) for target in targets))
+
+
+def _verifier(stack: ExitStack, settings: Settings) -> Verifier:
+    from deinplace.pipeline.verification import started, verify_settings
+
+    return stack.enter_context(started(verify_settings(settings)))
+
+
+def _verifies(target: Target, request: Request) -> bool:
+    return target.settings.verify and request.mode != "check"
+
+
+def _results(target: Target, request: Request, verifiers: Callable[[Settings], Verifier]) -> Iterator[FileResult]:
+    settings, verifying = target.settings, _verifies(target, request)
+    earlier = Cache(target, request, verifying=verifying)
+    files = []
+    for path in target.shard_files:
+        if result := earlier.get(path):
+            yield result
+        else:
+            files.append(path)
+    if not files:
+        return
+    verifier = verifiers(replace(settings, exclude=(), select=(), ignore=())) if verifying else None
+    processor = Processor(target.project, settings, request)
+    if settings.legacy:
+        project, migrations = migrate(
+            target.project, target.files, settings, with_replacements=request.with_replacements
+        )
+        processor = Processor(project, settings, request, migrations)
+    jobs = settings.processes
+    fresh = (
+        process_verified(processor, files, jobs, verifier) if verifier else process_statically(processor, files, jobs)
+    )
+    for result in fresh:
+        earlier.put(result)
+        yield result
+
+
+def _saved(result: FileResult) -> FileResult:
+    if result.change is None:
+        return result
+    return guarded(result.path, partial(replace_file, result.path, result.change.old, result.change.new)) or result

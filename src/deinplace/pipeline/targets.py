@@ -1,0 +1,82 @@
+"""Groups the named paths by project, and picks the files that this run handles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from deinplace.pipeline.request import Request
+from deinplace.pipeline.rules import all_rules
+from deinplace.project import Project
+from deinplace.project.config import Settings, read_settings, require_rules
+from deinplace.project.discovery import changed_since, files_below, matcher, resolve_named
+from deinplace.project.errors import InputError
+from deinplace.project.walking import find_root, walk
+from deinplace.results import FileResult
+
+
+@dataclass(frozen=True)
+class Target:
+    project: Project
+    settings: Settings
+    files: list[Path]
+    """To edit, in all shards together."""
+    shard_files: list[Path]
+
+
+def find_targets(request: Request) -> tuple[list[Target], list[FileResult]]:
+    """The projects to work on, and the paths that cannot be used. Raises `InputError` for a bad option."""
+    require_rules([*request.overrides.get("select", ()), *request.overrides.get("ignore", ())], all_rules())
+    failures = []
+    by_root: dict[Path, list[Path]] = {}
+    for given in request.paths:
+        try:
+            path = resolve_named(given) if request.contents is None else given.resolve()
+            by_root.setdefault(find_root(path), []).append(path)
+        except InputError as error:
+            failures.append(FileResult(given.absolute(), error=str(error)))
+    targets: list[Target] = []
+    taken: set[Path] = set()
+    for root in sorted(by_root, reverse=True):  # a file in two projects goes to the inner one
+        configuration = root / "pyproject.toml"
+        try:
+            configured = Settings() if request.isolated else read_settings(configuration, all_rules())
+        except InputError as error:
+            failures.append(FileResult(configuration, error=str(error)))
+            continue
+        targets.append(_target(request, root, by_root[root], configured, taken))
+        taken.update(targets[-1].files)
+    mine = _shard(sorted(taken), *request.shard)
+    return [replace(each, shard_files=[path for path in each.files if path in mine]) for each in targets], failures
+
+
+def _target(request: Request, root: Path, paths: list[Path], configured: Settings, taken: set[Path]) -> Target:
+    settings = _overridden(configured, request.overrides)
+    project_files = [] if request.alone or not root.is_dir() else walk(root)
+    named = {path for path in paths if not path.is_dir()}
+    found = {file for path in paths if path.is_dir() for file in files_below(path, root, project_files)}
+    excluders = matcher(root, configured.exclude), matcher(Path.cwd(), request.overrides.get("exclude", ()))
+    files = {path for path in named | found if not any(excludes(path) for excludes in excluders)}
+    if not settings.force_exclude:
+        files |= named
+    if request.since is not None:
+        files &= changed_since(root, request.since)
+    overlay = {} if request.contents is None else dict.fromkeys(named, request.contents)
+    project = Project(root, named | found, overlay, files=project_files)
+    return Target(project, settings, sorted(files - taken), [])
+
+
+def _overridden(configured: Settings, overrides: Mapping[str, Any]) -> Settings:
+    settings = replace(configured, **overrides)
+    return replace(
+        settings,
+        ignore=(*configured.ignore, *overrides.get("ignore", ())),
+        legacy=settings.legacy or settings.from_version is not None,
+    )
+
+
+def _shard(files: list[Path], number: int, count: int) -> set[Path]:
+    """Consecutive files, so that the shards' patches, concatenated, are the patch of one run."""
+    return set(files[len(files) * (number - 1) // count : len(files) * number // count])

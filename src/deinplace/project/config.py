@@ -1,0 +1,96 @@
+"""Settings, and the `[tool.deinplace]` table that gives a project's defaults."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal, get_type_hints
+
+from deinplace.project.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Settings:
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    force_exclude: bool = False
+    verify: bool = True
+    unsafe_fixes: bool = False
+    minimal: bool = False
+    legacy: bool = False
+    from_version: str | None = None
+    run: str | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    python: str | None = None
+    seed: int = 0
+    jobs: int | None = None
+    cache: bool = True
+
+    @property
+    def processes(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        return self.jobs or min(cores, 8)
+
+    def wants(self, rule: str) -> bool:
+        return rule not in self.ignore and (not self.select or rule in self.select)
+
+
+KEYS = {field.name.replace("_", "-"): field.name for field in fields(Settings)}
+
+
+def read_settings(path: Path, rules: Collection[str]) -> Settings:
+    """The settings in a `pyproject.toml`, which need not exist."""
+    table = _table(path)
+    if not table:
+        return Settings()
+    import msgspec
+
+    values = {}
+    types = get_type_hints(Settings)
+    for key, value in table.items():
+        if key not in KEYS:
+            raise InputError(f"[tool.deinplace]: {unknown_name('key', key, KEYS)}")
+        try:
+            values[KEYS[key]] = msgspec.convert(value, types[KEYS[key]])
+        except msgspec.ValidationError as error:
+            raise InputError(f"[tool.deinplace]: bad value for `{key}`: {error}") from error
+    if values.get("jobs", 1) < 1:
+        raise InputError("[tool.deinplace]: `jobs` must be at least 1")
+    if "/" in values.get("python", ""):
+        values["python"] = str(path.parent / Path(values["python"]).expanduser())
+    settings = Settings(**values)
+    require_rules([*settings.select, *settings.ignore], rules)
+    return settings
+
+
+def require_rules(names: Collection[str], rules: Collection[str]) -> None:
+    for name in names:
+        if name not in rules:
+            raise InputError(unknown_name("rule", name, rules))
+
+
+def _table(path: Path) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"not saved as UTF-8, the encoding that TOML requires: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"invalid TOML: {error}") from error
+    tools = document.get("tool")
+    table = tools.get("deinplace", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise InputError("`tool.deinplace` must be a table")
+    return table

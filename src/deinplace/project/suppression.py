@@ -1,0 +1,53 @@
+"""`# deinplace: ignore[rule]` for a statement, and `# deinplace: ignore-file[rule]`."""
+
+from __future__ import annotations
+
+import io
+import re
+import tokenize
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from deinplace.project.config import require_rules
+from deinplace.project.errors import InputError
+from deinplace.project.source import Source
+
+_DIRECTIVE = re.compile(r"#\s*deinplace\s*:\s*ignore(?P<file>-file)?(?![\w-])(?:\s*\[(?P<rules>[^\]]*)\]?)?")
+_WHOLE_FILE = 0
+_LAYOUT = {tokenize.NL, tokenize.INDENT, tokenize.DEDENT}
+
+
+class Suppressions:
+    """A comment counts on any line of a statement, or on its own just above. Of a block, it covers the header."""
+
+    def __init__(self, source: Source, rules: Collection[str]) -> None:
+        self._by_line: defaultdict[int, set[str]] = defaultdict(set)
+        if not _DIRECTIVE.search(source.text):
+            return
+        for comment, lines in _comments(source.text):
+            for directive in _DIRECTIVE.finditer(comment.string):
+                names = re.findall(r"[^\s,]+", directive["rules"] or "")
+                try:
+                    require_rules(names, rules)
+                except InputError as error:
+                    raise InputError(f"comment at {source.place(comment.start[0])}: {error}") from error
+                for line in [_WHOLE_FILE] if directive["file"] else lines:
+                    self._by_line[line].update(names or rules)
+
+    def covers(self, rule: str, line: int) -> bool:
+        return any(rule in self._by_line.get(key, ()) for key in (line, _WHOLE_FILE))
+
+
+def _comments(text: str) -> Iterator[tuple[tokenize.TokenInfo, range]]:
+    """Each comment, with the lines of the statement that it stands in or above."""
+    waiting: list[tokenize.TokenInfo] = []
+    first = None
+    for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
+        if token.type == tokenize.COMMENT:
+            waiting.append(token)
+        elif token.type in (tokenize.NEWLINE, tokenize.ENDMARKER):
+            lines = range(first or token.start[0], token.start[0] + 1)
+            yield from ((comment, lines) for comment in waiting)
+            waiting, first = [], None
+        elif first is None and token.type not in _LAYOUT:
+            first = token.start[0]

@@ -1,0 +1,1 @@
+"""Results as text, as a patch, and in the formats that other tools read. Nothing here prints."""

@@ -1,0 +1,34 @@
+"""A patch that `git apply` and `patch -p1` accept, in the files' own bytes."""
+
+from __future__ import annotations
+
+import difflib
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from deinplace.project.walking import find_root
+from deinplace.results import Change, FileResult
+
+_NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f\x7f"\\]')
+
+
+def patch(files: Iterable[FileResult]) -> bytes:
+    return b"".join(line for file in files if file.change for line in _file_patch(file.path, file.change))
+
+
+def _file_patch(path: Path, change: Change) -> Iterator[bytes]:
+    # Neither tool follows `..`, so a file outside the working folder is named from its project's root.
+    base = Path.cwd() if path.is_relative_to(Path.cwd()) else find_root(path)
+    name = os.fsencode(path.relative_to(base).as_posix())
+    old, new = io.BytesIO(change.old).readlines(), io.BytesIO(change.new).readlines()
+    for line in difflib.diff_bytes(difflib.unified_diff, old, new, _header(b"a/" + name), _header(b"b/" + name)):
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _header(name: bytes) -> bytes:
+    if _NEEDS_ESCAPE.search(name):
+        return b'"%s"' % _NEEDS_ESCAPE.sub(lambda match: b"\\%03o" % match[0][0], name)
+    return name + b"\t" if b" " in name else name

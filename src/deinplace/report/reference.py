@@ -1,0 +1,24 @@
+"""A rule's explanation, for `explain` and for the manual."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+from deinplace.records import Rule
+
+
+def explanation(rule: Rule) -> str:
+    """In Markdown that also reads well in a terminal."""
+    parts = [f"## {rule.name}", rule.summary, rule.reason.strip()]
+    before, after = rule.before.strip().splitlines(), rule.after.strip().splitlines()
+    if after and after != before:
+        whole_diff = list(difflib.unified_diff(before, after, n=len(before), lineterm=""))[3:]
+        parts.append(_block("diff", whole_diff))
+    elif before:
+        parts.append(_block("python", before))
+    return "\n\n".join(parts) + "\n"
+
+
+def _block(language: str, lines: Iterable[str]) -> str:
+    return "\n".join([f"```{language}", *(line.rstrip() for line in lines), "```"])

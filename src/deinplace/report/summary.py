@@ -1,0 +1,54 @@
+"""The closing lines of a run: what was edited, what ran, and what is left."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from deinplace.report.wording import count
+from deinplace.results import Finding, Outcome
+
+_RUNS = {"repaired": "verified repaired", "equal": "verified equal", "runs": "ran", "not-run": "not run"}
+
+
+def summary(outcome: Outcome) -> Iterator[str]:
+    findings = outcome.findings
+    handled = count(len(outcome.files) - len(outcome.failures), "file")
+    if not outcome.files:
+        yield "No Python files or notebooks to check."
+    elif not findings:
+        yield f"Checked {handled}: no findings."
+    elif outcome.mode == "check":
+        errors = sum(finding.likely_error for finding in findings)
+        fixable = sum(finding.fixable for finding in findings)
+        found = f"{count(len(findings), 'finding')}, {count(errors, 'likely error')}, {fixable} fixable"
+        yield f"Checked {handled}: {found}."
+    else:
+        yield from _edits(outcome, findings, handled)
+    if outcome.failures:
+        yield f"{count(len(outcome.failures), 'file')} could not be handled."
+    elif outcome.files and not any(finding.likely_error or finding.fixable for finding in findings):
+        yield "If backward still raises an in-place error, `deinplace diagnose SCRIPT` names the write."
+    if any(file.looks_legacy for file in outcome.files):
+        yield "This looks like code for PyTorch 0.3 or 0.4. `deinplace fix --legacy` migrates it."
+
+
+def missing_imports(names: Sequence[str]) -> Iterator[str]:
+    if names:
+        modules = ", ".join(sorted(set(names)))
+        yield f"Some code could not run without {modules}. Install that, or name your environment with --python."
+
+
+def _edits(outcome: Outcome, findings: Sequence[Finding], handled: str) -> Iterator[str]:
+    verb = "Edited" if outcome.mode == "write" else "The patch edits"
+    yield f"{verb} {sum(file.change is not None for file in outcome.files)} of {handled}."
+    for legacy, noun in ((True, "migrated idiom"), (False, "rewritten write")):
+        if runs := Counter(finding.run for finding in findings if finding.fixed and finding.legacy == legacy):
+            parts = ", ".join(f"{runs[run]} {words}" for run, words in _RUNS.items() if runs[run])
+            yield f"{count(runs.total(), noun)}: {parts if outcome.verified else 'not run, as verification is off'}."
+    if left := [finding for finding in findings if not finding.fixed]:
+        errors = sum(finding.likely_error for finding in left)
+        yield f"{count(len(left), 'finding')} left, with {count(errors, 'likely error')}."
+    if functions := sorted({name for finding in findings if finding.fixed for name in finding.stops_mutating}):
+        yield f"No longer writing to their arguments: {', '.join(functions)}."
+    yield from missing_imports([name for finding in findings for name in finding.missing_imports])

@@ -1,0 +1,50 @@
+"""Phrases that several formats share."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from deinplace.results import Finding
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def shown(path: Path, base: Path | None = None) -> str:
+    """Relative to the working folder if it lies there. Reads the same in any locale."""
+    base = base or Path.cwd()
+    relative = path.relative_to(base) if path.is_relative_to(base) else path
+    return os.fsencode(relative.as_posix()).decode(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    text = re.sub(r"\s*[\r\n]\s*|\t", " ", text)
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def position(finding: Finding) -> str:
+    cell = "" if finding.cell is None else f"cell {finding.cell}:"
+    return f"{shown(finding.path)}:{cell}{finding.line}:{finding.column}"
+
+
+def status(finding: Finding) -> str:
+    """What became of a finding, with the evidence."""
+    evidence = f": {finding.evidence}" if finding.evidence else ""
+    if not finding.fixable:
+        left = f"left: {finding.reason}" if finding.reason else "left as it is"
+        return f"{left} ({finding.evidence})" if finding.evidence else left
+    if not finding.fixed:
+        return "`deinplace fix --legacy` migrates it" if finding.legacy else "`deinplace fix` rewrites it"
+    if finding.legacy:
+        return "migrated, runs" if finding.run == "runs" else f"migrated, not run{evidence}"
+    if finding.run == "not-run":
+        return (
+            f"edited, {'safe by analysis' if finding.static == 'safe' else 'NOT known to be safe'}, not run{evidence}"
+        )
+    return f"edited, verified {finding.run}{evidence}"

@@ -1,0 +1,100 @@
+"""What a run found and did: the input of every report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from deinplace.records import Run, Static
+
+Mode = Literal["check", "diff", "write"]
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A piece of an edit. Lines and columns count from 1, and the end is exclusive."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A write or an old idiom, and what became of it. Positions are those of the file before any edit."""
+
+    rule: str
+    path: Path
+    line: int
+    """In a notebook, counted from the top of `cell`."""
+    column: int
+    message: str
+    static: Static
+    cell: int | None = None
+    likely_error: bool = False
+    fixable: bool = False
+    """An edit passed every test that this run made."""
+    fixed: bool = False
+    """That edit is in the new source or the patch."""
+    run: Run | Literal["runs"] = "not-run"
+    """`runs`: migrated code that was executed, with no earlier version to compare."""
+    evidence: str = ""
+    """What ran, the counterexample, or why nothing ran."""
+    reason: str = ""
+    """Why the code is left as it is, with the cure if there is one."""
+    legacy: bool = False
+    replacements: tuple[Replacement, ...] = ()
+    stops_mutating: tuple[str, ...] = ()
+    missing_imports: tuple[str, ...] = ()
+
+    @property
+    def needs_action(self) -> bool:
+        return not self.fixed and (self.likely_error or self.fixable)
+
+
+@dataclass(frozen=True)
+class Change:
+    old: bytes
+    new: bytes
+
+
+@dataclass(frozen=True)
+class FileResult:
+    path: Path
+    findings: tuple[Finding, ...] = ()
+    change: Change | None = None
+    error: str = ""
+    """Why the file could not be handled. It is then as it was."""
+    era: str = ""
+    """The version of PyTorch that it was migrated from."""
+    looks_legacy: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    mode: Mode
+    files: tuple[FileResult, ...]
+    """In the order of their paths."""
+    verified: bool = False
+    """Edits were put to the verifier."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Likely errors first, then by position."""
+        findings = (finding for file in self.files for finding in file.findings)
+        return sorted(findings, key=lambda finding: not finding.likely_error)
+
+    @property
+    def failures(self) -> list[FileResult]:
+        return [file for file in self.files if file.error]
+
+    @property
+    def exit_status(self) -> int:
+        if self.failures:
+            return 2
+        has_diff = self.mode == "diff" and any(file.change for file in self.files)
+        return int(has_diff or any(finding.needs_action for finding in self.findings))
