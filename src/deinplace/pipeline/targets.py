@@ -11,7 +11,7 @@ from deinplace.pipeline.request import Request
 from deinplace.pipeline.rules import all_rules
 from deinplace.project import Project
 from deinplace.project.config import Settings, read_settings, require_rules
-from deinplace.project.discovery import changed_since, files_below, matcher, resolve_named
+from deinplace.project.discovery import changed_since, matcher, resolve_named
 from deinplace.project.errors import InputError
 from deinplace.project.walking import find_root, walk
 from deinplace.results import FileResult
@@ -56,7 +56,7 @@ def _target(request: Request, root: Path, paths: list[Path], configured: Setting
     settings = _overridden(configured, request.overrides)
     project_files = [] if request.alone or not root.is_dir() else walk(root)
     named = {path for path in paths if not path.is_dir()}
-    found = {file for path in paths if path.is_dir() for file in files_below(path, root, project_files)}
+    found = {file for path in paths if path.is_dir() for file in (project_files if path == root else walk(path))}
     excluders = matcher(root, configured.exclude), matcher(Path.cwd(), request.overrides.get("exclude", ()))
     files = {path for path in named | found if not any(excludes(path) for excludes in excluders)}
     if not settings.force_exclude:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from deinplace.project.errors import InputError
-from deinplace.project.walking import find_repository, walk
+from deinplace.project.walking import find_repository
 
 
 def resolve_named(path: Path) -> Path:
@@ -20,13 +20,6 @@ def resolve_named(path: Path) -> Path:
     if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
         raise InputError("not a file or a folder")
     return path.resolve()
-
-
-def files_below(folder: Path, root: Path, project_files: Sequence[Path]) -> list[Path]:
-    """A folder that the project ignores is searched all the same, since it was named."""
-    if folder == root:
-        return list(project_files)
-    return [path for path in project_files if path.is_relative_to(folder)] or walk(folder, outer_ignores=False)
 
 
 def matcher(base: Path, patterns: Sequence[str]) -> Callable[[Path], bool]:

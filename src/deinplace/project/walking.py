@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+    _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
 
 SUFFIXES = (".py", ".ipynb")
 _INSTALLED = ("site-packages", "dist-packages")
 _SKIPPED = {"__pycache__", "node_modules", *_INSTALLED}
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 
 def find_root(path: Path) -> Path:
@@ -28,23 +37,61 @@ def find_repository(folder: Path) -> Path | None:
     return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
 
 
-def walk(folder: Path, *, outer_ignores: bool = True) -> list[Path]:
-    """The Python files and notebooks below a folder. Links, hidden and ignored files and environments are left out."""
-    import rignore
+def walk(folder: Path) -> list[Path]:
+    """The Python files and notebooks below a folder. Links, hidden and ignored files and environments are left out.
 
-    in_repository = find_repository(folder) is not None
-    entries = rignore.walk(
-        folder,
-        ignore_hidden=True,
-        require_git=in_repository,  # so that rules from above the repository do not count
-        read_parents_ignores=in_repository and outer_ignores,
-        should_exclude_entry=_is_skipped,
-    )
-    return sorted(path for path in entries if path.suffix in SUFFIXES and path.is_file())
+    A folder that is itself ignored is searched all the same.
+    """
+    top = find_repository(folder) or find_root(folder)
+    ignores = _read_ignores(top / ".git" / "info" / "exclude", top)
+    for above in reversed([above for above in folder.parents if above.is_relative_to(top)]):
+        ignores += _read_ignores(above / ".gitignore", above)
+    pending = [(folder, () if folder != top and _is_ignored(f"{folder}/", ignores) else ignores)]
+    files = []
+    while pending:
+        current, ignores = pending.pop()
+        entries = _entries(current)
+        if current != folder and entries.keys() & _ENVIRONMENT_MARKS:
+            continue
+        if ".gitignore" in entries:
+            ignores += _read_ignores(current / ".gitignore", current)
+        for name, entry in entries.items():
+            if name.startswith(".") or name in _SKIPPED:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                if not _is_ignored(f"{entry.path}/", ignores):
+                    pending.append((current / name, ignores))
+            elif (
+                name.endswith(SUFFIXES)
+                and entry.is_file(follow_symlinks=False)
+                and not _is_ignored(entry.path, ignores)
+            ):
+                files.append(current / name)
+    return sorted(files)
 
 
-def _is_skipped(path: Path) -> bool:
-    if not os.path.isdir(path):
-        return path.suffix not in SUFFIXES or os.path.islink(path)
-    is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")
-    return is_environment or path.name in _SKIPPED or not os.access(path, os.R_OK | os.X_OK)
+def _entries(folder: Path) -> dict[str, os.DirEntry[str]]:
+    try:
+        return {entry.name: entry for entry in os.scandir(folder)}
+    except OSError:
+        return {}
+
+
+def _read_ignores(file: Path, base: Path) -> _Ignores:
+    try:
+        lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n")
+    except OSError:
+        return ()
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in lines:
+        with suppress(ValueError, re.error):  # git, too, passes over a malformed pattern
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+    return ((os.path.join(base, ""), GitIgnoreSpec(patterns, backend="simple")),)
+
+
+def _is_ignored(path: str, ignores: _Ignores) -> bool:
+    """The innermost file of patterns that mentions the path decides."""
+    verdicts = (spec.check_file(path.removeprefix(base)).include for base, spec in reversed(ignores))
+    return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -49,7 +49,7 @@ def render(comparisons: Sequence[Comparison], form: Format) -> str:
         case "sarif":
             return sarif.sarif(notes, {})
         case "github":
-            return github.annotations(notes)
+            return github.commands(notes)
         case "markdown":
             entries = (
                 f"- {markdown.code(_position(each))} **{each.run}**: {markdown.prose(each.detail)}"

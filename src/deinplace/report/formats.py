@@ -30,7 +30,7 @@ def render(outcome: Outcome, form: Format, rules: Mapping[str, Rule], *, verbose
         case "sarif":
             return sarif.sarif(notes.outcome_notes(outcome), rules)
         case "github":
-            return github.annotations(notes.outcome_notes(outcome))
+            return github.commands(notes.outcome_notes(outcome))
         case "markdown":
             return markdown.findings_document(outcome)
 

@@ -11,7 +11,7 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def annotations(notes: Iterable[Note]) -> str:
+def commands(notes: Iterable[Note]) -> str:
     return "".join(map(_command, notes))
 
 

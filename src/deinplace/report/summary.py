@@ -43,7 +43,7 @@ def _edits(outcome: Outcome, findings: Sequence[Finding], handled: str) -> Itera
     verb = "Edited" if outcome.mode == "write" else "The patch edits"
     yield f"{verb} {sum(file.change is not None for file in outcome.files)} of {handled}."
     for legacy, noun in ((True, "migrated idiom"), (False, "rewritten write")):
-        if runs := Counter(finding.run for finding in findings if finding.fixed and finding.legacy == legacy):
+        if runs := Counter[str](finding.run for finding in findings if finding.fixed and finding.legacy == legacy):
             parts = ", ".join(f"{runs[run]} {words}" for run, words in _RUNS.items() if runs[run])
             yield f"{count(runs.total(), noun)}: {parts if outcome.verified else 'not run, as verification is off'}."
     if left := [finding for finding in findings if not finding.fixed]:
