@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from deinplace import __version__
+from deinplace.cli.diagnose import CONTEXT_SETTINGS, diagnose
 from deinplace.cli.explain import explain
 from deinplace.cli.fix import check, fix
 from deinplace.cli.terminal import complain
@@ -17,6 +18,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command()(check)
 app.command()(fix)
 app.command()(verify)
+app.command(context_settings=CONTEXT_SETTINGS)(diagnose)
 app.command()(explain)
 
 

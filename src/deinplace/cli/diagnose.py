@@ -1,0 +1,134 @@
+"""`diagnose`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from deinplace.cli import options, terminal
+from deinplace.project.errors import InputError
+
+if TYPE_CHECKING:
+    from deinplace.diagnose.runner import Script, TracedRun
+
+# Everything after the script's name is the script's.
+CONTEXT_SETTINGS = {"allow_interspersed_args": False}
+
+
+def diagnose(
+    command: Annotated[
+        list[str],
+        typer.Argument(metavar="SCRIPT [ARG...]", help="A script, or `torchrun`, and its arguments."),
+    ],
+    module: Annotated[bool, typer.Option("-m", help="SCRIPT is a module, as in `python -m`.")] = False,
+    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N backward passes.")] = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Print a patch that cures the faults.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Make those edits.")] = False,
+    python: options.Python = None,
+    form: options.ReportFormat = "text",
+    output: options.Output = None,
+) -> None:
+    """Run a script, and name each write that broke backward. Options go before SCRIPT.
+
+    Exits 1 if a fault is left, 2 if the script fails for another reason.
+
+    \b
+    Examples:
+      deinplace diagnose train.py --lr 0.1
+      deinplace diagnose --steps 3 --diff -m project.train
+      deinplace diagnose torchrun --nproc-per-node 2 train.py
+    """
+    from deinplace.diagnose.runner import Script, run_traced
+    from deinplace.report.faults import render
+
+    if not module:
+        _require_script(command[0])
+    if "TORCHELASTIC_RUN_ID" in os.environ:  # Each rank has a command of its own.
+        if fix or diff:
+            raise InputError("every rank would repair the same files; run `deinplace diagnose --fix torchrun ...`")
+        output = output and output.with_stem(f"{output.stem}.rank{os.environ['RANK']}")
+    if output:
+        terminal.require_report_path(output)
+
+    script = Script(["-m"] * module + command, python, steps or 0)
+    run = run_traced(script)
+    stream = sys.stderr if diff else sys.stdout
+    at_once = form == "text" and not output
+    if at_once and (run.diagnoses or not run.failed):
+        terminal.show(render(run.diagnoses, form), stream)
+    _tell_ending(run)
+    rerun = None
+    try:
+        if (fix or diff) and run.exit_status == 1 and not run.interrupted:
+            rerun = _repair(script, run, write=not diff)
+    finally:
+        report = render(run.diagnoses, form, rerun.diagnoses if rerun else None)
+        if output:
+            terminal.save(report, output)
+        elif not at_once:
+            terminal.show(report, stream)
+    raise typer.Exit(max(int(diff), rerun.exit_status) if rerun else run.exit_status)
+
+
+def _require_script(name: str) -> None:
+    if name.endswith(".ipynb"):
+        raise InputError(f"{name}: in a notebook, run the training step inside `with deinplace.trace():`")
+    if os.path.isdir(name):
+        raise InputError(f"{name}: is a folder; name the script to run, or a module with -m")
+    if name != "torchrun" and not os.path.exists(name):
+        raise InputError(f"{name}: no such file" + "; leave out `python`" * name.startswith("python"))
+
+
+def _tell_ending(run: TracedRun) -> None:
+    if run.interrupted:
+        terminal.tell(["Interrupted."])
+    elif run.failed and run.status < 0:
+        terminal.complain(f"the script was killed: {signal.strsignal(-run.status)}")
+    elif run.failed:
+        terminal.complain(f"the script failed with status {run.status}, and not from an in-place write")
+
+
+def _repair(script: Script, run: TracedRun, *, write: bool) -> TracedRun | None:
+    """Finds the edits, and runs the script with them before any file is touched. Returns that run."""
+    from deinplace import pipeline
+    from deinplace.diagnose.repair import repair_request
+    from deinplace.diagnose.runner import run_traced
+    from deinplace.project.writing import replace_file
+    from deinplace.report import diff, faults, text
+    from deinplace.report.wording import count, shown
+
+    if any(fault.cause.training_logic for fault in run.faults):
+        terminal.tell(["A cure that changes the training logic is yours to make: no edit does that."])
+    request = repair_request(run.faults, script)
+    if request is None:
+        return None
+    terminal.tell(["", "Looking for edits, and verifying them on the script's own arguments..."])
+    outcome = pipeline.run(request)
+    terminal.show(text.findings_report(outcome, verbose=False), sys.stderr)
+    if outcome.failures:
+        raise InputError(f"{shown(outcome.failures[0].path)}: {outcome.failures[0].error}")
+    changes: dict[Path, bytes] = {file.path: file.change.new for file in outcome.files if file.change}
+    if not changes:
+        terminal.tell(["No edit is known to be safe, so nothing was changed."])
+        return None
+
+    terminal.tell(["", "Running the script again, with the edits..."])
+    rerun = run_traced(script, changes)
+    _tell_ending(rerun)
+    if rerun.failed or rerun.interrupted:
+        terminal.tell(["The edits were not confirmed, so nothing was changed."])
+        return rerun
+    terminal.show(faults.render(rerun.diagnoses, "text"), sys.stderr)
+    if not write:
+        terminal.show_patch(diff.patch(outcome.files))
+        return rerun
+    for file in outcome.files:
+        if file.change:
+            replace_file(file.path, file.change.old, file.change.new)
+    terminal.tell([f"Edited {count(len(changes), 'file')}: {', '.join(map(shown, changes))}."])
+    return rerun

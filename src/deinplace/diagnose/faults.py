@@ -1,0 +1,55 @@
+"""What the tracer found. These records cross from the traced process to the command, so they hold no tensors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from deinplace.diagnose.causes import Cause
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line of source. Two places on one line are equal."""
+
+    path: str
+    line: int
+    text: str = field(default="", compare=False)
+    columns: tuple[int, int] | None = field(default=None, compare=False)
+    """The characters of `text` that were running, where Python tells."""
+
+
+@dataclass(frozen=True)
+class Save:
+    """Where autograd kept a tensor for backward, and for which operation."""
+
+    place: Place
+    operation: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    level: Literal["error", "warning"]
+    """An error where PyTorch raises, a warning where the gradient is silently wrong."""
+    cause: Cause
+    write: Place
+    """The innermost line of the user's own code."""
+    operation: str = ""
+    saves: tuple[Save, ...] = ()
+    """Empty when forward itself raised."""
+    library: Place | None = None
+    """The line that wrote, when it is not the user's."""
+    layer: Place | None = None
+    """The line that told the layer to write."""
+    later_writes: tuple[Place, ...] = ()
+    backward: Place | None = None
+    ended_run: bool = False
+
+
+@dataclass
+class Diagnosis:
+    """The faults of one process, in the order that they showed."""
+
+    faults: list[Fault] = field(default_factory=list)
+    backward_passes: int = 0
+    rank: int | None = None

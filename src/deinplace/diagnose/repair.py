@@ -1,0 +1,39 @@
+"""Asks the pipeline for the smallest edits that cure the faults of a run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from deinplace.diagnose.faults import Fault, Place
+from deinplace.diagnose.runner import Script
+from deinplace.pipeline import Request
+from deinplace.records import KnownFault, Location
+
+
+def repair_request(faults: Sequence[Fault], script: Script) -> Request | None:
+    """None if no fault is of a kind that an edit may cure."""
+    known = list(dict.fromkeys(each for fault in faults for each in _known_faults(fault)))
+    locations = [location for fault in known for location in (fault.write, fault.saved) if location]
+    paths = [path for path in dict.fromkeys(location.path for location in locations) if _is_editable(path)]
+    if not paths:
+        return None
+    overrides = {"minimal": True, "verify": True, "run": shlex.join(script.command)}
+    return Request(paths, "diff", overrides | ({"python": script.python} if script.python else {}), known_faults=known)
+
+
+def _known_faults(fault: Fault) -> Iterator[KnownFault]:
+    if fault.cause.training_logic:
+        return
+    saves: list[Location | None] = [_location(save.place) for save in fault.saves]
+    for write in filter(None, (fault.layer, fault.write, *fault.later_writes)):
+        yield from (KnownFault(_location(write), saved) for saved in saves or [None])
+
+
+def _location(place: Place) -> Location:
+    return Location(Path(place.path).resolve(), place.line)
+
+
+def _is_editable(path: Path) -> bool:
+    return path.is_file() and not {"site-packages", "dist-packages"} & set(path.parts)

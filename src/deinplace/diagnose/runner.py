@@ -1,0 +1,90 @@
+"""Starts the traced process, and collects what it found."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from deinplace.diagnose import protocol
+from deinplace.diagnose.faults import Diagnosis, Fault
+from deinplace.environment import default_interpreters
+from deinplace.project.errors import InputError
+
+SECONDS_TO_STOP = 5
+
+
+@dataclass(frozen=True)
+class Script:
+    command: Sequence[str]
+    """What would follow `python`, or `torchrun` and its arguments."""
+    python: str | None = None
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class TracedRun:
+    diagnoses: list[Diagnosis]
+    """One for each process that ran a backward pass or had a fault."""
+    status: int
+    interrupted: bool
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [fault for diagnosis in self.diagnoses for fault in diagnosis.faults]
+
+    @property
+    def failed(self) -> bool:
+        """The script ended in an error that is no in-place fault."""
+        return self.status != 0 and not self.interrupted and not any(fault.ended_run for fault in self.faults)
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.failed else 1 if self.faults else protocol.INTERRUPTED if self.interrupted else 0
+
+
+def run_traced(script: Script, sources: Mapping[Path, bytes] | None = None) -> TracedRun:
+    """Runs the script, with `sources` in place of those files' contents. Its output goes to stderr."""
+    interpreters = [script.python] if script.python else default_interpreters()
+    with tempfile.TemporaryDirectory(prefix="deinplace-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        replaced = {os.path.realpath(path): source for path, source in (sources or {}).items()}
+        (folder / protocol.SETTINGS).write_bytes(pickle.dumps((script.steps, replaced)))
+        for python in interpreters:
+            status, interrupted = _execute([str(python), str(protocol.LAUNCHER), *script.command], folder)
+            found = [pickle.loads(path.read_bytes()) for path in sorted(folder.glob(f"*{protocol.SUFFIX}"))]
+            if found or status != protocol.NO_TORCH:
+                active = [diagnosis for diagnosis in found if diagnosis.faults or diagnosis.backward_passes]
+                return TracedRun(sorted(active, key=lambda diagnosis: diagnosis.rank or 0), status, interrupted)
+    raise InputError(f"{python} cannot import torch; name your environment's interpreter with --python")
+
+
+def _execute(command: list[str], folder: Path) -> tuple[int, bool]:
+    try:
+        process = subprocess.Popen(command, stdout=sys.stderr, env=os.environ | {protocol.FOLDER: str(folder)})
+    except OSError as error:
+        raise InputError(f"cannot run {command[0]}: {error.strerror}") from error
+    # A job scheduler's SIGTERM gets the report too.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = process.wait()
+        return status, status == protocol.INTERRUPTED
+    except KeyboardInterrupt:
+        # Ctrl-C at a terminal has reached the script too. A signal sent to us alone has not.
+        with suppress(KeyboardInterrupt, subprocess.TimeoutExpired):
+            try:
+                process.wait(1)
+            except subprocess.TimeoutExpired:
+                process.terminate()
+                process.wait(SECONDS_TO_STOP)
+        process.kill()
+        return process.wait(), True
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,90 @@
+"""A tensor that autograd keeps for backward, and the writes that reach its memory."""
+
+from __future__ import annotations
+
+from weakref import WeakSet
+
+import torch
+from torch import Tensor, nn
+
+from deinplace.diagnose.stack import Spot
+from deinplace.diagnose.writes import Write
+
+
+class Memory:
+    """One storage. It lives only as long as a graph holds a tensor in it."""
+
+    __slots__ = ("__weakref__", "latest", "watchers")
+
+    def __init__(self) -> None:
+        self.watchers: WeakSet[Saved] = WeakSet()
+        self.latest: dict[Spot, int] = {}
+        """When each line last wrote here."""
+
+    def before(self, write: Write) -> None:
+        self.latest[write.user] = write.time
+        for saved in list(self.watchers):
+            if saved.before(write):
+                self.watchers.discard(saved)
+
+
+class Saved:
+    __slots__ = ("__weakref__", "copy", "memory", "read_by", "spot", "tensor", "unversioned", "version", "write")
+
+    def __init__(self, tensor: Tensor, spot: Spot, memory: Memory) -> None:
+        self.tensor = tensor if tensor.is_leaf else _detached(tensor)  # An output would own its own graph.
+        self.version: int = tensor._version
+        self.spot = spot
+        self.memory = memory
+        self.copy: Tensor | None = None
+        """The value as it was saved, taken just before the first write."""
+        self.write: Write | None = None
+        """The write that moved the version or, while that has not moved, the latest."""
+        self.unversioned: Write | None = None
+        """The first write that changed the value and not the version."""
+        self.read_by: Spot | None = None
+        """The backward call that first read it."""
+        memory.watchers.add(self)
+
+    @property
+    def stale(self) -> bool:
+        """PyTorch would refuse to use it."""
+        return self.tensor._version != self.version
+
+    def before(self, write: Write) -> bool:
+        """Prepares for a write to its memory. True once later writes no longer matter.
+
+        Aliases made by `.data` count versions apart, so only afterwards does it show what a write did.
+        """
+        if self.stale:
+            return True
+        if self.copy is None and _has_values(self.tensor):
+            self.copy = self.tensor.detach().clone()
+        else:
+            self.silent_write()
+        self.write = write
+        return False
+
+    def silent_write(self) -> Write | None:
+        if self.unversioned is None and self.copy is not None and not _same_values(self.tensor, self.copy):
+            self.unversioned = self.write
+        return self.unversioned
+
+
+def _detached(tensor: Tensor) -> Tensor:
+    if type(tensor) not in (Tensor, nn.Parameter):
+        return tensor.detach()
+    with torch._C._DisableTorchDispatch():  # Spares a trip through our own mode.
+        return tensor.detach()
+
+
+def _has_values(tensor: Tensor) -> bool:
+    """Sharded training frees a parameter's storage between its forward and backward passes."""
+    return tensor.layout != torch.strided or tensor.untyped_storage().nbytes() > 0
+
+
+def _same_values(now: Tensor, then: Tensor) -> bool:
+    if now.is_meta or now.layout != torch.strided or not _has_values(now):
+        return True
+    with torch.no_grad():
+        return now.shape == then.shape and bool(((now == then.to(now)) | (now != now)).all())

@@ -1,0 +1,87 @@
+"""Reads the call stack: which line is the user's, and what was running there."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import re
+import sysconfig
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from types import CodeType, FrameType
+from typing import Any, Literal
+
+import torch
+
+from deinplace.diagnose.faults import Place
+
+Spot = tuple[CodeType, int, int]
+"""Code, line and instruction. It costs far less than a `Place`, and most are never shown."""
+Owner = Literal["user", "library", "torch", "tracer"]
+
+_TORCH = os.path.dirname(torch.__file__) + os.sep
+_TRACER = (os.path.dirname(__file__) + os.sep, *(_TORCH + name for name in ("_dynamo", "_compile.py", "_ops.py")))
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
+_INTERACTIVE = ("<stdin>", "<ipython-input", "<python-input", "<console>")
+
+
+@cache
+def owner(filename: str) -> Owner:
+    if filename.startswith(_TRACER):
+        return "tracer"
+    if filename.startswith(_TORCH):
+        return "torch"
+    if _INSTALLED.search(filename):
+        return "library"
+    generated = filename.startswith("<") and not filename.startswith(_INTERACTIVE)
+    return "tracer" if generated or filename.startswith(_STANDARD_LIBRARY) else "user"
+
+
+def outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def spot(frame: FrameType) -> Spot:
+    return frame.f_code, frame.f_lineno, frame.f_lasti
+
+
+def user_spot(start: FrameType) -> Spot:
+    """The innermost line of the user's. This runs for every saved tensor."""
+    frame: FrameType | None = start
+    while frame is not None:
+        if owner(frame.f_code.co_filename) == "user":
+            return frame.f_code, frame.f_lineno, frame.f_lasti
+        frame = frame.f_back
+    return blame([spot(frame) for frame in outwards(start)])[0]
+
+
+def blame(spots: list[Spot]) -> tuple[Spot, Spot | None]:
+    """From a stack, innermost first: the user's line, and the library line that it led to, if any."""
+    # A module run from an installed package has no line of the user's: the package stands in.
+    ranking: tuple[Owner, ...] = ("user", "library", "torch", "tracer")
+    owners = [owner(code.co_filename) for code, _, _ in spots]
+    depth = owners.index(min(owners, key=ranking.index))
+    inner = [n for n in range(depth) if owners[n] != "tracer"]
+    return spots[depth], spots[min(inner, key=lambda n: ranking.index(owners[n]))] if inner else None
+
+
+def receivers(frames: Iterable[FrameType]) -> Iterator[object]:
+    """The `self` of each method on a stack."""
+    return (frame.f_locals.get("self") for frame in frames if frame.f_code.co_varnames[:1] == ("self",))
+
+
+def place(at: Spot) -> Place:
+    code, line, instruction = at
+    text = linecache.getline(code.co_filename, line).rstrip()
+    path = code.co_filename if code.co_filename.startswith("<") else os.path.abspath(code.co_filename)
+    positions: Iterable[Any] = getattr(code, "co_positions", tuple)()  # New in Python 3.11.
+    first, last, start, end = next(islice(positions, instruction // 2, None), (None,) * 4)
+    if not text or first != line or start is None:
+        return Place(path, line, text)
+    raw = text.encode()
+    left, right = (len(raw[:n].decode(errors="ignore")) for n in (start, end if last == line else len(raw)))
+    return Place(path, line, text, (left, right))

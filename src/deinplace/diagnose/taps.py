@@ -1,0 +1,90 @@
+"""The points where the tracer listens in on torch. Each is put back as it was on exit."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from deinplace.diagnose.stack import Spot, outwards, user_spot
+from deinplace.diagnose.writes import FLAGS
+
+
+@contextmanager
+def _replaced(owner: Any, name: str, value: object) -> Iterator[None]:
+    own = vars(owner).get(name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if own is None:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, own)
+
+
+@contextmanager
+def saved_tensors(pack: Callable[[Tensor], Any], unpack: Callable[[Any], Tensor]) -> Iterator[None]:
+    """Installs the hooks, and lifts them inside `torch.func.grad` and its kin, which refuse to run under any."""
+    graph = torch.autograd.graph
+    hooks = graph.saved_tensors_hooks(pack, unpack)
+    forbid = graph.disable_saved_tensors_hooks
+    thread = threading.get_ident()
+
+    @contextmanager
+    def lifted(message: str) -> Iterator[None]:
+        nested = torch._C._autograd._saved_tensors_hooks_get_disabled_error_message() is not None
+        with ExitStack() as stack:
+            if not nested and threading.get_ident() == thread:
+                hooks.__exit__()
+                stack.callback(hooks.__enter__)
+            with forbid(message):
+                yield
+
+    with hooks, _replaced(graph, "disable_saved_tensors_hooks", lifted):
+        yield
+
+
+def layer_flags(flags: MutableMapping[nn.Module, Spot]) -> AbstractContextManager[None]:
+    """Notes the line that turns on a layer's `inplace` or `max_norm`."""
+    original = nn.Module.__setattr__
+
+    def set_attribute(module: nn.Module, name: str, value: Any) -> None:
+        original(module, name, value)
+        if name in FLAGS and isinstance(value, int | float) and type(module).__hash__ is not None:
+            if value:
+                flags[module] = user_spot(next(f for f in outwards(sys._getframe(1)) if not builds(f, module)))
+            else:
+                flags.pop(module, None)
+
+    def builds(frame: Any, module: nn.Module) -> bool:
+        return frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is module
+
+    return _replaced(nn.Module, "__setattr__", set_attribute)
+
+
+def data_assignment(before_write: Callable[[str, Tensor], None]) -> AbstractContextManager[None]:
+    """Reports `x.data = y`, which runs no operator."""
+    original: Any = Tensor.data
+
+    def assign(tensor: Tensor, value: Tensor) -> None:
+        before_write(".data =", tensor)
+        original.__set__(tensor, value)
+
+    return _replaced(Tensor, "data", property(original.__get__, assign))
+
+
+def backward_calls(around: Callable[[], AbstractContextManager[None]]) -> AbstractContextManager[None]:
+    """Wraps `Tensor.backward`, `autograd.backward` and `autograd.grad`, however they were imported."""
+    original = torch.autograd._engine_run_backward  # type: ignore[attr-defined]
+
+    def run_backward(*args: Any, **kwargs: Any) -> Any:
+        with around():
+            return original(*args, **kwargs)
+
+    return _replaced(torch.autograd, "_engine_run_backward", run_backward)

@@ -1,0 +1,86 @@
+"""Which tensors an operator writes to, and who asked for the write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from deinplace.diagnose import causes
+from deinplace.diagnose.causes import Cause
+from deinplace.diagnose.stack import Spot, blame, outwards, receivers, spot
+
+Slots = tuple[tuple[int, str], ...]
+"""The position and name of each argument that an operator writes to."""
+FLAGS = ("inplace", "max_norm")
+"""The attributes that make a layer write."""
+
+
+@dataclass(frozen=True)
+class Write:
+    time: int
+    operation: str
+    cause: Cause
+    user: Spot
+    library: Spot | None
+    layer: Spot | None
+
+
+def written_slots(operator: Any) -> Slots:
+    schema = getattr(operator, "_schema", None)
+    return tuple(
+        (position, argument.name)
+        for position, argument in enumerate(schema.arguments if schema else ())
+        # RReLU fills its noise after saving it, by design.
+        if argument.alias_info and argument.alias_info.is_write and argument.name != "noise"
+    )
+
+
+def written_tensors(slots: Slots, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Tensor]:
+    for position, name in slots:
+        value = args[position] if position < len(args) else kwargs.get(name)
+        if isinstance(value, Tensor):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from (item for item in value if isinstance(item, Tensor))
+
+
+def memory_key(tensor: Tensor) -> int:
+    """Equal for tensors that share memory, while one of them lives."""
+    try:
+        key: int = tensor.untyped_storage()._cdata
+    except RuntimeError:  # Sparse and batched tensors have no storage.
+        key = tensor._cdata
+    return key
+
+
+def flagged_at(frames: list[FrameType], flags: Mapping[nn.Module, Spot]) -> Spot | None:
+    """The line that gave the innermost running module its flag."""
+    module = next((owner for owner in receivers(frames) if isinstance(owner, nn.Module)), None)
+    return flags.get(module) if module is not None and type(module).__hash__ is not None else None
+
+
+def describe(time: int, operation: str, target: Tensor, frame: FrameType, flags: Mapping[nn.Module, Spot]) -> Write:
+    frames = list(outwards(frame))
+    layer = flagged_at(frames, flags)
+    cause = _cause(operation, target, list(receivers(frames)), flagged=layer is not None)
+    return Write(time, operation, cause, *blame([spot(frame) for frame in frames]), layer)
+
+
+def _cause(operation: str, target: Tensor, running: list[object], *, flagged: bool) -> Cause:
+    if operation == "embedding_renorm_":
+        return causes.MAX_NORM
+    modules = [owner for owner in running if isinstance(owner, nn.Module)]
+    base = target if target._base is None else target._base
+    by_hand = base.is_leaf and base.requires_grad and not modules
+    if by_hand or any(isinstance(owner, torch.optim.Optimizer) for owner in running):
+        return causes.OPTIMIZER_STEP
+    key = memory_key(target)
+    if any(memory_key(buffer) == key for module in modules[:1] for buffer in module.buffers()):
+        broadcast = isinstance(modules[0], nn.parallel.DistributedDataParallel)
+        return causes.BUFFER_BROADCAST if broadcast else causes.BUFFER_UPDATE
+    return causes.LAYER_FLAG if flagged else causes.OVERWRITE
