@@ -45,8 +45,8 @@ runs:
           (github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) }}
       run: |
         case "$VERIFY:$UNTRUSTED" in
-          false:* | auto:true) verify=--no-verify ;;
-          true:* | auto:*) verify=--verify ;;
+          false:* | auto:true) mode=--no-verify ;;
+          true:* | auto:*) mode=--verify ;;
           *) echo "::error::The input 'verify' must be true, false or auto."; exit 2 ;;
         esac
         folder=$(mktemp -d "$RUNNER_TEMP/deinplace.XXXXXX")
@@ -56,7 +56,7 @@ runs:
         while IFS= read -r -d '' word; do arguments+=("$word"); done < "$folder/arguments"
 
         status=0
-        python -I -m deinplace fix --diff "${arguments[@]}" "$verify" \
+        python -I -m deinplace fix --diff "${arguments[@]}" "$mode" \
           --format github --output "$folder/annotations" --report "markdown=$folder/summary.md" \
           > "$folder/deinplace.patch" || status=$?
         echo "status=$status" >> "$GITHUB_OUTPUT"

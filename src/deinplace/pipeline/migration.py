@@ -14,6 +14,7 @@ from deinplace.pipeline.draft import Draft
 from deinplace.pipeline.failures import guarded
 from deinplace.project import Project
 from deinplace.project.config import Settings
+from deinplace.project.errors import InputError
 from deinplace.project.source import Place, Source, split_lines
 from deinplace.records import Splice
 from deinplace.results import Change, FileResult, Finding
@@ -63,7 +64,10 @@ def migrate(
 
     cures = {path: guarded(path, partial(_cure_syntax, project, path, settings)) for path in files}
     parsable = project.with_overlay(_new_contents(cures))
-    migrator = Migrator(parsable, settings.from_version)
+    try:
+        migrator = Migrator(parsable, settings.from_version)
+    except ValueError as error:
+        raise InputError(f"from-version: {error}") from error
     migrations = {
         path: cure
         if isinstance(cure, FileResult)

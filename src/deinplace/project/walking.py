@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from pathspec import PathSpec
 
-    _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
+    _Ignores = tuple[tuple[str, PathSpec[Any], PathSpec[Any]], ...]
 
 SUFFIXES = (".py", ".ipynb")
 _INSTALLED = ("site-packages", "dist-packages")
@@ -82,16 +82,21 @@ def _read_ignores(file: Path, base: Path) -> _Ignores:
         lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n")
     except OSError:
         return ()
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec, PathSpec
 
     patterns: list[Any] = []
     for line in lines:
         with suppress(ValueError, re.error):  # git, too, passes over a malformed pattern
             patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-    return ((os.path.join(base, ""), GitIgnoreSpec(patterns, backend="simple")),)
+    # GitIgnoreSpec ranks `*` above a later `!*/`, which is right for files only.
+    for_files, for_folders = GitIgnoreSpec(patterns, backend="simple"), PathSpec(patterns, backend="simple")
+    return ((os.path.join(base, ""), for_files, for_folders),)
 
 
 def _is_ignored(path: str, ignores: _Ignores) -> bool:
-    """The innermost file of patterns that mentions the path decides."""
-    verdicts = (spec.check_file(path.removeprefix(base)).include for base, spec in reversed(ignores))
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    """The innermost file of patterns that mentions the path decides. A folder's path ends in a slash."""
+    for base, for_files, for_folders in reversed(ignores):
+        verdict = (for_folders if path.endswith("/") else for_files).check_file(path.removeprefix(base)).include
+        if verdict is not None:
+            return verdict
+    return False

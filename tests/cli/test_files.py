@@ -1,0 +1,104 @@
+import json
+import subprocess
+
+import nbformat
+import pytest
+from cli.samples import GATE, repaired
+
+from deinplace.pipeline import Request, run
+from deinplace.records import Edit, Proposal, Splice
+
+SAVED = {
+    "bom": ("\ufeff" + GATE, "utf-8"),
+    "cookie": ("# coding: cp1252\n# € café\n" + GATE, "cp1252"),
+    "crlf": (GATE.replace("\n", "\r\n"), "utf-8"),
+    "tabs": (GATE.replace("    ", "\t"), "utf-8"),
+    "form feed": (GATE.replace("def", "\f\ndef") + "# a\u2028b\n", "utf-8"),
+    "no final newline": (GATE.rstrip(), "utf-8"),
+    'odd "name"\t\\ 模型': (GATE, "utf-8"),
+}
+
+
+@pytest.mark.parametrize("how", ["in place", "git apply", "patch -p1 --batch --binary"])
+def test_only_the_statement_changes(workspace, how):
+    paths = {name: workspace.add(f"src/{name}.py", text.encode(encoding)) for name, (text, encoding) in SAVED.items()}
+    if how == "in place":
+        assert workspace.fix().status == 0
+    else:
+        subprocess.run(how.split(), input=workspace.fix("--diff").out, check=True, capture_output=True)
+    for name, (text, encoding) in SAVED.items():
+        assert paths[name].read_bytes() == repaired(text).encode(encoding), name
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.py", GATE + "def (:\n", "syntax error at line 8"),
+        ("a.py", GATE.encode("utf-16"), "UTF-16"),
+        ("a.py", (GATE + "# é").encode("latin-1"), "cannot be decoded"),
+        ("a.py", b"# coding: cp932\n# \x87\x90\n" + GATE.encode(), "would change other bytes"),
+        ("a.py", GATE + "#" * (2 << 20), "too large"),
+        ("a.py", GATE + "_ = " + "+".join("1" * 200_000), "too deeply"),
+        ("a.py", GATE.replace("+= x", "+= x * (" + " or ".join("0" * 20_000) + ")"), "too deeply"),
+        ("a.ipynb", '{"cells": [', "JSON"),
+        ("a.ipynb", '{"worksheets": []}', "format 4"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_file_is_named_and_the_others_go_on(workspace, name, content, cause):
+    bad, good = workspace.add(name, content), workspace.add("b.py", GATE)
+    before = bad.read_bytes()
+    done = workspace.fix()
+    (line,) = [line for line in done.err.splitlines() if line.startswith(f"error: {name}: ")]
+    assert done.status == 2 and cause in line
+    assert bad.read_bytes() == before
+    assert good.read_text() == repaired(GATE)
+
+
+def test_links_and_modes_stay(workspace):
+    real = workspace.add("real/gate.py", GATE)
+    real.chmod(0o751)
+    link = workspace.root / "model.py"
+    link.symlink_to(real)
+    assert workspace.fix("model.py", "real").status == 0
+    assert link.is_symlink() and real.read_text() == repaired(GATE)
+    assert real.stat().st_mode & 0o777 == 0o751
+
+
+def test_a_file_saved_during_the_run_is_not_overwritten(workspace):
+    path = workspace.add("model.py", GATE)
+
+    def save_meanwhile(done, total):
+        if done == total:
+            path.write_text("saved = True\n")
+
+    outcome = run(Request([path], "write", {"verify": False}), save_meanwhile)
+    assert "changed on disk" in outcome.failures[0].error
+    assert path.read_text() == "saved = True\n"
+    assert {each.name for each in workspace.root.iterdir()} == {"model.py", "pyproject.toml"}
+
+
+@pytest.mark.parametrize("replacement", ["y = (", "break"])
+def test_an_edit_that_does_not_compile_is_our_error(workspace, monkeypatch, replacement):
+    path = workspace.add("model.py", GATE)
+    start = GATE.index("y += x")
+    edit = Edit(path, (Splice(start, start + 6, replacement),), "safe")
+    proposal = Proposal("rule", path, 6, 5, "message", candidates=(edit,))
+    monkeypatch.setattr("deinplace.transforms.planner.Planner.propose", lambda *_, **__: [proposal])
+    done = workspace.fix()
+    assert done.status == 2 and "model.py: internal error" in done.err
+    assert path.read_text() == GATE
+
+
+def test_notebook(workspace):
+    imports, function = GATE.split("\n\n\n")
+    cells = [
+        nbformat.v4.new_markdown_cell("Résumé"),
+        nbformat.v4.new_code_cell(f"!pip install torch\n{imports}"),
+        nbformat.v4.new_code_cell(f"%matplotlib inline\n{function}"),
+    ]
+    saved = nbformat.writes(nbformat.v4.new_notebook(cells=cells))
+    path = workspace.add("model.ipynb", saved)
+    (finding,) = json.loads(workspace.fix("--format", "json").out)["findings"]
+    assert (finding["cell"], finding["line"]) == (3, 4)
+    assert path.read_text() == repaired(saved)
