@@ -98,7 +98,7 @@ def test_notebook(workspace):
         nbformat.v4.new_code_cell(f"%matplotlib inline\n{function}"),
     ]
     saved = nbformat.writes(nbformat.v4.new_notebook(cells=cells))
-    path = workspace.add("model.ipynb", saved)
+    path = workspace.add("Model.IPYNB", saved)
     (finding,) = json.loads(workspace.fix("--format", "json").out)["findings"]
     assert (finding["cell"], finding["line"]) == (3, 4)
     assert path.read_text() == repaired(saved)

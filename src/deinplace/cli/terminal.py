@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from deinplace.project.errors import InputError
+from deinplace.project.walking import SUFFIXES
 from deinplace.report.text import RED, coloured_patch, paint
 from deinplace.report.wording import printable
 
@@ -42,7 +43,7 @@ def show_patch(patch: bytes) -> None:
 
 def require_report_path(path: Path) -> None:
     """Fails before the work is done, rather than after."""
-    if path.suffix in (".py", ".ipynb"):
+    if path.suffix.lower() in SUFFIXES:
         raise InputError(
             f"{path}: a report would overwrite this source file; `--output` names the report, not the code"
         )

@@ -14,6 +14,7 @@ from deinplace.pipeline.rules import all_rules
 from deinplace.project import Project
 from deinplace.project.config import Settings
 from deinplace.project.errors import TOO_DEEP, InputError
+from deinplace.project.notebook import is_notebook
 from deinplace.project.project import decode
 from deinplace.project.source import Source
 from deinplace.project.suppression import Suppressions
@@ -92,7 +93,7 @@ class Draft:
 
     def _in_cells(self, message: str) -> str:
         """Rewords "line 13" for a notebook. Quoted code is left alone."""
-        if self.code.path.suffix != ".ipynb":
+        if not is_notebook(self.code.path):
             return message
         return re.sub(
             r"`[^`]*`|\bline (\d+)\b",

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 
 from deinplace.project.errors import InputError
 from deinplace.project.magics import mask_magics
@@ -30,6 +31,10 @@ class _Line:
     """Of its first character in the cell's source."""
     text: str
     masked: bool
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
 
 
 class Notebook:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from deinplace.project.errors import InputError
-from deinplace.project.notebook import MAX_NOTEBOOK_BYTES, Notebook
+from deinplace.project.notebook import MAX_NOTEBOOK_BYTES, Notebook, is_notebook
 from deinplace.project.source import MAX_CODE_BYTES, Script, Source, parse
 from deinplace.project.walking import walk
 from deinplace.sourcecode import Code
@@ -19,7 +19,7 @@ _PARSED_CHARACTERS_KEPT = 3 << 20
 
 
 def decode(path: Path, data: bytes) -> Source:
-    return Notebook(data) if path.suffix == ".ipynb" else Script(data)
+    return Notebook(data) if is_notebook(path) else Script(data)
 
 
 class Project:
@@ -108,7 +108,7 @@ class Project:
     def _read(self, path: Path) -> bytes:
         if path in self.overlay:
             return self.overlay[path]
-        limit = MAX_NOTEBOOK_BYTES if path.suffix == ".ipynb" else MAX_CODE_BYTES
+        limit = MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_CODE_BYTES
         try:
             with path.open("rb") as file:
                 return file.read(min(limit, os.fstat(file.fileno()).st_size) + 1)

@@ -62,7 +62,7 @@ def walk(folder: Path) -> list[Path]:
                 if not _is_ignored(f"{entry.path}/", ignores):
                     pending.append((current / name, ignores))
             elif (
-                name.endswith(SUFFIXES)
+                name.lower().endswith(SUFFIXES)
                 and entry.is_file(follow_symlinks=False)
                 and not _is_ignored(entry.path, ignores)
             ):

@@ -17,7 +17,8 @@ def summary(outcome: Outcome) -> Iterator[str]:
     if not outcome.files:
         yield "No Python files or notebooks to check."
     elif not findings:
-        yield f"Checked {handled}: no findings."
+        if len(outcome.files) > len(outcome.failures):
+            yield f"Checked {handled}: no findings."
     elif outcome.mode == "check":
         errors = sum(finding.likely_error for finding in findings)
         fixable = sum(finding.fixable for finding in findings)
