@@ -66,8 +66,9 @@ class Saved:
         return False
 
     def silent_write(self) -> Write | None:
-        if self.unversioned is None and self.copy is not None and not _same_values(self.tensor, self.copy):
-            self.unversioned = self.write
+        """The write that changed the value, unless another has put it back."""
+        changed = self.copy is not None and not _same_values(self.tensor, self.copy)
+        self.unversioned = (self.unversioned or self.write) if changed else None
         return self.unversioned
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -13,6 +13,13 @@ from torch import Tensor, nn
 
 from deinplace.diagnose.stack import Spot, outwards, user_spot
 from deinplace.diagnose.writes import FLAGS
+
+CAN_FORCE_EAGER = hasattr(torch.compiler, "set_stance")  # New in torch 2.6.
+
+
+def eager() -> AbstractContextManager[object]:
+    """Makes `torch.compile` do nothing, since a compiled graph has no lines to name."""
+    return torch.compiler.set_stance("force_eager") if CAN_FORCE_EAGER else nullcontext()
 
 
 @contextmanager
@@ -73,7 +80,8 @@ def data_assignment(before_write: Callable[[str, Tensor], None]) -> AbstractCont
     original: Any = Tensor.data
 
     def assign(tensor: Tensor, value: Tensor) -> None:
-        before_write(".data =", tensor)
+        with torch._C.DisableTorchFunction():  # A lazy layer's parameter refuses every other call.
+            before_write(".data =", tensor)
         original.__set__(tensor, value)
 
     return _replaced(Tensor, "data", property(original.__get__, assign))

@@ -36,19 +36,26 @@ class _WriteMode(TorchDispatchMode):
     def __init__(self, before_write: Callable[[str, Tensor], None]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._before_write = before_write
-        self._slots: dict[int, Slots] = {}
+        self._operators: dict[int, tuple[Callable[..., Any], Slots]] = {}
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Torch's guard against compiling this class costs time at every operator, and `eager` makes it needless."""
+        return not taps.CAN_FORCE_EAGER
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        slots = self._slots.get(id(func))
-        if slots is None:
-            slots = self._slots[id(func)] = written_slots(func)
+        # This runs for every operator, so it avoids the Python frames of `hash(func)` and `func()`.
+        known = self._operators.get(id(func))
+        if known is None:
+            known = self._operators[id(func)] = getattr(func, "_op", func), written_slots(func)
+        call, slots = known
         if not slots:
-            return func(*args, **kwargs) if kwargs else func(*args)
+            return call(*args, **kwargs) if kwargs else call(*args)
         name = func.__name__.partition(".")[0]
         targets = list(written_tensors(slots, args, kwargs or {}))
         for target in targets:
             self._before_write(name, target)
-        result = func(*args, **kwargs or {})
+        result = call(*args, **kwargs or {})
         if name.startswith("_foreach_"):  # These count versions only when no mode is active.
             for target in targets:
                 if not target.is_inference():
@@ -75,6 +82,7 @@ class Tracer:
     @contextmanager
     def running(self) -> Iterator[None]:
         with ExitStack() as stack:
+            stack.enter_context(taps.eager())
             stack.enter_context(taps.saved_tensors(self._pack, self._unpack))
             stack.enter_context(taps.layer_flags(self._flags))
             stack.enter_context(taps.data_assignment(self._before_write))

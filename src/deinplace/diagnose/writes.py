@@ -66,12 +66,11 @@ def flagged_at(frames: list[FrameType], flags: Mapping[nn.Module, Spot]) -> Spot
 
 def describe(time: int, operation: str, target: Tensor, frame: FrameType, flags: Mapping[nn.Module, Spot]) -> Write:
     frames = list(outwards(frame))
-    layer = flagged_at(frames, flags)
-    cause = _cause(operation, target, list(receivers(frames)), flagged=layer is not None)
-    return Write(time, operation, cause, *blame([spot(frame) for frame in frames]), layer)
+    cause = _cause(operation, target, list(receivers(frames)))
+    return Write(time, operation, cause, *blame([spot(frame) for frame in frames]), flagged_at(frames, flags))
 
 
-def _cause(operation: str, target: Tensor, running: list[object], *, flagged: bool) -> Cause:
+def _cause(operation: str, target: Tensor, running: list[object]) -> Cause:
     if operation == "embedding_renorm_":
         return causes.MAX_NORM
     modules = [owner for owner in running if isinstance(owner, nn.Module)]
@@ -83,4 +82,4 @@ def _cause(operation: str, target: Tensor, running: list[object], *, flagged: bo
     if any(memory_key(buffer) == key for module in modules[:1] for buffer in module.buffers()):
         broadcast = isinstance(modules[0], nn.parallel.DistributedDataParallel)
         return causes.BUFFER_BROADCAST if broadcast else causes.BUFFER_UPDATE
-    return causes.LAYER_FLAG if flagged else causes.OVERWRITE
+    return causes.LAYER_FLAG if modules and vars(modules[0]).get("inplace") is True else causes.OVERWRITE
