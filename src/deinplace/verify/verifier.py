@@ -2,38 +2,189 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import ast
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
-from deinplace.records import Edit, Verdict
+from deinplace.records import Edit, Run, Verdict
 from deinplace.sourcecode import Code
+from deinplace.verify import changes, subsets
+from deinplace.verify.neighbours import Importers
+from deinplace.verify.processes import Server, Worker, WorkerLost
+from deinplace.verify.recording import record
 from deinplace.verify.settings import Comparison, VerifySettings
+from deinplace.verify.versions import Pair, changed_files
+from deinplace.verify.worker.messages import Change, Evidence, Found, Job, Outcome, Rewrite
 
-NO_WORKER = "there is no worker yet"
+Result = TypeVar("Result")
+MOST_CRASHES = 4
 
 
 class Verifier:
+    """Owns the worker processes. Its methods may be called from several threads."""
+
     def __init__(self, settings: VerifySettings) -> None:
         self._settings = settings
+        self._server = Server(settings.python)
+        self._lock = threading.Lock()
+        self._importers: dict[Path, Importers] = {}
+        self._known: dict[tuple[str, str], bytes] = {}
+        self._captured: dict[Path, str] = {}
 
     def __enter__(self) -> Verifier:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        pass
+        self._server.close()
 
     def start(self) -> None:
-        pass
+        """Begins to import torch in the background."""
+        self._server.start()
 
     def check_edits(
-        self, root: Path, code: Code, edits: Sequence[Edit], *, find_cures: bool = False, overlay: Mapping[Path, str] = {}
+        self,
+        root: Path,
+        code: Code,
+        edits: Sequence[Edit],
+        *,
+        find_cures: bool = False,
+        overlay: Mapping[Path, str] = {},
     ) -> list[Verdict]:
-        return [Verdict("not-run", NO_WORKER) for _ in edits]
+        """Judges the edits of one file as a set. Those that are not `different` were compared together."""
+        numbers = range(len(edits))
+
+        def judge(worker: Worker) -> list[Verdict]:
+            @cache
+            def compare(subset: frozenset[int]) -> Outcome:
+                chosen = [edits[number] for number in sorted(subset)]
+                spans = dict(zip(sorted(subset), changes.rewritten_side(code, chosen), strict=True))
+                outcome: Outcome = worker.ask(Rewrite({str(code.path): code.edited(chosen)}, spans))
+                return outcome
+
+            kept, guilty = subsets.separate(numbers, compare)
+            verdicts = {number: Verdict("different", reason) for number, reason in guilty.items()}
+            if kept:
+                outcome = compare(kept)
+                last_resorts = [number for number in numbers if edits[number].only_to_cure]
+                tiers = [last_resorts, list(numbers)] if find_cures else [last_resorts]
+                asked = {number for tier in tiers for number in tier}
+                cured = asked and any(evidence.repaired for evidence in outcome.evidence.values())
+                cures = subsets.needed(kept, tiers, compare) & asked if cured else frozenset()
+                for number, evidence in outcome.evidence.items():
+                    run, detail = _conclusion(evidence)
+                    verdicts[number] = Verdict(run, detail, number in cures, _missing(run, outcome))
+            return [verdicts[number] for number in numbers]
+
+        if not edits:
+            return []
+        job = self._job(
+            root, code.path, {**overlay, code.path: code.text}, [changes.original_side(code, e) for e in edits]
+        )
+        patient = any(edit.static != "safe" or edit.only_to_cure for edit in edits) or find_cures
+        try:
+            return self._work(replace(job, other_ranks=True, patient=patient), judge)
+        except WorkerLost as loss:
+            return [Verdict("not-run", str(loss)) for _ in edits]
 
     def check_runs(
         self, root: Path, code: Code, lines: Sequence[int], *, overlay: Mapping[Path, str] = {}
     ) -> dict[int, str | None]:
-        return dict.fromkeys(lines, NO_WORKER)
+        """For code that has no earlier version to compare with: why each line did not run, or None if it did."""
+        if not lines:
+            return {}
+        wanted = [Change(lines=((str(code.path), line),)) for line in lines]
+        job = self._job(root, code.path, {**overlay, code.path: code.text}, wanted)
+        try:
+            outcome = self._outcome(job, Rewrite({}, dict.fromkeys(range(len(lines)), ()), stop_early=False))
+        except WorkerLost as loss:
+            return dict.fromkeys(lines, str(loss))
+        return {line: outcome.evidence[number].unmet or None for number, line in enumerate(lines)}
 
     def compare(self, old: Path, new: Path) -> list[Comparison]:
-        return [Comparison(new, 1, "not-run", NO_WORKER)]
+        """Judges each hunk in which two files, or the Python files of two folders, differ."""
+        self.start()
+        root, pairs = changed_files(old, new)
+        pool = ThreadPoolExecutor(self._settings.jobs)
+        try:
+            return [each for found in pool.map(lambda pair: self._compare(root, pair, pairs), pairs) for each in found]
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _compare(self, root: Path, pair: Pair, pairs: list[Pair]) -> list[Comparison]:
+        if ast.dump(pair.old.tree) == ast.dump(pair.new.tree):
+            return []
+        hunks = changes.hunks(pair.old.text, pair.new.text)
+        if not hunks:
+            return [Comparison(pair.new.path, 1, "not-run", "only the blank space inside a string differs")]
+        lines = [pair.new.line_at(hunk.new[0][0]) for hunk in hunks]
+        job = self._job(root, pair.old.path, {pair.old.path: pair.old.text}, hunks)
+        texts = {str(other.old.path): None if other.deleted else other.new.text for other in pairs}
+        rewrite = Rewrite(texts, {number: hunk.new for number, hunk in enumerate(hunks)}, stop_early=False)
+        try:
+            outcome = self._outcome(replace(job, patient=True), rewrite)
+        except WorkerLost as loss:
+            return [Comparison(pair.new.path, line, "not-run", str(loss)) for line in lines]
+        conclusions = (_conclusion(outcome.evidence[number]) for number in range(len(hunks)))
+        return [
+            Comparison(pair.new.path, line, run, detail, _missing(run, outcome))
+            for line, (run, detail) in zip(lines, conclusions, strict=True)
+        ]
+
+    def _job(self, root: Path, path: Path, texts: Mapping[Path, str], wanted: Sequence[Change]) -> Job:
+        self.start()
+        with self._lock:
+            if root not in self._importers:
+                self._importers[root] = Importers(root)
+            if self._settings.run and root not in self._captured:
+                folder = tempfile.mkdtemp(dir=self._server.scratch)
+                record(self._settings.run, self._server.python, root, folder)
+                self._captured[root] = folder
+        return Job(
+            root=str(root),
+            path=str(path),
+            texts={str(other): text for other, text in texts.items()},
+            neighbours=tuple(map(str, self._importers[root].near(path, texts))),
+            changes=tuple(wanted),
+            seed=self._settings.seed,
+            device=self._settings.device,
+            captured=self._captured.get(root, ""),
+        )
+
+    def _outcome(self, job: Job, rewrite: Rewrite) -> Outcome:
+        outcome: Outcome = self._work(job, lambda worker: worker.ask(rewrite))
+        return outcome
+
+    def _work(self, job: Job, task: Callable[[Worker], Result]) -> Result:
+        """Runs a task in a worker that has found inputs. After a crash it starts again without the cause."""
+        file = job.path, job.texts[job.path]
+        while True:
+            worker = self._server.fork()
+            try:
+                found: Found = worker.ask(replace(job, known=self._known.get(file, b"")))
+                self._known[file] = found.known
+                self._server.preload(found.imported)
+                return task(worker)
+            except WorkerLost as loss:
+                if not loss.activity or loss.activity in job.fatal or len(job.fatal) == MOST_CRASHES:
+                    raise
+                job = replace(job, fatal=job.fatal | {loss.activity: str(loss)})
+            finally:
+                worker.close()
+
+
+def _conclusion(evidence: Evidence) -> tuple[Run, str]:
+    if evidence.counterexample:
+        return "different", evidence.counterexample
+    if evidence.unmet:
+        return "not-run", evidence.unmet
+    return "repaired" if evidence.repaired else "equal", evidence.summary
+
+
+def _missing(run: Run, outcome: Outcome) -> tuple[str, ...]:
+    return outcome.missing_imports if run == "not-run" else ()

@@ -1,0 +1,91 @@
+"""Where two versions of a text differ, as finely as is cheap."""
+
+from __future__ import annotations
+
+import io
+import os
+import tokenize
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from deinplace.records import Edit, Splice
+from deinplace.sourcecode import LINE_END, Code
+from deinplace.verify.worker.messages import Change, Span
+
+
+def hunks(old: str, new: str) -> list[Change]:
+    """One change for each run of lines that differ in more than comments and blank space."""
+    groups = _differing(_without_comments(old), _without_comments(new))
+    return [Change(tuple(a for a, _ in group), tuple(b for _, b in group)) for group in groups]
+
+
+def original_side(code: Code, edit: Edit) -> Change:
+    """What an edit changes in the original, and what else has to run."""
+    spans = [old for splice in code.splices_for([edit]) for old, _ in _changed_by(code, splice, 0)]
+    lines = tuple((str(place.path), place.line) for place in edit.must_run)
+    return Change(old=tuple(spans), lines=lines, layer_flag=edit.layer_flag)
+
+
+def rewritten_side(code: Code, edits: Sequence[Edit]) -> list[tuple[Span, ...]]:
+    """For each edit, what it changed in `code.edited(edits)`."""
+    spans: list[list[Span]] = [[] for _ in edits]
+    shift = 0
+    for flat in code.splices_for(edits):
+        changed = [new for _, new in _changed_by(code, flat, shift)]
+        for own, edit in zip(spans, edits, strict=True):
+            if any(flat.start <= splice.start and splice.end <= flat.end for splice in edit.splices):
+                own += changed
+        shift += len(str(flat.replacement)) - (flat.end - flat.start)
+    return [tuple(own) for own in spans]
+
+
+def _changed_by(code: Code, splice: Splice, shift: int) -> Iterator[tuple[Span, Span]]:
+    old_start, new_start = splice.start, splice.start + shift
+    for group in _differing(code.text[splice.start : splice.end], str(splice.replacement)):
+        for (a, b), (c, d) in group:
+            yield (old_start + a, old_start + b), (new_start + c, new_start + d)
+
+
+def _differing(old: str, new: str) -> Iterator[list[tuple[Span, Span]]]:
+    before, after = _lines(old), _lines(new)
+    matcher = SequenceMatcher(None, [old[a:b] for a, b in before], [new[a:b] for a, b in after], autojunk=False)
+    for tag, i, j, k, m in matcher.get_opcodes():
+        if tag == "equal":
+            continue
+        if j - i == m - k:
+            yield [_trimmed(old, a, new, b) for a, b in zip(before[i:j], after[k:m], strict=True)]
+        else:
+            yield [(_covering(before, i, j), _covering(after, k, m))]
+
+
+def _lines(text: str) -> list[Span]:
+    """The lines that are not blank, without trailing space."""
+    starts = [0, *(match.end() for match in LINE_END.finditer(text))]
+    lengths = (len(text[a:b].rstrip()) for a, b in zip(starts, [*starts[1:], len(text)], strict=True))
+    return [(start, start + length) for start, length in zip(starts, lengths, strict=True) if length]
+
+
+def _covering(lines: list[Span], first: int, last: int) -> Span:
+    if first < last:
+        return lines[first][0], lines[last - 1][1]
+    gap = lines[first - 1][1] if first else 0
+    return gap, gap
+
+
+def _trimmed(old: str, a: Span, new: str, b: Span) -> tuple[Span, Span]:
+    before, after = old[a[0] : a[1]], new[b[0] : b[1]]
+    head = len(os.path.commonprefix([before, after]))
+    if not before[:head].strip():  # a new indentation moves the whole line
+        return a, b
+    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
+    return (a[0] + head, a[1] - tail), (b[0] + head, b[1] - tail)
+
+
+def _without_comments(text: str) -> str:
+    """The text with spaces for its comments, so that offsets stay."""
+    lines = io.StringIO(text, newline="").readlines()
+    for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
+        if token.type == tokenize.COMMENT:
+            (row, start), (_, end) = token.start, token.end
+            lines[row - 1] = lines[row - 1][:start] + " " * (end - start) + lines[row - 1][end:]
+    return "".join(lines)

@@ -1,0 +1,211 @@
+"""Turns specs into values of one version."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import importlib
+import io
+import os
+import pickle
+import zlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import nn
+
+from . import shims
+from .recipes import BINARY, COUNT, FROZEN, INDEX, MASK, ORDER, POSITIVE, SEQUENCES, TENSORS, UNIT, Place, Setting, Spec
+from .tracer import ELEMENT_WORK, TooLarge
+from . import tracer
+from .world import World
+
+SCALES = {"small": 0.05, "large": 3.0}
+RANGES = {INDEX: (0, 3), BINARY: (0, 2), COUNT: (1, 4)}
+JITTER = 2e-7
+MOST_ELEMENTS = 2_000_000
+
+
+def generator(*keys: object) -> torch.Generator:
+    """Random numbers that depend on the keys alone, and not on what the user's code has drawn."""
+    return torch.Generator().manual_seed(zlib.crc32(repr(keys).encode()))
+
+
+class Config(dict):  # type: ignore[type-arg]
+    """Settings that can be read as attributes or as items."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"the settings have no attribute '{name}'")
+        return self[name]
+
+    __setattr__ = dict.__setitem__
+
+
+class AnyLayer(nn.Module):
+    """Stands for a layer or a function that the caller supplies. It keeps the shape, or sets one axis."""
+
+    def __init__(self, *sizes: object, **options: object) -> None:
+        super().__init__()
+        widths = [each for each in sizes[:2] if isinstance(each, int)]
+        self.project = nn.Linear(widths[0], widths[1]) if len(widths) == 2 else None
+        self.gain = nn.Parameter(torch.tensor(0.8))
+
+    def forward(self, x: torch.Tensor, *others: object, **options: object) -> torch.Tensor:
+        if self.project is not None:
+            axis = 1 if x.dim() > 3 or x.size(-1) != self.project.in_features else -1
+            x = self.project(x.movedim(axis, -1)).movedim(-1, axis)
+        return torch.sin(x * self.gain) + 0.5 * x
+
+
+def resolve(world: World, reference: tuple[str, str]) -> Any:
+    home, name = reference
+    module = world.module(home) if os.path.isabs(home) else importlib.import_module(home)
+    return functools.reduce(getattr, name.split("."), module)
+
+
+class Builder:
+    def __init__(self, world: World, setting: Setting, jitter: bool = False) -> None:
+        """With `jitter`, floats are off by about one rounding error, which shows how much the code magnifies it."""
+        self._world, self._setting, self._jitter = world, setting, jitter
+        self.device = setting.device
+        self.sources: dict[Place, torch.Tensor] = {}
+        """The leaves that receive the inputs' gradients."""
+        self._layers: list[nn.Module] = []
+
+    def arguments(self, parts: Iterable[tuple[str, Spec]], place: Place) -> dict[str, Any]:
+        return {key: _OMITTED if spec.kind == "omit" else self.build(spec, (*place, key)) for key, spec in parts}
+
+    def build(self, spec: Spec, place: Place) -> Any:
+        kind, value, parts = spec
+        if kind in TENSORS:
+            return self._input(self._numbers(kind, value, place), place, kind != FROZEN)
+        if kind in ("const", "size"):
+            return copy.deepcopy(value)
+        if kind in (*SEQUENCES, "dict", "config"):
+            items = {key: self.build(part, (*place, key)) for key, part in parts}
+            containers: dict[str, Any] = {"list": list, "tuple": tuple, "dict": dict, "config": Config}
+            return containers[kind](items.values() if kind in SEQUENCES else items)
+        if kind == "ref":
+            return resolve(self._world, value)
+        if kind == "pickled":
+            return _Reader(
+                value[0], self._world, lambda n, numbers, grad: self._input(numbers, (*place, n), grad)
+            ).load()
+        if kind == "parameters":
+            return self._parameters(place)
+        if kind == "optimizer":
+            return torch.optim.SGD([each for layer in self._layers for each in layer.parameters()], lr=0.05)
+        if kind == "factory":
+            return AnyLayer
+        with_arguments = self.arguments(parts, place)
+        with shims.quick_weights():
+            made = AnyLayer() if kind == "layer" else invoke(resolve(self._world, value), with_arguments)
+        if isinstance(made, nn.Module):
+            self._layers.append(made)
+        return made
+
+    def prepare_layers(self) -> None:
+        """Puts the layers built so far in the setting's mode, with weights that hide no branch."""
+        layers, seen = self._layers, set()
+        for number, layer in enumerate(layers):
+            if "_prepared" in vars(layer):
+                continue
+            for position, parameter in enumerate(layer.parameters()):
+                if id(parameter) not in seen and parameter.is_floating_point() and not nn.parameter.is_lazy(parameter):  # type: ignore[attr-defined]
+                    seen.add(id(parameter))
+                    self._shake(parameter.data, 7919 * (self._setting.seed + 31 * number) + 613 * position)
+            layer.train(self._setting.training)
+            if self._setting.device != "cpu":
+                layer.to(self._setting.device)
+        for layer in layers:
+            for inner in layer.modules():
+                vars(inner)["_prepared"] = True
+
+    def _shake(self, weights: torch.Tensor, start: int) -> None:
+        """A scale that starts at zero would hide its whole branch, and some weights start as `torch.empty`."""
+        if not weights.numel() or not weights.is_contiguous():
+            return
+        first, second = weights.view(-1)[[0, -1]].tolist() if weights.numel() > shims.LARGE else (0, 0)
+        if first == second or first != first:
+            noise = torch.empty_like(weights)
+            spread = 0.2 * (weights.numel() / len(weights)) ** -0.5 if weights.dim() > 1 else 0.2
+            shims.pooled_noise(noise, start, spread)
+            weights.copy_(torch.where(weights.isnan(), 3 * noise, weights + noise * self._setting.shake_weights))
+        if self._jitter:
+            weights.mul_(1 + JITTER * torch.randn(weights.shape, generator=generator(start)))
+
+    def _numbers(self, kind: str, shape: tuple[int, ...], place: Place) -> torch.Tensor:
+        count = torch.Size(shape).numel()
+        if count > MOST_ELEMENTS:
+            raise TooLarge("its inputs are too large")
+        tracer.current.spend(30 + 10 * ELEMENT_WORK * count)
+        source, data = generator(self._setting.seed, place), self._setting.data
+        if kind == ORDER:
+            return torch.rand(shape, generator=source).argsort(-1)
+        if kind in RANGES:
+            return torch.randint(*RANGES[kind], shape, generator=source)
+        if kind == MASK:
+            mask = torch.rand(shape, generator=source) < 0.35
+            if count > 1:  # a row that is masked throughout often gives NaN
+                mask[..., 0] = False
+                mask.view(-1)[-1] = True
+            return mask & (data != "small")
+        if kind == UNIT:
+            return 0.05 + 0.9 * torch.rand(shape, generator=source)
+        numbers = torch.randn(shape, generator=source) * SCALES.get(data, 1.0)
+        return numbers.abs() + 0.1 if kind == POSITIVE else numbers
+
+    def _input(self, numbers: torch.Tensor, place: Place, needs_gradient: bool) -> torch.Tensor:
+        if self._setting.data == "transposed" and numbers.dim() > 1:
+            numbers = numbers.mT.contiguous().mT
+        if self._jitter and numbers.is_floating_point():
+            numbers = numbers * (1 + JITTER * torch.randn(numbers.shape, generator=generator(place))).to(numbers.dtype)
+        numbers = numbers.to(self._setting.device)
+        if not (needs_gradient and numbers.is_floating_point()):
+            return numbers
+        self.sources[place] = numbers.requires_grad_()
+        return numbers.clone()  # not a leaf, so it may be written to
+
+    def _parameters(self, place: Place) -> list[nn.Parameter]:
+        """For an optimizer: weights that have gradients."""
+        source = generator(self._setting.seed, place)
+        parameters = [nn.Parameter(torch.randn(shape, generator=source)) for shape in ((4, 3), (4,))]
+        for parameter in parameters:
+            parameter.grad = torch.randn(parameter.shape, generator=source)
+        return parameters
+
+
+_OMITTED = object()
+
+
+def invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    positional, keywords, gap = [], {}, False
+    for key, value in arguments.items():
+        if value is _OMITTED:
+            gap = gap or key[0] not in "=*"
+        elif key == "*":
+            positional += list(value)
+        elif gap or key.startswith("="):
+            keywords[key.lstrip("=")] = value
+        else:
+            positional.append(value)
+    return function(*positional, **keywords)
+
+
+class _Reader(pickle.Unpickler):
+    """Reads what `recorder.frozen` wrote."""
+
+    def __init__(self, data: bytes, world: World, tensor: Callable[..., torch.Tensor]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._world, self._tensor = world, tensor
+        self._tensors: dict[int, torch.Tensor] = {}
+
+    def persistent_load(self, record: tuple[Any, ...]) -> Any:
+        if record[0] == "definition":
+            return resolve(self._world, record[1:])
+        _, number, data, needs_gradient = record
+        if number not in self._tensors:
+            self._tensors[number] = self._tensor(number, torch.load(io.BytesIO(data)), needs_gradient)
+        return self._tensors[number]

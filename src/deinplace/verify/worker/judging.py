@@ -1,0 +1,90 @@
+"""Runs a scenario in both versions, and says whether they agree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from . import tracer
+from .differences import Gap, gaps, has_gradients, is_informative
+from .modules import describe
+from .observing import ARGUMENT
+from .recipes import Scenario
+from .running import Limits, Run, execute
+from .world import World
+
+LIMITS = Limits(work=1.2e7, weights=2e8)
+NOISE_MARGIN = 16
+LARGEST_NOISE = 1e-2
+
+
+@dataclass
+class Behaviour:
+    """What one version does in one scenario."""
+
+    run: Run
+    raises: bool
+    """It raises an in-place error, and `run` is the reference that tolerates the write."""
+    error: str = ""
+
+
+@dataclass
+class Judgement:
+    difference: str = ""
+    doubt: str = ""
+    """Why the agreement is no evidence."""
+    largest_error: float = 0.0
+    new: Behaviour | None = field(default=None, repr=False)
+
+
+def behaviour(world: World, scenario: Scenario, limits: Limits = LIMITS, tolerate: bool = True) -> Behaviour:
+    run = execute(world, scenario, limits)
+    raises, error = run.raises_in_place, describe(run.error) if run.error else ""
+    if raises and tolerate:
+        run = execute(world, scenario, limits, tolerant=True)
+    run.built = run.result = None  # a model may be large
+    return Behaviour(run, raises, error)
+
+
+def judge(old_world: World, new_world: World, scenario: Scenario, old: Behaviour) -> Judgement:
+    limits = Limits(20 * old.run.trace.work + 2e5, LIMITS.weights)
+    new = old if new_world is old_world else behaviour(new_world, scenario, limits, tolerate=old.raises)
+    judgement, error = Judgement(new=new), new.run.error
+    if isinstance(error, (tracer.Unavailable, tracer.TimedOut, MemoryError)):
+        judgement.doubt = f"the new version could not be run: {describe(error)}"
+    elif error:
+        judgement.difference = f"the new version {'is stopped because' if isinstance(error, tracer.Stopped) else 'raises'} {describe(error)}"
+    elif new.run.backward_error and not old.run.backward_error:
+        judgement.difference = f"the new version's backward pass raises {describe(new.run.backward_error)}"
+    else:
+        _compare(old_world, scenario, old, new, judgement)
+    return judgement
+
+
+def _compare(old_world: World, scenario: Scenario, old: Behaviour, new: Behaviour, judgement: Judgement) -> None:
+    found = list(gaps(old.run.values, new.run.values))
+    if scenario.helper and any(ARGUMENT in gap.label and not gap.tolerated for gap in found):
+        # The arguments are part of the loss, so gradients cannot be compared either.
+        judgement.doubt = "it changes what a helper does to its arguments, and no caller of the helper could be run"
+        found = [gap for gap in found if gap.label.startswith("the result") and gap.size < float("inf")]
+    serious = [gap for gap in found if not gap.tolerated]
+    noise = _noise(old_world, scenario, old) if serious else {}
+    for gap in serious:
+        own = noise.get(gap.label, 0.0)
+        if gap.size > NOISE_MARGIN * own:
+            judgement.difference = f"{gap.label} {gap.description}"
+            return
+        if gap.size > LARGEST_NOISE:
+            judgement.doubt = f"{gap.label} varies too much between runs of the original to be compared"
+    judgement.largest_error = max((gap.size for gap in found), default=0.0)
+    if not (is_informative(old.run.values) and has_gradients(old.run.values)):
+        judgement.doubt = judgement.doubt or "both versions give NaN, which proves nothing"
+
+
+def _noise(world: World, scenario: Scenario, old: Behaviour) -> dict[str, float]:
+    """How far the original differs from itself: when it is run again, and after one rounding error in its inputs."""
+    noise: dict[str, float] = {}
+    for jitter in (False, True):
+        again = execute(world, scenario, LIMITS, tolerant=old.raises, jitter=jitter)
+        found: list[Gap] = [] if again.error else list(gaps(old.run.values, again.values))
+        noise |= {gap.label: max(gap.size, noise.get(gap.label, 0.0)) for gap in found}
+    return noise

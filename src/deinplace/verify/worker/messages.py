@@ -1,0 +1,116 @@
+"""What the command and its workers say to each other. Both sides import this module, so it leaves torch alone."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from dataclasses import dataclass, field
+from typing import Any
+
+Span = tuple[int, int]
+"""Character offsets in a text."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """An edit or a hunk of the file under test."""
+
+    old: tuple[Span, ...] = ()
+    new: tuple[Span, ...] = ()
+    lines: tuple[tuple[str, int], ...] = ()
+    """Further lines of the original that have to run, by path."""
+    layer_flag: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """Asks a worker to find inputs that reach the changes in the original."""
+
+    root: str
+    path: str
+    texts: dict[str, str]
+    """The files that are not to be read from the disk."""
+    neighbours: tuple[str, ...]
+    """The files that may call into `path`, nearest first."""
+    changes: tuple[Change, ...]
+    seed: int
+    device: str
+    patient: bool = False
+    """Search for longer, since an edit that is not reached has no other evidence."""
+    other_ranks: bool = False
+    """Also try arguments of other ranks than the most natural one."""
+    known: bytes = b""
+    """The inputs that an earlier job on this file found."""
+    captured: str = ""
+    """The folder of the arguments that `--run` recorded."""
+    fatal: dict[str, str] = field(default_factory=dict)
+    """Activities that ended an earlier worker, and how."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Asks the job's worker to compare a new version with the original."""
+
+    texts: dict[str, str | None]
+    """None stands for a deleted file."""
+    spans: dict[int, tuple[Span, ...]]
+    """For each change that is applied, by its place in the job, its spans in the new text."""
+    stop_early: bool = True
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the runs showed about one change."""
+
+    unmet: str = ""
+    """Why it does not count as run. Empty if it does."""
+    summary: str = ""
+    repaired: bool = False
+    counterexample: str = ""
+    """A difference in a run that executed the change."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    evidence: dict[int, Evidence]
+    counterexample: str = ""
+    raising: frozenset[int] = frozenset()
+    """The runs in which the new version raises an in-place error."""
+    missing_imports: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Sent before a worker runs the user's code, so that a crash can be laid at the right door."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """The answer to a job."""
+
+    known: bytes
+    imported: tuple[str, ...]
+    """Libraries that the code needed. Later workers start with them loaded."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """No job can be done with these settings."""
+
+    reason: str
+
+
+class _Reader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        # This package has another name in a worker, where deinplace need not be installed.
+        return globals()[name] if module.endswith("worker.messages") else super().find_class(module, name)
+
+
+def encode(message: object) -> bytes:
+    return pickle.dumps(message, protocol=4)
+
+
+def decode(data: bytes) -> Any:
+    return _Reader(io.BytesIO(data)).load()

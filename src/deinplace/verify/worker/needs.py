@@ -1,0 +1,203 @@
+"""What has to be executed before a change counts as run."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+from .messages import Span
+from .probes import ARM, FLAG, LIVELY, MADE, arms, probe
+from .sources import Source
+from .syntax import (
+    DEFINITIONS,
+    FUNCTIONS,
+    IMPORTS,
+    assigned,
+    blocks,
+    is_docstring,
+    last_line,
+    mentions,
+    own_nodes,
+    statements,
+)
+from .tracer import BUILT, LEAF
+
+FLAG_IDENTITY = re.compile(r"inplace\w* is (not )?(True|False)|(isinstance|type)\([\w.]*inplace")
+"""Code that could tell the tracer's stand-in from `True`."""
+
+
+@dataclass(frozen=True)
+class Need:
+    path: str
+    line: int
+    probes: frozenset[str]
+    """Any one of them meets the need."""
+    lack: str = "did not run"
+    only_after: str = ""
+    """A probe without which there is no such need."""
+
+    def met(self, hits: Set[str]) -> bool:
+        return not self.probes.isdisjoint(hits) or bool(self.only_after and self.only_after not in hits)
+
+    def describe(self, path: str) -> str:
+        return f"line {self.line}{'' if path == self.path else ' of ' + os.path.basename(self.path)} {self.lack}"
+
+
+class Needs:
+    """Works out needs in one version. `watched` holds the files that have probes."""
+
+    def __init__(self, watched: Sequence[Source], original: bool) -> None:
+        self._watched = watched
+        self._original = original
+        self._follow_flags = original and not any(FLAG_IDENTITY.search(source.text) for source in watched)
+
+    def of_spans(self, source: Source, spans: Iterable[Span], layer_flag: bool) -> list[Need]:
+        needs: list[Need] = []
+        for span in spans:
+            for statement, scope in _touched(source, source.tree.body, span, None):
+                within = list(self._within(source, statement, span, layer_flag))
+                needs += within
+                if not (within and isinstance(statement, FUNCTIONS)):
+                    needs += self._of_statement(source, statement, scope)
+        return list(dict.fromkeys(needs))
+
+    def of_line(self, source: Source, line: int) -> list[Need]:
+        holders = [node for node in statements(source.tree.body) if node.lineno <= line <= last_line(node)]
+        if not holders:
+            return [Need(source.path, line, frozenset())]
+        *outer, statement = holders
+        scope = next((node for node in reversed(outer) if isinstance(node, DEFINITIONS)), None)
+        if scope is None and not isinstance(statement, DEFINITIONS):
+            return [Need(source.path, line, frozenset([probe(source.path, statement)]))]
+        return list(self._of_statement(source, statement, scope))
+
+    def _of_statement(self, source: Source, node: ast.stmt, scope: ast.stmt | None) -> Iterator[Need]:
+        def need(probes: Iterable[str], lack: str = Need.lack) -> Need:
+            return Need(source.path, node.lineno, frozenset(probes), lack)
+
+        if isinstance(node, DEFINITIONS):
+            functions = [inner for inner in statements([node]) if isinstance(inner, FUNCTIONS)]
+            inside = [probe(source.path, inner) for function in functions for inner in function.body]
+            yield need(inside or self._readers({node.name}), "defines something that was never called")
+        elif isinstance(scope, FUNCTIONS):
+            yield need([probe(source.path, node)])
+        elif isinstance(node, IMPORTS):
+            return  # loading tests it; a changed origin shows in `rebound_imports`
+        elif readers := self._readers(assigned(node)):
+            yield need(readers, "sets something that was never used")
+        else:
+            yield need([probe(source.path, node)])
+
+    def rebound_imports(self, old: Source, new: Source, spans: Iterable[Span]) -> list[Need]:
+        """A name that now comes from elsewhere has to be used."""
+        before, after = _origins(old.tree.body), _origins(new.tree.body)
+        return [
+            Need(new.path, node.lineno, frozenset(readers), f"imports `{name}`, which was never used")
+            for span in spans
+            for node, _ in _touched(new, new.tree.body, span, None)
+            for name in (assigned(node) if isinstance(node, IMPORTS) else ())
+            if name in before and before[name] != after.get(name) and (readers := self._readers({name}))
+        ]
+
+    def _readers(self, names: set[str]) -> list[str]:
+        """The statements in functions that use a global or a class's attribute."""
+        spellings = {prefix + name.lstrip(".") for name in names for prefix in ("", ".")}
+        found = []
+        for source in self._watched:
+            for function in statements(source.tree.body):
+                if isinstance(function, FUNCTIONS) and any(
+                    n.lstrip(".") in source.whole_lines(function) for n in names
+                ):
+                    in_header = spellings & mentions(own_nodes(function))
+                    uses = (s for s in statements(function.body) if in_header or spellings & mentions(own_nodes(s)))
+                    found += [probe(source.path, statement) for statement in uses]
+        return found
+
+    def _within(self, source: Source, statement: ast.stmt, span: Span, layer_flag: bool) -> Iterator[Need]:
+        def need(node: ast.expr, kind: str, lack: str) -> Need:
+            return Need(source.path, node.lineno, frozenset([probe(source.path, node, kind)]), lack)
+
+        for holder, arm in arms(source, statement):
+            if _overlaps(source.span(arm), span) and not _holds(span, source.span(holder)):
+                yield need(arm, ARM, "ran, but not its edited part")
+        calls = [node for node in own_nodes(statement) if isinstance(node, ast.Call)]
+        calls = [call for call in calls if _overlaps(source.span(call), span)]
+        around = [call for call in calls if _holds(source.span(call), span)]
+        built = [probe(source.path, call, MADE) for call in calls if call not in around[:-1]]
+        uncalled = "builds a layer that was never called"
+        flags = [node for node in _flags(statement, layer_flag) if _overlaps(source.span(node), span)]
+        if flags and self._follow_flags:
+            acted = {probe(source.path, node, FLAG) for node in flags} | {made + LEAF for made in built}
+            yield Need(source.path, flags[0].lineno, frozenset(acted), uncalled)
+        elif layer_flag and self._original and not built:
+            yield Need(source.path, statement.lineno, frozenset(), "sets a flag that cannot be followed to its layer")
+        for made in built:
+            yield Need(source.path, statement.lineno, frozenset([made]), uncalled, only_after=made + BUILT)
+        for operand in _operands(statement) if self._original else ():
+            yield need(operand, LIVELY, "ran only on zeros or on an empty selection")
+
+
+def extra_probes(needs: Iterable[Need]) -> frozenset[str]:
+    return frozenset(name.removesuffix(LEAF) for need in needs for name in need.probes if not name.endswith(":hit"))
+
+
+def _touched(
+    source: Source, body: list[ast.stmt], span: Span, scope: ast.stmt | None
+) -> Iterator[tuple[ast.stmt, ast.stmt | None]]:
+    """The statements whose own text a span overlaps, each with the function or class around it."""
+    for node in body:
+        if is_docstring(node) or not _overlaps(whole := source.span(node), span):
+            continue
+        inner = [source.span(child) for block in blocks(node) for child in block]
+        edges = [whole[0], *(edge for child in sorted(inner) for edge in child), whole[1]]
+        own = [(start, end) for start, end in zip(edges[::2], edges[1::2]) if _overlaps((start, end), span)]
+        texts = (re.sub(r"#.*", "", source.text[max(start, span[0]) : min(end, span[1])]) for start, end in own)
+        in_header = span[0] == span[1] and own and own[0][0] == whole[0] and source.text[span[0]] not in "\r\n"
+        if not inner or in_header or any(text.strip() for text in texts):
+            yield node, scope
+        for block in blocks(node):
+            yield from _touched(source, block, span, node if isinstance(node, DEFINITIONS) else scope)
+
+
+def _flags(statement: ast.stmt, known: bool) -> Iterator[ast.expr]:
+    """Values given for `inplace`. Where the edit is `known` to change a flag, also any `True`."""
+    for node in own_nodes(statement):
+        if isinstance(node, ast.keyword) and "inplace" in (node.arg or ""):
+            yield node.value
+        elif isinstance(node, ast.arguments):
+            named = [*node.posonlyargs, *node.args][::-1]
+            for parameter, default in [*zip(named, node.defaults[::-1]), *zip(node.kwonlyargs, node.kw_defaults)]:
+                if default and "inplace" in parameter.arg:
+                    yield default
+        elif known and isinstance(node, ast.Constant) and node.value is True:
+            yield node
+
+
+def _operands(statement: ast.stmt) -> Iterator[ast.expr]:
+    if isinstance(statement, ast.AugAssign) and not isinstance(statement.value, ast.Constant):
+        yield statement.value
+    for node in own_nodes(statement):
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+            yield from (part for part in parts if not isinstance(part, (ast.Slice, ast.Constant, ast.Starred)))
+
+
+def _origins(body: list[ast.stmt]) -> dict[str, tuple[object, ...]]:
+    return {
+        alias.asname or alias.name: (getattr(node, "level", 0), getattr(node, "module", ""), alias.name)
+        for node in statements(body, nested=False)
+        if isinstance(node, IMPORTS)
+        for alias in node.names
+    }
+
+
+def _overlaps(outer: Span, span: Span) -> bool:
+    """An empty span overlaps what lies on both sides of it."""
+    return outer[0] < span[1] and span[0] < outer[1]
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]

@@ -1,0 +1,112 @@
+"""Takes results, arguments and objects apart into labelled values."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from .modules import Stub
+
+Values = dict[str, Any]
+RESULT, ARGUMENT, STATE, VARIABLE, GRADIENT = (
+    "the result",
+    "the argument",
+    "the state",
+    "the variable",
+    "the gradient of",
+)
+DEEPEST = 12
+MOST_ITEMS = 500
+SAMPLE = 20_011
+MODULE_INTERNALS = frozenset(vars(nn.Module())) - {"training"}
+DEFINITIONS = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType, Stub)
+
+
+class Numbers(NamedTuple):
+    """A tensor as it was observed."""
+
+    form: str
+    """Its dtype, shape, device and `requires_grad`."""
+    values: torch.Tensor
+    is_weight: bool
+
+
+def sampled(label: str, tensor: torch.Tensor) -> Numbers:
+    """A large model's weights and gradients would fill the memory, so only results are kept whole."""
+    wanted = " that needs a gradient" * tensor.requires_grad
+    form = f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)} on {tensor.device.type}{wanted}"
+    values = tensor.detach()
+    values = (values if values.layout == torch.strided else values.to_dense()).reshape(-1)
+    is_weight = isinstance(tensor, nn.Parameter)
+    if len(values) > SAMPLE and (is_weight or label == GRADIENT):
+        values = values[:: (len(values) // SAMPLE) | 1]
+    return Numbers(form, values.to("cpu", copy=True), is_weight)
+
+
+def variables(namespace: Mapping[str, Any], only_numbers: bool) -> Iterator[tuple[str, Any]]:
+    """A module's variables, without its definitions."""
+    for name, value in list(namespace.items()):
+        if name.startswith("__") or isinstance(value, (*DEFINITIONS, bool)):
+            continue
+        items = value.values() if type(value) is dict else value if type(value) is list else [value]
+        if not only_numbers or all(isinstance(item, (torch.Tensor, int, float)) for item in items):
+            yield name, value
+
+
+def leaves(labelled: Mapping[str, Any], layers: bool = True) -> Iterator[tuple[str, Any]]:
+    for label, value in labelled.items():
+        yield from _leaves(label, value, layers, set(), DEEPEST)
+
+
+def _leaves(label: str, value: Any, layers: bool, seen: set[int], depth: int) -> Iterator[tuple[str, Any]]:
+    numpy = sys.modules.get("numpy")
+    if isinstance(value, torch.Tensor):
+        if not nn.parameter.is_lazy(value):  # type: ignore[attr-defined]
+            yield label, value
+    elif value is None or isinstance(value, (int, float, complex, str, bytes)):
+        yield label, value
+    elif isinstance(value, (enum.Enum, torch.dtype, torch.device, torch.Size, range, slice, set, frozenset)):
+        yield label, repr(value)
+    elif numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
+        yield f"the type of {label}", type(value).__name__
+        yield label, torch.tensor(numpy.array(value, order="C")) if value.dtype.kind in "fbic" else repr(value.tolist())
+    elif depth and id(value) not in seen and not isinstance(value, DEFINITIONS):
+        is_layer = isinstance(value, nn.Module)
+        if is_layer and not layers:
+            return
+        if isinstance(value, (list, tuple, dict, collections.deque)):
+            yield f"the type of {label}", f"a {type(value).__name__} of {len(value)}"
+        inside = seen if is_layer else set(seen)  # a list may appear twice, but a shared layer counts once
+        inside.add(id(value))
+        for suffix, part in _parts(value):
+            yield from _leaves(label + suffix, part, layers, inside, depth - (not is_layer))
+
+
+def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        for position, (key, item) in zip(range(MOST_ITEMS), list(value.items())):
+            yield f"[{key!r}]" if isinstance(key, (str, int)) else f"[#{position}]", item
+    elif isinstance(value, (list, tuple, collections.deque)):
+        yield from ((f"[{position}]", item) for position, item in zip(range(MOST_ITEMS), value))
+    else:
+        own = dict(getattr(value, "__dict__", {}))
+        own |= {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
+        if isinstance(value, nn.Module):
+            is_plain = type(value).__module__.startswith("torch.")
+            own = {name: item for name, item in own.items() if not is_plain and name not in MODULE_INTERNALS}
+            own |= {**value._parameters, **value._buffers, **value._modules}
+        # A flag is a setting, and the very thing that an edit changes. What it does shows in the numbers.
+        yield from ((f".{name}", item) for name, item in own.items() if not _is_setting(name, item))
+
+
+def _is_setting(name: str, value: object) -> bool:
+    if type(value) is dict and "inplace" in value:
+        return True
+    return isinstance(value, bool) or (isinstance(value, int) and (type(value) is not int or "inplace" in name))

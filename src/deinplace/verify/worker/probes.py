@@ -1,0 +1,96 @@
+"""Puts calls of the tracer into a syntax tree."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .sources import Source
+from .syntax import DEFINITIONS, FUNCTIONS, blocks, is_docstring, own_nodes, trains
+
+STATEMENT, ARM, LIVELY, FLAG, MADE = "hit", "arm", "lively", "flag", "made"
+MAY_HAVE_ARMS = re.compile(r"\b(else|and|or|lambda|for)\b")
+
+
+def probe(path: str, node: ast.stmt | ast.expr, kind: str = STATEMENT) -> str:
+    """Names a place. Both versions of a file use the same scheme, each with its own positions."""
+    return f"{path}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}:{kind}"
+
+
+def line_of(name: str) -> int:
+    return int(name.rsplit(":", 5)[1])
+
+
+def arms(source: Source, statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """The parts of a statement that it may skip, each after the expression that holds it."""
+    first = next(blocks(statement), None)
+    header = source.lines[statement.lineno - 1 : first[0].lineno if first else statement.end_lineno]
+    for node in own_nodes(statement) if MAY_HAVE_ARMS.search("".join(header)) else ():
+        if isinstance(node, ast.IfExp):
+            yield from ((node, node.body), (node, node.orelse))
+        elif isinstance(node, ast.BoolOp):
+            yield from ((node, value) for value in node.values[1:])
+        elif isinstance(node, ast.Lambda):
+            yield node, node.body
+        elif isinstance(node, ast.DictComp):
+            yield node, node.value
+        elif isinstance(node, (ast.ListComp, ast.SetComp, ast.GeneratorExp)):
+            yield node, node.elt
+
+
+def instrumented(source: Source, extra: frozenset[str]) -> ast.Module:
+    """A new tree with a probe at each statement and arm, and the `extra` probes of other kinds."""
+    tree = ast.parse(source.text, source.path)
+    _Instrumenter(source, extra).block(tree.body, in_class=False)
+    return tree
+
+
+class _Instrumenter:
+    def __init__(self, source: Source, extra: frozenset[str]) -> None:
+        self._source, self._extra = source, extra
+        self._lines = {line_of(name) for name in extra}
+
+    def block(self, body: list[ast.stmt], in_class: bool) -> None:
+        probed: list[ast.stmt] = []
+        for node in body:
+            if not (in_class or is_docstring(node) or getattr(node, "module", "") == "__future__"):
+                probed.append(ast.copy_location(ast.Expr(self._call(STATEMENT, node)), node))
+            probed.append(node)
+            self._expressions(node)
+            if isinstance(node, ast.For) and ".backward(" in self._source.whole_lines(node) and trains(node):
+                node.iter = _located(ast.Call(ast.Name("__few__", ast.Load()), [node.iter], []), node.iter)
+            for inner in blocks(node):
+                self.block(inner, not isinstance(node, FUNCTIONS) if isinstance(node, DEFINITIONS) else in_class)
+        body[:] = probed
+
+    def _expressions(self, statement: ast.stmt) -> None:
+        skippable = {arm for _, arm in arms(self._source, statement)}
+        first = min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", ()))])
+        if not skippable and not any(first <= line <= (statement.end_lineno or 0) for line in self._lines):
+            return
+
+        def wrapped(node: Any) -> Any:
+            if not isinstance(node, ast.expr):
+                return node
+            kinds = [kind for kind in (FLAG, MADE, LIVELY) if probe(self._source.path, node, kind) in self._extra]
+            for kind in kinds + [ARM] * (node in skippable):
+                node = self._call(kind, node, node)
+            return node
+
+        for parent in list(own_nodes(statement)):
+            for name, child in ast.iter_fields(parent):
+                if isinstance(child, list):
+                    child[:] = map(wrapped, child)
+                else:
+                    setattr(parent, name, wrapped(child))
+
+    def _call(self, kind: str, place: ast.stmt | ast.expr, *value: ast.expr) -> ast.Call:
+        name = ast.copy_location(ast.Constant(probe(self._source.path, place, kind)), place)
+        return _located(ast.Call(ast.Name(f"__{kind}__", ast.Load()), [name, *value], []), place)
+
+
+def _located(call: ast.Call, place: ast.AST) -> ast.Call:
+    ast.copy_location(call.func, place)
+    return ast.copy_location(call, place)

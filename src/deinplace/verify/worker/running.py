@@ -1,0 +1,233 @@
+"""Runs one scenario in one version, and collects all that a caller could observe."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import itertools
+import random
+import sys
+import types
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import nn
+
+from . import reference, tracer
+from .building import Builder, generator, invoke
+from .guards import time_limit
+from .observing import ARGUMENT, GRADIENT, RESULT, STATE, VARIABLE, Values, leaves, sampled, variables
+from .recipes import TARGET, Scenario, Spec
+from .steps import IMPORT
+from .syntax import last_assigned, loop_variables, trains
+from .world import World
+
+RUN_WORK = 250.0
+MOST_YIELDS = 12
+CPU_LIMIT_S = 10.0
+"""On top of four times the work that a run may do."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    work: float
+    weights: float
+
+
+@dataclass
+class Run:
+    trace: tracer.Trace
+    values: Values = field(default_factory=dict)
+    error: BaseException | None = None
+    built: Any = None
+    """The target, if it came to exist."""
+    result: Any = None
+    mutates_arguments: bool = False
+    roots: tuple[str, ...] = ()
+    """The variables of a script to backpropagate from, if it runs no backward pass of its own."""
+    backward_error: BaseException | None = None
+    """One that has nothing to do with writes, such as a missing derivative."""
+
+    @property
+    def raises_in_place(self) -> bool:
+        return reference.is_in_place_error(self.error)
+
+
+def execute(
+    world: World,
+    scenario: Scenario,
+    limits: Limits,
+    *,
+    backward: bool = True,
+    tolerant: bool = False,
+    jitter: bool = False,
+    strict_lines: frozenset[int] = frozenset(),
+) -> Run:
+    """In top-level code, only a statement that holds one of the `strict_lines` has to succeed."""
+    world.activate()
+    run = Run(tracer.Trace(limits.work, limits.weights, work=RUN_WORK))
+    outer = tracer.begin(run.trace)
+    try:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(time_limit(CPU_LIMIT_S + 4e-6 * limits.work))
+            stack.enter_context(torch.enable_grad())
+            world.reset()
+            _seed(scenario.setting.seed)
+            if scenario.setting.device == "cpu":
+                stack.enter_context(world.on_cpu())
+            if tolerant:
+                stack.enter_context(reference.tolerating_writes())
+            builder = Builder(world, scenario.setting, jitter)
+            if scenario.recipe.kind == "script":
+                seen = _script(world, scenario.recipe, builder, run, strict_lines)
+            else:
+                seen = _calls(scenario, builder, run)
+            if run.trace.stop:
+                raise run.trace.stop
+            if backward:
+                seen |= {
+                    f"{STATE} {name}": value
+                    for module in world.loaded()
+                    for name, value in variables(vars(module), True)
+                }
+            _observe(seen, builder, run, backward)
+    except BaseException as error:
+        run.error = error
+    finally:
+        tracer.begin(outer)
+    return run
+
+
+def _seed(seed: int) -> None:
+    random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        torch.cuda.manual_seed_all(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed % 2**32)
+
+
+def _calls(scenario: Scenario, builder: Builder, run: Run) -> dict[str, Any]:
+    (_, target), *parts = scenario.recipe.parts
+    method = scenario.recipe.value
+    run.built = built = builder.build(target, (TARGET,))
+    builder.prepare_layers()
+    seen: dict[str, Any] = {} if target.kind == "ref" else {f"{STATE} self": built}
+    for number in range(scenario.setting.calls if method is not None else 0):
+        ordinal = " of the second call" * number
+        arguments = builder.arguments(parts, (number,))
+        builder.prepare_layers()
+        given = {f"{ARGUMENT} {key.lstrip('=')}{ordinal}": value for key, value in arguments.items()}
+        before = {label: _copy(value) for label, value in leaves(given, layers=False)}
+        called = (
+            built if not method or (method == "forward" and isinstance(built, nn.Module)) else getattr(built, method)
+        )
+        result = invoke(called, arguments)
+        if isinstance(result, types.GeneratorType):
+            result = [(item, _copy(item)) for item in itertools.islice(result, MOST_YIELDS)]
+        run.result = seen[RESULT + ordinal] = result
+        after = dict(leaves(given, layers=False))
+        changed = {
+            label: after.get(label) for label in {**before, **after} if not _same(before.get(label), after.get(label))
+        }
+        run.mutates_arguments |= bool(changed)
+        seen |= changed
+        seen |= {
+            label.replace(ARGUMENT, f"{STATE} of"): each for label, each in given.items() if isinstance(each, nn.Module)
+        }
+    return seen
+
+
+def _copy(value: Any) -> Any:
+    return value.detach().clone() if isinstance(value, torch.Tensor) else value
+
+
+def _same(before: Any, after: Any) -> bool:
+    if isinstance(before, torch.Tensor) and isinstance(after, torch.Tensor):
+        return before.shape == after.shape and bool(((before == after) | (before != before)).all())
+    return type(before) is type(after) and repr(before) == repr(after)
+
+
+def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines: frozenset[int]) -> dict[str, Any]:
+    """A statement that cannot run here, such as a download, is passed over, and the recipe supplies what it binds."""
+    source, trace = world.sources[recipe.value], run.trace
+    given = builder.arguments(recipe.parts, ())
+    builder.prepare_layers()
+    printed: list[Any] = []
+    namespace = {"__name__": "__main__", "__file__": source.path, "__builtins__": builtins, **given}
+    namespace["__package__"] = world.module(source.path).__package__
+    namespace["print"] = lambda *values, **options: printed.extend(_copy(v) for v in values if not isinstance(v, str))
+    passed_over = 0
+    for step in world.steps(source):
+        if step.kind == IMPORT:
+            world.definitions.step(namespace, step)
+            continue
+        hits = set(trace.hits)
+        try:
+            exec(step.code, namespace)
+        except BaseException as error:
+            is_strict = any(step.first_line <= line <= step.last_line for line in strict_lines)
+            if is_strict or reference.is_in_place_error(error) or isinstance(error, tracer.TimedOut):
+                raise
+            passed_over += 1
+            trace.hits, trace.stop = hits, None
+            trace.most_work += trace.work if isinstance(error, tracer.TooLarge) and passed_over < 4 else 0
+            world.definitions.stub(namespace, step, error)
+            namespace |= {name: given[name] for name in step.binds if name in given}
+    temporary = loop_variables(source.tree.body)
+    seen = {f"{VARIABLE} {name}": value for name, value in variables(namespace, False) if name not in temporary}
+    if not trains(source.tree):
+        run.roots = tuple(f"{VARIABLE} {name}" for name in last_assigned(source.tree.body))
+    return seen | {"what is printed": printed, "the number of statements that fail": passed_over}
+
+
+def _observe(seen: dict[str, Any], builder: Builder, run: Run, backward: bool) -> None:
+    found = dict(leaves(seen))
+    run.trace.spend(8 * len(found))
+    tensors = {label: value for label, value in found.items() if isinstance(value, torch.Tensor)}
+    run.values = found | {label: sampled(label, tensor) for label, tensor in tensors.items()}
+    if not backward:
+        return
+    run.values["the random generator's state"] = _next_draws(builder.device)
+    run.values["the length of a training loop"] = str(run.trace.loop_lengths)
+    try:
+        # A random weighting: a plain sum would hide the gradient of a softmax.
+        terms = list(_weighted(tensors, run.roots))
+        if terms:
+            torch.stack(terms).sum().backward()  # type: ignore[no-untyped-call]
+    except RuntimeError as error:
+        if reference.is_in_place_error(error):
+            raise
+        run.backward_error = error
+    inputs = {_name(place): source for place, source in builder.sources.items()}
+    for label, leaf in {**tensors, **inputs}.items():
+        if leaf.is_leaf and leaf.requires_grad and not run.backward_error:
+            gradient = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
+            run.values[f"{GRADIENT} {label.removeprefix(STATE).strip()}"] = sampled(GRADIENT, gradient)
+
+
+def _next_draws(device: str) -> str:
+    return str([random.random(), *(torch.rand(2, device=each).tolist() for each in dict.fromkeys(["cpu", device]))])
+
+
+def _weighted(tensors: dict[str, torch.Tensor], roots: tuple[str, ...]) -> Iterator[torch.Tensor]:
+    for label, tensor in tensors.items():
+        wanted = label.startswith((RESULT, ARGUMENT, f"{STATE} self", *roots))
+        if (
+            wanted
+            and tensor.requires_grad
+            and not isinstance(tensor, nn.Parameter)
+            and (tensor.grad_fn or label.startswith(RESULT))
+        ):
+            dense = tensor.to_dense() if tensor.is_sparse else tensor
+            real = torch.view_as_real(dense.resolve_conj()) if dense.is_complex() else dense
+            weights = torch.randn(real.shape, generator=generator(label)).to(real)
+            yield (real * weights).sum().to("cpu", torch.float32)
+
+
+def _name(place: tuple[Any, ...]) -> str:
+    second = place[:1] == (1,)
+    keys = [str(key).lstrip("=") for key in (place[1:] if isinstance(place[0], int) else place)]
+    return f"input {'.'.join(keys)}{' of the second call' * second}"

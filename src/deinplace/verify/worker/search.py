@@ -1,0 +1,136 @@
+"""Finds arguments with which a call runs, by repairing the attempt that got furthest."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from . import tracer
+from .differences import is_informative
+from .guesses import Guesser, callee
+from .modules import describe
+from .recipes import TARGET, Scenario, Setting, Spec
+from .repairs import NotFinite, Repairs
+from .running import Limits, Run, execute
+from .world import World
+
+FATIGUE = 0.04
+"""How much of a statement's worth of progress an attempt loses with each repair of it that fails."""
+
+
+@dataclass
+class Budget:
+    work: float
+    outer: Budget | None = None
+
+    def spend(self, work: float) -> None:
+        self.work -= work
+        if self.outer:
+            self.outer.spend(work)
+
+    def share(self, work: float) -> Budget:
+        return Budget(work, self)
+
+    def __bool__(self) -> bool:
+        return self.work > 0 and (self.outer is None or bool(self.outer))
+
+
+@dataclass
+class Searcher:
+    world: World
+    guesser: Guesser
+    setting: Setting
+    limits: Limits
+    strict_lines: frozenset[int] = frozenset()
+    obstacle: BaseException | None = field(default=None, init=False)
+    """The error of the attempt that got furthest."""
+
+    def attempt(self, recipe: Spec, budget: Budget) -> tuple[Spec, Run]:
+        """Runs the forward pass. Arguments are guessed once the target exists, since its layers tell their shapes."""
+        if len(recipe.parts) == 1 and recipe.kind == "call" and recipe.value is not None:
+            run = self._forward(recipe._replace(value=None), budget)
+            if run.error and not isinstance(run.error, NotFinite):
+                return recipe, run
+            if not callable(getattr(run.built, recipe.value or "__call__", None)):
+                run.error = tracer.Stopped(f"{recipe.at((TARGET,))} cannot be called")
+                return recipe, run
+            arguments = self.guesser.arguments(callee(run.built, recipe.value), run.built)
+            recipe = recipe._replace(parts=(*recipe.parts, *arguments))
+        return recipe, self._forward(recipe, budget)
+
+    def solve(
+        self, start: Spec, budget: Budget, repairs: Callable[[Spec, Run], Iterator[Spec]] | None = None
+    ) -> tuple[Spec, Run] | None:
+        tried: set[str] = set()
+        failures: set[tuple[float, str]] = set()
+        queue: list[tuple[float, int, Iterator[Spec]]] = [(0.0, 0, iter([start]))]
+        order, furthest = itertools.count(1), -1.0
+        while queue and budget:
+            priority, _, candidates = heapq.heappop(queue)
+            candidate = next((each for each in candidates if repr(each) not in tried), None)
+            if candidate is None:
+                continue
+            heapq.heappush(queue, (priority + FATIGUE, next(order), candidates))
+            tried.add(repr(candidate))
+            recipe, run = self.attempt(candidate, budget)
+            if run.error is None:
+                return recipe, run
+            tried.add(repr(recipe))
+            progress = _progress(run)
+            if progress > furthest:
+                furthest, self.obstacle = progress, run.error
+            if type(run.error) is not tracer.Stopped and (failure := (progress, describe(run.error))) not in failures:
+                # The same complaint with other numbers is worth less each time.
+                pattern = re.sub(r"\d+", "", failure[1])
+                repeats = sum(seen == progress and re.sub(r"\d+", "", text) == pattern for seen, text in failures)
+                failures.add(failure)
+                more = repairs(recipe, run) if repairs else iter(Repairs(self.world, self.guesser, recipe, run))
+                heapq.heappush(queue, (0.15 * repeats - progress, next(order), more))
+        return None
+
+    def _forward(self, recipe: Spec, budget: Budget) -> Run:
+        scenario = Scenario(recipe, self.setting, helper=False)
+        for tolerant in (False, True):
+            run = execute(
+                self.world, scenario, self.limits, backward=False, tolerant=tolerant, strict_lines=self.strict_lines
+            )
+            budget.spend(run.trace.work)
+            if not run.raises_in_place:
+                break
+        if isinstance(run.error, (tracer.TimedOut, MemoryError)):
+            budget.work = 0
+        if run.error is None and not is_informative(run.values):
+            run.error = NotFinite("its results are not finite")
+        if run.error is None and (
+            empty := next(
+                (
+                    label
+                    for label, each in run.values.items()
+                    if getattr(each, "is_weight", False) and not len(each.values)
+                ),
+                "",
+            )
+        ):
+            run.error, run.built = ValueError(f"{empty} is empty: a width was divided down to 0"), None
+        return run
+
+
+def _progress(run: Run) -> float:
+    """Statements and layers that ran, and how far the innermost frames of the user's code had come."""
+    frames = [frame for frame, _ in traceback.walk_tb(run.error and run.error.__traceback__)]
+    own = [frame for frame in frames if "__hit__" in frame.f_code.co_names]
+    within = sum(0.5 ** (depth + 1) * frame.f_lasti / len(frame.f_code.co_code) for depth, frame in enumerate(own))
+    statements = sum(name.endswith(":hit") for name in run.trace.hits)
+    if isinstance(run.error, tracer.TooLarge):
+        return 0.0
+    return (
+        statements
+        + min(len(run.trace.finished), 12)
+        + 8 * within * 0.5
+        + 3 * (run.built is not None)
+        + isinstance(run.error, NotFinite)
+    )

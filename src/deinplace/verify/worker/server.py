@@ -1,0 +1,79 @@
+"""Imports torch once, then forks a worker for each connection that the command hands over."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import traceback
+from multiprocessing.connection import Connection
+
+from .messages import Activity, Job, Refusal, decode, encode
+
+REQUEST_BYTES = 1 << 16
+
+
+def serve(descriptor: int, scratch: str) -> None:
+    control = socket.socket(fileno=descriptor)
+    gc.disable()
+    try:
+        importlib.import_module(".session", __package__)
+    except Exception as error:
+        control.sendall(f"{type(error).__name__}: {error}".encode()[:REQUEST_BYTES])
+        return
+    control.sendall(b"ready")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        while True:
+            libraries, descriptors, _, _ = socket.recv_fds(control, REQUEST_BYTES, 1)
+            if not descriptors:
+                break
+            for library in libraries.decode().split():
+                with contextlib.suppress(Exception):
+                    importlib.import_module(library)
+            gc.freeze()
+            if (worker := os.fork()) == 0:
+                control.close()
+                _work(Connection(descriptors[0]), scratch)
+            os.close(descriptors[0])
+            control.sendall(str(worker).encode())
+    finally:
+        # The command has gone, perhaps killed, and nothing may outlive it.
+        shutil.rmtree(scratch, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
+
+
+def _work(connection: Connection, scratch: str) -> None:
+    from . import guards
+    from .session import Session, refusal
+
+    def send(message: object) -> None:
+        connection.send_bytes(encode(message))
+
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        gc.set_threshold(20_000)
+        gc.enable()
+        job: Job = decode(connection.recv_bytes())
+        if reason := refusal(job.device):
+            send(Refusal(reason))
+            return
+        guards.confine(scratch, tempfile.mkdtemp(dir=scratch))
+        session = Session(job, os.path.join(scratch, "bytecode"), lambda name: send(Activity(name)))
+        send(session.search())
+        while True:
+            send(session.compare(decode(connection.recv_bytes())))
+    except EOFError:
+        pass
+    except BaseException as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        send(f"the verifier failed at {os.path.basename(place.filename)}:{place.lineno} with {error!r}")
+        traceback.print_exc(file=sys.__stderr__)
+    finally:
+        os._exit(0)

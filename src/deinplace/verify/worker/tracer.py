@@ -1,0 +1,190 @@
+"""What the user's code has executed so far, and how much work it may still do."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import itertools
+import sys
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import nn
+
+TRAINING_STEPS = 3
+TAG = "_built_by_probes"
+BUILT, LEAF = "built", "leaf"
+
+# Work is counted in rough microseconds, and not timed, so that a search takes the same course on a busy machine.
+STATEMENT_WORK = 6.0
+LAYER_WORK = 40.0
+PARAMETER_WORK = 60.0
+WEIGHT_WORK = 0.004
+PRODUCT_WORK = 0.00005
+ELEMENT_WORK = 0.002
+
+
+class Stopped(BaseException):
+    """Ends the user's code. It is no `Exception`, so that their handlers let it pass."""
+
+
+class TooLarge(Stopped):
+    pass
+
+
+class TimedOut(Stopped):
+    pass
+
+
+class Unavailable(Stopped):
+    """The code used a name that could not be imported or computed."""
+
+    def __init__(self, reason: str, variable: str = "") -> None:
+        super().__init__(reason)
+        self.variable = variable
+
+
+@dataclass
+class Trace:
+    most_work: float = float("inf")
+    most_weights: float = float("inf")
+    loading: bool = False
+    hits: set[str] = field(default_factory=set)
+    finished: set[int] = field(default_factory=set)
+    """The layers that have returned: progress where there are no statements, as in a `Sequential`."""
+    work: float = 0.0
+    weights: int = 0
+    loop_lengths: list[int] = field(default_factory=list)
+    stop: Stopped | None = None
+    """Kept in case a bare `except` swallows it."""
+
+    def halt(self, stop: Stopped) -> Stopped:
+        self.stop = stop
+        return stop
+
+    def spend(self, work: float) -> None:
+        self.work += work
+        if self.work > self.most_work:
+            raise self.halt(TooLarge("it runs for too long"))
+
+
+current = Trace()
+
+
+def begin(trace: Trace) -> Trace:
+    """Makes a trace the current one, and returns the one before."""
+    global current
+    previous, current = current, trace
+    return previous
+
+
+class Flag(int):
+    """Stands for `inplace=True` on its way through factories, and notes when a layer acts on it."""
+
+    probes: frozenset[str]
+
+    def __bool__(self) -> bool:
+        frame = sys._getframe(1)
+        if frame.f_code.co_name != "__init__" and any(isinstance(v, torch.Tensor) for v in frame.f_locals.values()):
+            current.hits |= self.probes
+        return True
+
+    def __deepcopy__(self, memo: object) -> Flag:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bool, (True,)
+
+    def __repr__(self) -> str:
+        return "True"
+
+
+class _WatchedPartial(functools.partial):  # type: ignore[type-arg]
+    probe = ""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return _made(self.probe, super().__call__(*args, **kwargs))
+
+
+def _hit(probe: str) -> None:
+    current.hits.add(probe)
+    current.spend(STATEMENT_WORK)
+
+
+def _arm(probe: str, value: Any) -> Any:
+    current.hits.add(probe)
+    return value
+
+
+def _lively(probe: str, value: Any) -> Any:
+    """An operand of zeros, an empty index and a mask that selects nothing would hide a wrong edit."""
+    if probe not in current.hits:
+        try:
+            dull = isinstance(value, torch.Tensor) and not (value.numel() if value.dtype == torch.long else value.any())
+        except RuntimeError:  # under vmap
+            dull = False
+        if not dull:
+            current.hits.add(probe)
+    return value
+
+
+def _flag(probe: str, value: Any) -> Any:
+    if value is not True and not isinstance(value, Flag):
+        return value
+    flag = Flag(1)
+    flag.probes = getattr(value, "probes", frozenset()) | {probe}
+    return flag
+
+
+def _made(probe: str, value: Any) -> Any:
+    """A layer counts when it is called, not when it is built."""
+    if isinstance(value, nn.Module):
+        current.hits.add(probe + BUILT)
+        probes = {probe} if value._modules else {probe, probe + LEAF}
+        for layer in value.modules():
+            vars(layer)[TAG] = probes | vars(layer).get(TAG, set())
+    elif type(value) is functools.partial:
+        current.hits.add(probe + BUILT)
+        value = _WatchedPartial(value.func, *value.args, **value.keywords)
+        value.probe = probe
+    else:
+        current.hits.add(probe)
+    return value
+
+
+def _few(steps: Iterable[Any]) -> Iterable[Any]:
+    """Cuts a training loop short. Its full length is compared instead."""
+    if isinstance(steps, Sized):
+        current.loop_lengths.append(len(steps))
+    return itertools.islice(steps, TRAINING_STEPS)
+
+
+def _count_parameter(module: nn.Module, name: str, parameter: nn.Parameter | None) -> None:
+    if parameter is None or nn.parameter.is_lazy(parameter):  # type: ignore[attr-defined]
+        return
+    current.weights += parameter.numel()
+    if current.weights > current.most_weights:
+        raise current.halt(TooLarge("the model is too large"))
+    current.spend(PARAMETER_WORK + WEIGHT_WORK * parameter.numel())
+
+
+def _watched_call(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
+    result = layer._wrapped_call_impl(*args, **kwargs)
+    state = vars(layer)
+    current.finished.add(id(layer))
+    current.hits.update(state.get(TAG, ()), getattr(state.get("inplace"), "probes", ()))
+    work = LAYER_WORK
+    if isinstance(result, torch.Tensor) and not layer._modules:
+        weight = layer._parameters.get("weight")
+        products = weight.numel() // len(weight) if weight is not None and weight.dim() and len(weight) else 0
+        work += result.numel() * (ELEMENT_WORK + PRODUCT_WORK * products)
+    current.spend(work)
+    return result
+
+
+def install() -> None:
+    vars(builtins).update(__hit__=_hit, __arm__=_arm, __lively__=_lively, __flag__=_flag, __made__=_made, __few__=_few)
+    nn.modules.module.register_module_parameter_registration_hook(_count_parameter)
+    nn.Module.__call__ = _watched_call
