@@ -1,0 +1,276 @@
+"""Runs a group of connected files on abstract values until what they store settles.
+
+A function is interpreted once for each distinct set of arguments that reaches it, and with unknown
+arguments only if nothing visible calls it, or if it is handed to other code.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from deinplace.analysis.names import SCOPES, WORD, Names, statements
+from deinplace.transforms.legacy.family import OLD_ERAS, Family
+from deinplace.transforms.legacy.inference.call import Call
+from deinplace.transforms.legacy.inference.evidence import (
+    Function,
+    bindings,
+    calls_giving_pairs,
+    parameters,
+    tensor_names,
+)
+from deinplace.transforms.legacy.inference.facts import Facts, Scope
+from deinplace.transforms.legacy.inference.frame import Frame
+from deinplace.transforms.legacy.inference.library import flag_text
+from deinplace.transforms.legacy.inference.values import (
+    ALWAYS,
+    INHERITED,
+    NOTHING,
+    SOMETIMES,
+    TENSOR,
+    UNKNOWN,
+    Value,
+    flags_of,
+    join,
+    join_all,
+    list_of,
+    literal,
+    tuple_of,
+    volatility,
+    with_volatility,
+)
+
+# In the first passes an attribute that nothing has stored yet holds no value, rather than any.
+_HOPEFUL_PASSES = 2
+_MOST_PASSES = 8
+_MOST_CONTEXTS = 16
+_DEEPEST_CALL = 12
+
+
+class Outcome(NamedTuple):
+    result: Value
+    learns: bool
+
+
+def infer(family: Family, paths: Iterable[Path]) -> Facts:
+    return Program(family, sorted(paths)).settle()
+
+
+class Program:
+    def __init__(self, family: Family, paths: list[Path]) -> None:
+        self.family = family
+        self.facts = Facts()
+        self.modules: dict[Path, Scope] = {}
+        self.hopeful = True
+        self.stars: dict[Scope, list[Scope]] = {}
+        self.paired: set[ast.AST] = set()
+        self._mentions: set[str] = set()
+        for path in paths:
+            if code := family.code(path):
+                if family.era(path) in OLD_ERAS:
+                    self.facts.codes.append(code)
+                    self.modules[path] = self._scope(code.tree, path, None)
+                    self.paired.update(calls_giving_pairs(code))
+                    self._mentions |= {getattr(n, "id", "") or getattr(n, "attr", "") for n in ast.walk(code.tree)}
+                else:
+                    self.facts.foreign_words.update(WORD.findall(code.text))
+        self._functions = [scope for scope in self.facts.scopes.values() if isinstance(scope.node, Function)]
+        self._methods: dict[str, list[Scope]] = {}
+        for scope in self._functions:
+            if scope.parent and isinstance(scope.parent.node, ast.ClassDef):
+                self._methods.setdefault(scope.name, []).append(scope)
+        names = {code.path: Names(code) for code in self.facts.codes}
+        for scope in self._functions:
+            assert isinstance(scope.node, Function)
+            scope.tensors = tensor_names(scope.node, names[scope.path], self._methods.keys() - {"backward"})
+        self._stored: dict[tuple[Scope, str], Value] = {}
+        self._earlier: dict[tuple[Scope, tuple[Value, ...]], Outcome] = {}
+        self._outcomes: dict[tuple[Scope, tuple[Value, ...]], Outcome] = {}
+        self._contexts: Counter[Scope] = Counter()
+        self._loaded: set[Scope] = set()
+        self._escaped: dict[Scope, None] = {}
+        self._depth = 0
+
+    def _scope(self, node: ast.Module | ast.ClassDef | Function, path: Path, parent: Scope | None) -> Scope:
+        scope = self.facts.scopes[node] = Scope(node, path, parent, frozenset(bindings(node)))
+        scope.children = [self._scope(n, path, scope) for n in statements(node.body) if isinstance(n, SCOPES)]
+        return scope
+
+    def settle(self) -> Facts:
+        for number in range(_MOST_PASSES):
+            self.hopeful = number < _HOPEFUL_PASSES
+            before = dict(self._stored)
+            self._run_everything()
+            if not self.hopeful and self._stored == before:
+                break
+        return self.facts
+
+    def _run_everything(self) -> None:
+        self.facts = self.facts.restarted()
+        self._earlier, self._outcomes = self._outcomes, {}
+        self._contexts.clear()
+        self._loaded.clear()
+        self._escaped = dict.fromkeys(f for f in self._functions if self._called_from_outside(f))
+        for module in self.modules.values():
+            self.load(module)
+        for function in sorted(reversed(self._functions), key=self._turn):
+            if not self._contexts[function]:
+                self._enter(function)
+        entered: set[Scope] = set()
+        while pending := [function for function in self._escaped if function not in entered]:
+            entered.update(pending)
+            for function in pending:
+                self._enter(function)
+
+    def _called_from_outside(self, function: Scope) -> bool:
+        owner = function.parent if function.name in ("__init__", "forward", "__call__") else function
+        return owner is not None and owner.name in self.facts.foreign_words
+
+    def _turn(self, function: Scope) -> int:
+        """Functions that nothing names go first, so that the others are reached through their callers."""
+        if function.name == "__init__":
+            return 3 if function.parent and function.parent.name in self._mentions else 0
+        if function.name in ("forward", "__call__"):
+            return 4 if function.parent and function.parent.name in self._mentions else 2
+        return 5 if function.name in self._mentions else 1
+
+    def _enter(self, function: Scope) -> None:
+        self._contexts[function] = min(self._contexts[function], _MOST_CONTEXTS - 1)
+        self._run(function, self._unknown_arguments(function))
+
+    def _unknown_arguments(self, function: Scope) -> dict[str, Value]:
+        assert isinstance(function.node, Function)
+        names = [argument.arg for argument in parameters(function.node)]
+        owner, decorators = function.parent, function.decorators
+        if not (names and owner and isinstance(owner.node, ast.ClassDef)):
+            return dict.fromkeys(names, UNKNOWN)
+        given = UNKNOWN
+        if owner.is_autograd_function and function.name in ("forward", "backward"):
+            if function.name == "forward" or "staticmethod" not in decorators:
+                given = (UNKNOWN if "staticmethod" in decorators else TENSOR)._replace(wrap="data", grad=False)
+        arguments = dict.fromkeys(names, given)
+        if spread := function.node.args.vararg:
+            arguments[spread.arg] = list_of(given)
+        if "staticmethod" not in decorators:
+            arguments[names[0]] = Value("class" if "classmethod" in decorators else "object", ref=owner)
+        elif owner.is_autograd_function:
+            arguments[names[0]] = Value("object", ref=owner)
+        return arguments
+
+    def load(self, module: Scope) -> None:
+        if module not in self._loaded:
+            self._loaded.add(module)
+            self._interpret(module, {})
+
+    def escape(self, value: Value) -> None:
+        for leaf in value.leaves():
+            if leaf.kind == "function" and isinstance(leaf.ref, Scope):
+                self._escaped[leaf.ref] = None
+
+    def methods_named(self, name: str) -> list[Scope]:
+        return self._methods.get(name, [])
+
+    def store(self, scope: Scope, name: str, value: Value) -> None:
+        """Remembers a global, a closure's variable or an attribute. A local flag means nothing there."""
+        value = with_volatility(value, dict.fromkeys(flags_of([value]) - {ALWAYS}, SOMETIMES))
+        self._stored[scope, name] = join(self._stored.get((scope, name), NOTHING), value)
+
+    def stored(self, scopes: Iterable[Scope], name: str) -> Value:
+        return join_all(self._stored.get((scope, name), NOTHING) for scope in scopes)
+
+    def member(self, module: Scope, name: str) -> Value:
+        """A global of a module, or `NOTHING`."""
+        self.load(module)
+        sources = [module]
+        for source in sources:
+            if name in source.bound:
+                return self.stored([source], name)
+            sources += [other for other in self.stars.get(source, ()) if other not in sources]
+        return NOTHING
+
+    def imported(self, importer: Path, dotted: str) -> Value:
+        """What a dotted name means to a file: a module, one of its globals, or something outside."""
+        parent, _, name = dotted.rpartition(".")
+        parent += "." if dotted.startswith(".") and not parent.strip(".") else ""
+        home = self.family.resolve(importer, parent) if parent else None
+        if home in self.modules and (value := self.member(self.modules[home], name)).kind != "nothing":
+            return value
+        if path := self.family.resolve(importer, dotted):
+            return Value("module", ref=self.modules[path], constant=dotted) if path in self.modules else UNKNOWN
+        if home:
+            return NOTHING if self.hopeful and home in self.modules else UNKNOWN
+        return Value("external", ref=dotted)
+
+    def call(self, function: Scope, receiver: Value | None, call: Call) -> Outcome:
+        assert isinstance(function.node, Function)
+        arguments, nodes = _bind(function.node, receiver, call)
+        flags = flags_of(arguments.values())
+        inward = dict.fromkeys(flags - {SOMETIMES}, INHERITED)
+        arguments = {name: with_volatility(value, inward) for name, value in arguments.items()}
+        result, learns = self._run(function, arguments)
+        outward = {flag: _seen_from_caller(flag, nodes) for flag in flags_of([result]) - {ALWAYS, SOMETIMES}}
+        outward[INHERITED] = volatility(Value(volatile=flag) for flag in flags)
+        return Outcome(with_volatility(result, outward), learns)
+
+    def _run(self, function: Scope, arguments: dict[str, Value]) -> Outcome:
+        key = function, tuple(arguments.values())
+        if key not in self._outcomes and (self._contexts[function] >= _MOST_CONTEXTS or self._depth >= _DEEPEST_CALL):
+            for value in arguments.values():
+                self.facts.use(value, "written")
+            self._escaped[function] = None
+            return Outcome(UNKNOWN._replace(volatile=SOMETIMES if flags_of(arguments.values()) else ""), True)
+        if key not in self._outcomes:
+            self._contexts[function] += 1
+            self._outcomes[key] = self._earlier.get(key, Outcome(NOTHING, False))  # what a recursive call sees
+            self._outcomes[key] = self._interpret(function, arguments)
+        return self._outcomes[key]
+
+    def _interpret(self, scope: Scope, arguments: dict[str, Value]) -> Outcome:
+        self._depth += 1
+        try:
+            frame = Frame(self, scope)
+            return Outcome(frame.run(arguments), frame.learns)
+        except RecursionError:
+            for node in ast.walk(scope.node):
+                self.facts.note(node, UNKNOWN)
+            return Outcome(UNKNOWN, True)
+        finally:
+            self._depth -= 1
+
+
+def _bind(function: Function, receiver: Value | None, call: Call) -> tuple[dict[str, Value], dict[str, ast.expr]]:
+    """Each parameter's value, and the caller's expression for it."""
+    spec = function.args
+    positional = [argument.arg for argument in (*spec.posonlyargs, *spec.args)]
+    defaults = dict(zip(reversed(positional), reversed(spec.defaults), strict=False))
+    defaults |= {arg.arg: default for arg, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default}
+    passed = call.args if receiver is None else (receiver, *call.args)
+    given = call.keywords | dict(zip(positional, passed, strict=False))
+    if spec.vararg and not call.spread:
+        given[spec.vararg.arg] = tuple_of(passed[len(positional) :])
+    for name, default in defaults.items():
+        if isinstance(default, ast.Constant) and not call.spread:
+            given.setdefault(name, literal(default.value))
+    nodes = {} if call.spread else dict(defaults)
+    if isinstance(call.node, ast.Call) and not call.spread:
+        nodes |= dict(zip(positional[receiver is not None :], call.node.args, strict=False))
+        nodes |= {keyword.arg: keyword.value for keyword in call.node.keywords if keyword.arg}
+        if receiver is not None and positional and isinstance(call.node.func, ast.Attribute):
+            nodes[positional[0]] = call.node.func.value
+    return {argument.arg: given.get(argument.arg, UNKNOWN) for argument in parameters(function)}, nodes
+
+
+def _seen_from_caller(flag: str, arguments: dict[str, ast.expr]) -> str:
+    """A callee's flag in the caller's words."""
+
+    class Substitute(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return arguments[node.id]
+
+    try:
+        return flag if flag == INHERITED else flag_text(Substitute().visit(ast.parse(flag, mode="eval").body))
+    except KeyError:
+        return SOMETIMES

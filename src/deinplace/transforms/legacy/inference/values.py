@@ -1,0 +1,202 @@
+"""What is known about a value, and what is left of that where two paths meet."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from functools import reduce
+from typing import Literal, NamedTuple, TypeVar
+
+Kind = Literal[
+    "nothing",  # no value reaches here, so far
+    "unknown",
+    "none",
+    "number",
+    "text",
+    "tensor",
+    "array",
+    "sequence",
+    "mapping",
+    "layer",  # an instance of a torch.nn class; `ref` is the name of the class
+    "object",  # an instance of a project class
+    "class",
+    "function",
+    "module",
+    "external",  # anything imported from outside the project; `ref` is its dotted name
+]
+# A mask was uint8 and is bool today, a byte is uint8 in both, and bits may be either.
+# A Python int counts as long, and "mixed" is an integer on some paths only.
+Dtype = Literal["float", "long", "byte", "mask", "bits", "mixed"]
+# "data" and "made" are plain tensors: taken from a Variable, or built by a factory.
+Wrap = Literal["variable", "data", "made"]
+BINARY = ("byte", "mask", "bits")
+INTEGRAL = ("long", *BINARY)
+
+# Besides these, `Value.volatile` may hold the source text of the flag that it depends on.
+ALWAYS, SOMETIMES, INHERITED = "True", "?", "^"
+_DEEPEST_NESTING = 3
+T = TypeVar("T")
+
+
+class Value(NamedTuple):
+    kind: Kind = "unknown"
+    dtype: Dtype | None = None
+    rank: int | None = None
+    """As it is today: 0 where 0.3 gave shape (1,)."""
+    last: int | None = None
+    """The size of the last dimension."""
+    single: bool = False
+    """It has one element, whatever its rank."""
+    wrap: Wrap | None = None
+    grad: bool = True
+    """It may require a gradient."""
+    volatile: str = ""
+    natural: bool = False
+    """It cannot be negative."""
+    strided: bool = False
+    """It may have a transpose's strides."""
+    selected: bool = False
+    """It comes from a selection that may be empty."""
+    constant: object = None
+    items: tuple[Value, ...] | None = None
+    element: Value | None = None
+    """Of a container whose items are not known one by one. Of a method: its receiver."""
+    ref: object = None
+    marks: frozenset[ast.AST] = frozenset()
+    """Expressions that it stems from, whose rewrite depends on how it is used."""
+
+    @property
+    def plain(self) -> bool:
+        return self.kind == "tensor" and self.wrap in ("data", "made")
+
+    @property
+    def whole_number(self) -> bool:
+        return self.kind == "number" and self.dtype == "long"
+
+    @property
+    def integer(self) -> int | None:
+        return self.constant if isinstance(self.constant, int) else None
+
+    def marked(self, node: ast.AST) -> Value:
+        return self._replace(marks=self.marks | {node})
+
+    def leaves(self) -> list[Value]:
+        """Itself, or everything that it holds."""
+        if self.kind not in ("sequence", "mapping"):
+            return [self]
+        return [leaf for part in self.items or (self.element or NOTHING,) for leaf in part.leaves()]
+
+    def contents(self) -> Value:
+        """Any one item of a container."""
+        return join_all(self.items) if self.items is not None else self.element or UNKNOWN
+
+
+NOTHING = Value("nothing", grad=False)
+UNKNOWN = Value()
+NONE = Value("none", grad=False)
+TEXT = Value("text", grad=False)
+NUMBER = Value("number", grad=False)
+INT = NUMBER._replace(dtype="long")
+COUNT = INT._replace(natural=True)
+FLOAT = NUMBER._replace(dtype="float")
+TENSOR = Value("tensor")
+ARRAY = Value("array", grad=False)
+
+
+def literal(constant: object) -> Value:
+    if isinstance(constant, int | float):
+        return (INT if isinstance(constant, int) else FLOAT)._replace(constant=constant, natural=constant >= 0)
+    return NONE if constant is None else TEXT._replace(constant=constant)
+
+
+def tuple_of(items: Iterable[Value]) -> Value:
+    return Value("sequence", grad=False, items=tuple(_shallow(item, _DEEPEST_NESTING) for item in items))
+
+
+def list_of(element: Value, kind: Kind = "sequence") -> Value:
+    return Value(kind, grad=False, element=_shallow(element, _DEEPEST_NESTING))
+
+
+def _shallow(value: Value, depth: int) -> Value:
+    """Bounds nesting, so that loops and recursion settle."""
+    if value.items is None and value.element is None:
+        return value
+    if depth == 0:
+        return UNKNOWN
+    items = value.items and tuple(_shallow(item, depth - 1) for item in value.items)
+    return value._replace(items=items, element=value.element and _shallow(value.element, depth - 1))
+
+
+def same(first: T, second: T) -> T | None:
+    return first if first == second else None
+
+
+def join_all(values: Iterable[Value]) -> Value:
+    return reduce(join, values, NOTHING)
+
+
+def join(a: Value, b: Value) -> Value:
+    if a == b or b.kind == "nothing":
+        return a
+    if a.kind == "nothing":
+        return b
+    for absent, present in ((a, b), (b, a)):
+        # A placeholder, or the zero that a sum starts from, takes part in no tensor operation.
+        zero = absent.kind == "number" and absent.constant == 0 and present.kind in ("tensor", "unknown")
+        if absent.kind == "none" or zero:
+            return present._replace(constant=None) if present.kind != "layer" else present
+    volatile = a.volatile if a.volatile == b.volatile else SOMETIMES
+    wrap = "made" if {a.wrap, b.wrap} == {"data", "made"} else same(a.wrap, b.wrap)
+    shared = Value(wrap=wrap, grad=a.grad or b.grad, volatile=volatile, marks=a.marks | b.marks)
+    if a.kind != b.kind or (a.ref != b.ref and a.kind not in ("layer", "sequence")):
+        return shared._replace(strided=a.strided or b.strided)
+    items = element = None
+    if a.items is not None and b.items is not None and len(a.items) == len(b.items):
+        items = tuple(map(join, a.items, b.items))
+    elif a.kind in ("sequence", "mapping", "function", "layer"):
+        element = join(a.contents(), b.contents())
+    return shared._replace(
+        kind=a.kind,
+        dtype=_join_dtypes(a.dtype, b.dtype),
+        rank=same(a.rank, b.rank),
+        last=same(a.last, b.last),
+        single=a.single and b.single,
+        natural=a.natural and b.natural,
+        strided=a.strided or b.strided,
+        selected=a.selected and b.selected,
+        constant=same(a.constant, b.constant),
+        items=items,
+        element=element,
+        ref=same(a.ref, b.ref),
+    )
+
+
+def _join_dtypes(a: Dtype | None, b: Dtype | None) -> Dtype | None:
+    if a == b:
+        return a
+    if a in BINARY and b in BINARY:
+        return "bits"
+    return "mixed" if {a, b} & {"mixed", *INTEGRAL} else None
+
+
+def volatility(values: Iterable[Value]) -> str:
+    """One volatile operand made the result volatile."""
+    flags = {value.volatile for value in values} - {""}
+    if ALWAYS in flags:
+        return ALWAYS
+    if len(flags) > 1:
+        flags -= {INHERITED, SOMETIMES}
+        return flags.pop() if len(flags) == 1 else SOMETIMES
+    return flags.pop() if flags else ""
+
+
+def with_volatility(value: Value, flags: dict[str, str]) -> Value:
+    """The value, and all that it holds, with its flags replaced."""
+    if value.kind not in ("sequence", "mapping"):
+        return value._replace(volatile=flags[value.volatile]) if value.volatile in flags else value
+    items = value.items and tuple(with_volatility(item, flags) for item in value.items)
+    return value._replace(items=items, element=value.element and with_volatility(value.element, flags))
+
+
+def flags_of(values: Iterable[Value]) -> set[str]:
+    return {leaf.volatile for value in values for leaf in value.leaves()} - {""}

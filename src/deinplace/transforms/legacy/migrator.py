@@ -1,0 +1,53 @@
+"""Dates each file and runs the rules on it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deinplace.transforms.legacy.family import OLD_ERAS, Family, era_of_version
+
+if TYPE_CHECKING:
+    from deinplace.project import Project
+    from deinplace.records import Proposal
+    from deinplace.sourcecode import Code
+    from deinplace.transforms.legacy.inference.facts import Facts
+
+
+class Migrator:
+    def __init__(self, project: Project, from_version: str | None = None, cured: Collection[Path] = ()) -> None:
+        """`cured` are the files that `cure_syntax` has changed, which dates them. Raises `InputError`."""
+        self._project = project
+        self._cured = cured
+        self._era = era_of_version(from_version) if from_version else None
+        self._family = Family(project, self._era, cured)
+        self._facts: dict[tuple[Family, Path], Facts] = {}
+
+    def era(self, code: Code) -> str:
+        """`0.3`, `0.4`, `modern`, `undated`, or `migrated` by an earlier run."""
+        return self._family_of(code).era(code.path)
+
+    def propose(self, code: Code) -> list[Proposal]:
+        # Every plain run imports this module, and few need the rules.
+        from deinplace.transforms.legacy.inference.facts import Facts
+        from deinplace.transforms.legacy.inference.program import infer
+        from deinplace.transforms.legacy.rules import apply_rules
+        from deinplace.transforms.legacy.subject import Subject
+
+        family = self._family_of(code)
+        if family.era(code.path) not in OLD_ERAS:
+            facts = Facts()
+        elif (family, code.path) in self._facts:
+            facts = self._facts[family, code.path]
+        else:
+            component = family.component(code.path)
+            facts = infer(family, component)
+            self._facts |= {(family, path): facts for path in component}
+        return apply_rules(Subject(family.code(code.path) or code, family, facts))
+
+    def _family_of(self, code: Code) -> Family:
+        known = self._family.code(code.path)
+        return (
+            self._family if known and known.text == code.text else Family(self._project, self._era, self._cured, code)
+        )

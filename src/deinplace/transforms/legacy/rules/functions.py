@@ -1,0 +1,291 @@
+"""`Function` subclasses that were instantiated, which raises since 1.5: `Op(k)(x)` becomes `Op.apply(x, k)`.
+
+The class and its callers may be in different files. Each file reaches the same verdict from the
+same facts, and makes its own part of the change.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from deinplace.analysis.names import WORD
+from deinplace.records import Splice
+from deinplace.sourcecode import apply as apply_splices
+from deinplace.sourcecode import flatten
+from deinplace.transforms.legacy.inference.facts import Facts, Scope
+from deinplace.transforms.legacy.steps import escaped
+from deinplace.transforms.legacy.subject import Decision, Subject, is_spread, own_nodes
+
+_RULE = "legacy-function"
+_CURE = "make `forward` and `backward` static, pass the settings to `forward`, and call `apply`"
+
+
+@dataclass(frozen=True)
+class Plan:
+    constructor: ast.FunctionDef | None
+    forward: ast.FunctionDef
+    backward: ast.FunctionDef | None
+
+    @property
+    def settings(self) -> list[str]:
+        return [arg.arg for arg in self.constructor.args.args[1:]] if self.constructor else []
+
+    @property
+    def inputs(self) -> list[str]:
+        return [arg.arg for arg in self.forward.args.args[1:]]
+
+    @property
+    def defaults(self) -> dict[str, ast.expr]:
+        defaults = self.constructor.args.defaults if self.constructor else []
+        return dict(zip(reversed(self.settings), reversed(defaults), strict=False))
+
+    @property
+    def setup(self) -> list[ast.stmt]:
+        """What the constructor does, beside calling its base's."""
+        body = self.constructor.body if self.constructor else []
+        return [
+            s
+            for s in body
+            if not (
+                isinstance(s, ast.Pass)
+                or (isinstance(s, ast.Expr) and (isinstance(s.value, ast.Constant) or ".__init__(" in ast.unparse(s)))
+            )
+        ]
+
+
+def apply(subject: Subject) -> None:
+    for scope in subject.facts.scopes.values():
+        forward = scope.method("forward") if isinstance(scope.node, ast.ClassDef) else None
+        if not (forward and scope.is_autograd_function) or forward.decorators or _takes_context(forward):
+            continue
+        here = scope.path == subject.code.path
+        calls = [call for call in subject.each(ast.Call) if _builds(subject.facts, call, scope)]
+        if not (here or calls):
+            continue
+        plan = _plan(subject, scope)
+        if isinstance(plan, str):
+            if here and isinstance(scope.node, ast.ClassDef):
+                message = f"`{scope.name}` is a `Function` with instance methods"
+                subject.decide(Decision(_RULE, scope.node, message, f"{plan}: {_CURE}", raises=True))
+            continue
+        for call in calls:
+            _call_site(subject, call, plan)
+        if here and isinstance(scope.node, ast.ClassDef):
+            message = f"`{scope.name}` is a `Function` with instance methods"
+            subject.decide(Decision(_RULE, scope.node, message, raises=True, splices=tuple(_definition(subject, plan))))
+
+
+def _takes_context(forward: Scope) -> bool:
+    """A static `forward` works without its decorator."""
+    return isinstance(forward.node, ast.FunctionDef) and [arg.arg for arg in forward.node.args.args[:1]] == ["ctx"]
+
+
+def _builds(facts: Facts, call: ast.Call, scope: Scope) -> bool:
+    return facts[call.func].kind == "class" and facts[call.func].ref is scope
+
+
+def _plan(subject: Subject, scope: Scope) -> Plan | str:
+    """The parts to convert, or why they cannot be."""
+    methods = {child.name: child.node for child in scope.children if isinstance(child.node, ast.FunctionDef)}
+    if "forward" not in methods or len(scope.ancestors()) > 1 or scope.subclasses:
+        return "it shares its methods with another class"
+    if any(child.name not in ("__init__", "forward", "backward") and not child.decorators for child in scope.children):
+        return "it has other instance methods"
+    plan = Plan(methods.get("__init__"), methods["forward"], methods.get("backward"))
+    if scope.name in subject.facts.foreign_words:
+        return "a file that is not being migrated uses it"
+    return (
+        _signature_obstacle(plan)
+        or _body_obstacle(subject, scope, plan)
+        or _use_obstacle(subject.facts, scope, plan)
+        or plan
+    )
+
+
+def _signature_obstacle(plan: Plan) -> str | None:
+    specs = [method.args for method in (plan.constructor, plan.forward) if method]
+    if any(not spec.args for spec in specs) or any(spec.kwarg or spec.kwonlyargs for spec in specs):
+        return "it takes any keywords"
+    if plan.constructor and (
+        plan.constructor.args.vararg or (plan.settings and (specs[1].vararg or specs[1].defaults))
+    ):
+        return "its number of arguments varies"
+    setup_names = {node.id for node in own_nodes(plan.setup) if isinstance(node, ast.Name)}
+    brought = {
+        *plan.settings,
+        *(n.id for n in own_nodes(plan.setup) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)),
+    }
+    names = [node for node in ast.walk(plan.forward) if isinstance(node, ast.Name)]
+    assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    own = {specs[0].args[0].arg, *brought}
+    if brought & ({node.id for node in names} - assigned | {*plan.inputs}) or (setup_names - own) & (
+        assigned | {*plan.inputs}
+    ):
+        return "its constructor and `forward` use one name for two things"
+    return None
+
+
+def _stored_attributes(method: ast.FunctionDef | None) -> set[str]:
+    """The attributes of the instance that a method sets, or changes in place."""
+    if not method:
+        return set()
+    pattern = rf"\b{method.args.args[0].arg}\.(\w+)(?:(?:\[.*\])? [-+*/]?= |\.(?:\w+_|append|pop|update)\()"
+    return set(re.findall(pattern, ast.unparse(method)))
+
+
+def _body_obstacle(subject: Subject, scope: Scope, plan: Plan) -> str | None:
+    placeholders = {
+        target.attr
+        for statement in plan.setup
+        if isinstance(statement, ast.Assign)
+        and isinstance(statement.value, ast.Constant)
+        and statement.value.value is None
+        for target in statement.targets
+        if isinstance(target, ast.Attribute)
+    }
+    lasting = _stored_attributes(plan.constructor) & (
+        _stored_attributes(plan.forward) | _stored_attributes(plan.backward)
+    )
+    tested = {name for name in placeholders if re.search(rf"\.{name} is (not )?None", ast.unparse(plan.forward))}
+    if (lasting - placeholders or lasting & tested) and _is_kept(subject.facts, scope):
+        return "an instance keeps state between calls"
+    if any(
+        isinstance(node, ast.Call)
+        and re.search(r"\b_ext\b|\b_backend\b", str(subject.facts[node.func].ref) + ast.unparse(node.func))
+        for node in ast.walk(scope.node)
+    ):
+        return "it calls a C extension"
+    code = subject.family.code(scope.path)
+    if code is None or any(
+        method and code.indent(method.body[0]) is None for method in (plan.constructor, plan.forward)
+    ):
+        return "a method is written on one line"
+    return None
+
+
+def _is_kept(facts: Facts, scope: Scope) -> bool:
+    """Whether an instance is ever given a name outside its own methods."""
+    inside = set(ast.walk(scope.node))
+    return any(
+        value.kind == "object" and value.ref is scope and not isinstance(node, ast.Call) and node not in inside
+        for node, value in facts.values.items()
+    ) or not any(
+        value.kind == "object" and value.ref is scope and node not in inside for node, value in facts.values.items()
+    )
+
+
+def _use_obstacle(facts: Facts, scope: Scope, plan: Plan) -> str | None:
+    inside = set(ast.walk(scope.node))
+    for parent in (node for code in facts.codes if scope.name in code.text for node in ast.walk(code.tree)):
+        if isinstance(parent, ast.Call) and _builds(facts, parent, scope) and _settings(parent, plan) is None:
+            return "a caller's arguments cannot be matched to its settings"
+        for child in ast.iter_child_nodes(parent) if parent not in inside else ():
+            called = isinstance(parent, ast.Call) and parent.func is child
+            if facts[child].ref is not scope or called:
+                continue
+            if facts[child].kind == "class" and not isinstance(parent, ast.Assign):
+                return "the class is handed to other code"
+            if facts[child].kind == "object" and not isinstance(parent, ast.Assign | ast.Return):
+                return "an instance is used for more than calling it"
+    return None
+
+
+def _settings(call: ast.Call, plan: Plan, place: str = "") -> list[str] | None:
+    """A template for each of the constructor's arguments, with defaults filled in."""
+    if is_spread(call) or len(call.args) > len(plan.settings):
+        return None
+    given = {name: f"{{{place}args[{position}]}}" for position, name in enumerate(plan.settings[: len(call.args)])}
+    given |= {keyword.arg or "": f"{{{place}kw[{keyword.arg}]}}" for keyword in call.keywords}
+    for name, default in plan.defaults.items():
+        if not any(isinstance(node, ast.Name) for node in ast.walk(default)):
+            given.setdefault(name, escaped(ast.unparse(default)))
+    return [given[name] for name in plan.settings] if given.keys() == set(plan.settings) else None
+
+
+def _call_site(subject: Subject, call: ast.Call, plan: Plan) -> None:
+    parent, says = subject.parents[call], "instantiates a `Function`"
+    if isinstance(parent, ast.Call) and parent.func is call:
+        inputs = [f"{{args[{position}]}}" for position in range(len(parent.args))]
+        arguments = ", ".join([*inputs, *(_settings(call, plan, "func.") or ())])
+        subject.rewrite(_RULE, parent, f"{{func.func}}.apply({arguments})", says, raises=True)
+    elif not plan.settings:
+        subject.rewrite(_RULE, call, "{func}.apply", says, raises=True)
+    else:
+        # Defaults bind the settings now, as the constructor did.
+        bound = [f"{name}={value}" for name, value in zip(plan.settings, _settings(call, plan) or (), strict=True)]
+        template = f"lambda {', '.join(plan.inputs + bound)}: {{func}}.apply({', '.join(plan.inputs + plan.settings)})"
+        subject.rewrite(_RULE, call, template, says, raises=True)
+
+
+def _definition(subject: Subject, plan: Plan) -> Iterator[Splice]:
+    code = subject.code
+    methods = [method for method in (plan.constructor, plan.forward, plan.backward) if method]
+    free = not any("ctx" in WORD.findall(code.segment(method)) for method in methods)
+    context = "ctx" if free else plan.forward.args.args[0].arg
+    renames = {method: list(_renames(subject, method, context)) for method in methods}
+    for method in filter(None, (plan.forward, plan.backward)):
+        start = code.line_starts[method.lineno - 1]
+        if not any(ast.unparse(decorator) == "staticmethod" for decorator in method.decorator_list):
+            first = min([method.lineno, *(decorator.lineno for decorator in method.decorator_list)])
+            start = code.line_starts[first - 1]
+            yield Splice(start, start, f"{code.indent(method)}@staticmethod{code.newline(method)}")
+        yield from renames[method]
+    if plan.constructor:
+        yield from _merged_constructor(subject, plan, plan.constructor, renames[plan.constructor])
+    if plan.backward and plan.settings:
+        yield from _more_gradients(subject, plan, plan.backward)
+
+
+def _renames(subject: Subject, method: ast.FunctionDef, context: str) -> Iterator[Splice]:
+    old = method.args.args[0].arg
+    for node in ast.walk(method):
+        if isinstance(node, ast.Name | ast.arg) and getattr(node, "id", getattr(node, "arg", "")) == old:
+            start = subject.code.start(node)
+            yield Splice(start, start + len(old), context)
+
+
+def _merged_constructor(
+    subject: Subject, plan: Plan, constructor: ast.FunctionDef, renames: list[Splice]
+) -> Iterator[Splice]:
+    code, forward = subject.code, plan.forward
+    start = code.line_starts[constructor.lineno - 1]
+    following = re.compile(r"[^\r\n]*(?:[ \t]*(?:\r\n|\r|\n))*").match(code.text, code.end(constructor))
+    last = following.end() if following else code.end(constructor)
+    if constructor.lineno > forward.lineno:  # then the blank lines to take are those before it
+        start = len(code.text[:start].rstrip())
+        last = len(code.text[:last].rstrip())
+    yield Splice(start, last, "")
+    if plan.settings:
+        end = code.end(forward.args.args[-1])
+        yield Splice(end, end, "".join(f", {name}" for name in plan.settings))
+    if not plan.setup:
+        return
+    first = forward.body[ast.get_docstring(forward) is not None and len(forward.body) > 1]
+    begin, end = code.line_starts[plan.setup[0].lineno - 1], code.end(plan.setup[-1])
+    skipped = [subject.removed(s) for s in constructor.body if s not in plan.setup and begin < code.start(s) < end]
+    edited = [splice for edit in subject.edits(subject.decisions) if edit for splice in edit.splices]
+    inside = [s for s in dict.fromkeys([*edited, *renames, *skipped]) if begin <= s.start and s.end <= end]
+    text = apply_splices(code.text, flatten(code.text, inside), begin, end)
+    if (indent := code.indent(first) or "") != code.indent(plan.setup[0]):
+        text = textwrap.indent(textwrap.dedent(text), indent)
+    at = code.line_starts[first.lineno - 1]
+    yield Splice(at, at, text + code.newline(first))
+
+
+def _more_gradients(subject: Subject, plan: Plan, backward: ast.FunctionDef) -> Iterator[Splice]:
+    """A `None` for each setting."""
+    code, nones = subject.code, ", None" * len(plan.settings)
+    for node in own_nodes(backward.body):
+        if not (isinstance(node, ast.Return) and node.value):
+            continue
+        end = code.end(node)
+        if (isinstance(node.value, ast.Tuple) and node.value.elts and code.end(node.value.elts[-1]) == end) or (len(plan.inputs) == 1 and subject.facts[node.value].kind != "sequence"):
+            yield Splice(end, end, nones)
+        else:
+            start = code.start(node) + len("return")
+            yield Splice(start, start + (code.text[start] == " "), " (*(")
+            yield Splice(end, end, f"){nones})")

@@ -1,0 +1,288 @@
+"""`volatile` followed values, and `no_grad` follows lines: wraps the statements that those values reach.
+
+Leaving a statement outside costs memory, and putting one inside wrongly stops learning. So a
+statement goes inside only if every graph that it could build was cut off by the same flag.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from deinplace.analysis.names import BLOCK_FIELDS
+from deinplace.records import Splice
+from deinplace.transforms.legacy.inference.values import ALWAYS, INHERITED, SOMETIMES, flags_of
+from deinplace.transforms.legacy.signs import last_name
+from deinplace.transforms.legacy.subject import FUNCTIONS, Decision, Subject, argument, is_repeatable, own_nodes
+
+_RULE = "legacy-volatile"
+_BUILD_NO_GRAPH = frozenset(
+    ["eval", "train", "zero_grad", "append", "extend", "update", "add", "format", "write", "flush", "log", "info", "debug", "items", "keys", "values", "size"]
+)
+_SETTINGS = ("self", "args", "opt", "opts", "options", "config", "cfg", "params")
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How a statement stands to the volatile values."""
+
+    flags: frozenset[str] = frozenset()
+    """Those of the graphs that it builds today, and did not build then."""
+    live: bool = False
+    """It may build a graph that is needed."""
+
+
+def apply(subject: Subject) -> None:
+    wrapped = set()
+    if subject.era == "0.3":
+        owners = [subject.code.tree, *(node for node in subject.nodes if isinstance(node, FUNCTIONS))]
+        wrapped = {owner for owner in owners if Scoper(subject, owner).run()}
+    for node in subject.each(ast.Attribute):
+        if node.attr == "volatile" and _is_tensor(subject, node.value):
+            _attribute(subject, node, subject.function_of(node) in wrapped)
+
+
+def _is_tensor(subject: Subject, node: ast.expr) -> bool:
+    kind = subject.facts[node].kind
+    return kind == "tensor" or (kind == "unknown" and last_name(node) not in _SETTINGS)
+
+
+def _attribute(subject: Subject, node: ast.Attribute, wrapped: bool) -> None:
+    parent = subject.parents[node]
+    if isinstance(node.ctx, ast.Load):
+        if not any(
+            isinstance(outer, ast.keyword) and outer.arg == "volatile" and _wraps(subject, outer)
+            for outer in subject.ancestors(node)
+        ):
+            subject.rewrite(_RULE, node, f"not {subject.torch}.is_grad_enabled()", "is always False now")
+    elif isinstance(parent, ast.Assign) and len(parent.targets) == 1:
+        cleared = isinstance(parent.value, ast.Constant) and not parent.value.value
+        owner = subject.facts[node.value]
+        if cleared and owner.volatile and owner.grad and is_repeatable(node.value):
+            name = subject.code.segment(node.value)
+            subject.splice(
+                _RULE,
+                parent,
+                "made a constant of a volatile result",
+                Splice(*subject.code.span(parent), f"{name} = {name}.detach()"),
+            )
+        elif cleared or wrapped or subject.era != "0.3":
+            subject.splice(_RULE, parent, "does nothing now", subject.removed(parent))
+        else:
+            subject.report(_RULE, parent, "does nothing now", "run what depends on it under `torch.no_grad()`")
+
+
+def _wraps(subject: Subject, keyword: ast.keyword) -> bool:
+    call = subject.parents[keyword]
+    return isinstance(call, ast.Call) and subject.dotted(call.func).endswith(".Variable")
+
+
+class Scoper:
+    """Finds the blocks of one function, or of a module's top level."""
+
+    def __init__(self, subject: Subject, owner: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        self._subject = subject
+        self._facts = subject.facts
+        self._owner = owner
+        self._nodes = list(own_nodes(owner.body))
+        self._wrapped = False
+        self._doubts: list[ast.stmt] = []
+
+    def run(self) -> bool:
+        """Whether it wrapped anything."""
+        carriers = [
+            node for node in self._nodes if isinstance(node, ast.expr) and self._flags(node) - {INHERITED, SOMETIMES}
+        ]
+        if not carriers:
+            return False
+        self._first_line = min(node.lineno for node in carriers)
+        # Backward through a volatile value raised, so unseen code must have ended the volatility.
+        misread = any(
+            isinstance(node, ast.Attribute) and node.attr == "backward" and self._facts[node.value].volatile == ALWAYS
+            for node in self._nodes
+        )
+        if not misread:
+            self._block(self._owner.body)
+        reason = "what depended on it built no graph, and today does; put those parts alone under `torch.no_grad()`"
+        for statement in self._doubts[:1]:
+            self._subject.report(_RULE, statement, "may mix a volatile value with training", reason)
+        for source in (node for node in carriers if isinstance(node, ast.Call) and argument(node, None, "volatile")):
+            if misread or (not self._wrapped and self._escapes()):
+                self._subject.report(_RULE, source, "reaches code that cannot be seen", reason)
+        return self._wrapped
+
+    def _escapes(self) -> bool:
+        returned = [node.value for node in self._nodes if isinstance(node, ast.Return | ast.Yield) and node.value]
+        scope = self._facts.scopes[self._owner]
+        called = any(value.ref is scope for node, value in self._facts.values.items() if isinstance(node, ast.expr))
+        return any(map(self._flags, returned)) and not called
+
+    def _flags(self, node: ast.AST) -> set[str]:
+        return flags_of([self._facts[node]])
+
+    def _block(self, body: list[ast.stmt]) -> None:
+        run: list[ast.stmt] = []
+        idle: list[ast.stmt] = []
+        current = ""
+        for statement in body:
+            reach = self._reach(statement)
+            flag = next(iter(reach.flags)) if len(reach.flags) == 1 else ""
+            if not reach.flags and not reach.live and self._stands_alone(statement):
+                idle.append(statement)
+                continue
+            fits = (
+                bool(flag)
+                and flag != SOMETIMES
+                and not reach.live
+                and self._stands_alone(statement)
+                and self._holds(flag)
+            )
+            if fits and flag == current:
+                run += [*idle, statement]
+            else:
+                self._wrap(run, current)
+                run, current = ([statement], flag) if fits else ([], "")
+                if not fits:
+                    self._descend(statement, reach)
+            idle = []
+        self._wrap(run, current)
+
+    def _descend(self, statement: ast.stmt, reach: Reach) -> None:
+        blocks = [] if isinstance(statement, (*FUNCTIONS, ast.ClassDef)) else list(_blocks(statement))
+        for block in blocks:
+            self._block(block)
+        if reach.flags and not blocks:
+            self._doubts.append(statement)
+
+    def _stands_alone(self, statement: ast.stmt) -> bool:
+        code = self._subject.code
+        end = code.end(statement)
+        rest = code.text[end : end + 200].lstrip(" \t")
+        is_elif = code.text.startswith("elif", code.start(statement))
+        return code.indent(statement) is not None and not rest.startswith(";") and not is_elif
+
+    def _holds(self, flag: str) -> bool:
+        """Whether the flag still has the value that it had when the Variable was made."""
+        parts = {ast.unparse(node) for node in ast.walk(ast.parse(flag)) if isinstance(node, ast.Name | ast.Attribute)}
+        return not any(
+            isinstance(node, ast.Name | ast.Attribute)
+            and isinstance(node.ctx, ast.Store)
+            and node.lineno >= self._first_line
+            and ast.unparse(node) in parts
+            for node in self._nodes
+        )
+
+    def _reach(self, statement: ast.stmt) -> Reach:
+        flags: set[str] = set()
+        live = isinstance(statement, (*FUNCTIONS, ast.ClassDef))
+        pending: list[tuple[ast.AST, bool]] = [] if live else [(statement, False)]
+        while pending:
+            node, cut_off = pending.pop()
+            live |= node in self._facts.learning or isinstance(node, (ast.Yield, ast.YieldFrom, ast.Await, *FUNCTIONS))
+            if isinstance(node, ast.Call | ast.BinOp | ast.AugAssign | ast.Subscript):
+                own, needed = self._graphs(node)
+                flags |= own
+                live |= needed and not cut_off
+                cut_off |= bool(own) and not needed
+            cut_off |= isinstance(node, ast.Attribute) and node.attr == "data"
+            pending += [(child, cut_off) for child in ast.iter_child_nodes(node)]
+        return Reach(frozenset(flags), live)
+
+    def _graphs(self, node: ast.Call | ast.BinOp | ast.AugAssign | ast.Subscript) -> tuple[set[str], bool]:
+        """The flags of the graphs that one operation builds, and whether it may build one without a flag."""
+        results = [leaf for leaf in self._facts[node].leaves() if leaf.kind in ("tensor", "unknown") and leaf.grad]
+        flags = {leaf.volatile for leaf in results} - {"", INHERITED}
+        unflagged = [leaf for leaf in results if not leaf.volatile]
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            return set(), False
+        if not isinstance(node, ast.Call):
+            return flags, any(leaf.kind == "tensor" or leaf.wrap == "variable" for leaf in unflagged)
+        callee, dotted = self._facts[node.func], self._subject.dotted(node.func)
+        if (
+            (last_name(node.func) in _BUILD_NO_GRAPH
+            and callee.kind != "function"
+            and not flags)
+            or (dotted and not dotted.startswith("torch"))
+        ):
+            return set(), False
+        if callee.kind in ("function", "object"):
+            given = set().union(*map(self._flags, [*node.args, *(keyword.value for keyword in node.keywords)]))
+            flags |= given - {INHERITED} if not results or isinstance(self._subject.parents[node], ast.Expr) else set()
+            if isinstance(self._subject.parents[node], ast.Expr):
+                return flags, False
+        return flags, bool(unflagged) and not dotted.endswith(".Variable")
+
+    def _wrap(self, run: list[ast.stmt], flag: str) -> None:
+        if not run:
+            return
+        subject, code, first = self._subject, self._subject.code, run[0]
+        indent = code.indent(first) or ""
+        step = self._indent_step(first)
+        last_line = run[-1].end_lineno or first.lineno
+        inside_strings = {
+            line
+            for node in ast.walk(ast.Module(run, []))
+            if isinstance(node, ast.Constant | ast.JoinedStr) and _is_one_token(code.segment(node))
+            for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)
+        }
+        starts = [
+            code.line_starts[line - 1] for line in range(first.lineno + 1, last_line + 1) if line not in inside_strings
+        ]
+        start = code.line_starts[first.lineno - 1]
+        header = f"{indent}with {self._context(flag)}:{code.newline(first)}{step}"
+        splices = [
+            Splice(start, start, header),
+            *(Splice(at, at, step) for at in starts if code.text[at] not in "\r\n"),
+        ]
+        message = f"{subject.quote(first)} depended on a volatile value, and so built no graph"
+        subject.decide(Decision(_RULE, first, message, splices=tuple(splices)))
+        self._wrapped = True
+
+    def _indent_step(self, statement: ast.stmt) -> str:
+        code = self._subject.code
+        nested = (
+            node
+            for node in [statement, *self._subject.nodes]
+            if isinstance(node, ast.stmt) and self._subject.parents[node] is not code.tree
+        )
+        for node in nested:
+            outer = next(outer for outer in self._subject.ancestors(node) if isinstance(outer, ast.stmt))
+            if step := (code.indent(node) or "").removeprefix(code.indent(outer) or ""):
+                return step
+        return "    "
+
+    def _context(self, flag: str) -> str:
+        torch = self._subject.torch
+        if flag == ALWAYS:
+            return f"{torch}.no_grad()"
+        test = ast.parse(flag, mode="eval").body
+        match test:
+            case ast.UnaryOp(op=ast.Not(), operand=ast.Compare() | ast.Attribute(attr="training") as positive):
+                enabled = ast.unparse(positive)
+            case ast.UnaryOp(op=ast.Not(), operand=positive):
+                enabled = f"bool({ast.unparse(positive)})"
+            case _:
+                enabled = ast.unparse(ast.UnaryOp(ast.Not(), test))
+        # A layer must not turn gradients back on inside its caller's `no_grad`.
+        nested = getattr(self._owner, "name", "") == "forward" or any(
+            INHERITED in self._flags(node) or SOMETIMES in self._flags(node)
+            for node in self._nodes
+            if isinstance(node, ast.Name)
+        )
+        return f"{torch}.set_grad_enabled({f'{torch}.is_grad_enabled() and ' if nested else ''}{enabled})"
+
+
+def _blocks(statement: ast.AST) -> Iterator[list[ast.stmt]]:
+    for field in BLOCK_FIELDS:
+        children = getattr(statement, field, [])
+        if children and isinstance(children[0], ast.stmt):
+            yield children
+        else:
+            for child in children:
+                yield from _blocks(child)
+
+
+def _is_one_token(text: str) -> bool:
+    """A string whose line breaks may be its own, not the gaps between adjacent literals."""
+    return '"""' in text or "'''" in text or "\\\n" in text or "\\\r" in text
