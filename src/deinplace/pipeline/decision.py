@@ -63,6 +63,7 @@ def _weigh(decision: Decision, verdict: Verdict, policy: Policy, cure_found: boo
     """Takes in a verdict on the current candidate, and says whether that was refused."""
     edit = decision.pending[0]
     decision.verdict = verdict
+    decision.likely_error |= verdict.cures
     if verdict.run == "different":
         bug = " (the analysis called it safe; please report this)" if edit.static == "safe" else ""
         decision.refuse(f"the rewrite gave a different result{bug}", decision.pending[1:])
@@ -72,7 +73,6 @@ def _weigh(decision: Decision, verdict: Verdict, policy: Policy, cure_found: boo
     # Where an error went away and no single edit is credited, several may each be enough: keep them.
     needed = verdict.cures or (verdict.run == "repaired" and not cure_found)
     if needed or decision.proposal.line in policy.failing_lines or not (edit.only_to_cure or policy.minimal):
-        decision.likely_error |= verdict.cures
         return False
     decision.likely_error = False
     decision.refuse("it ran without an error, and this edit is only made to cure one", [])

@@ -14,7 +14,6 @@ from deinplace.pipeline.draft import Draft
 from deinplace.pipeline.failures import guarded
 from deinplace.project import Project
 from deinplace.project.config import Settings
-from deinplace.project.errors import InputError
 from deinplace.project.source import Place, Source, split_lines
 from deinplace.records import Splice
 from deinplace.results import Change, FileResult, Finding
@@ -64,10 +63,8 @@ def migrate(
 
     cures = {path: guarded(path, partial(_cure_syntax, project, path, settings)) for path in files}
     parsable = project.with_overlay(_new_contents(cures))
-    try:
-        migrator = Migrator(parsable, settings.from_version)
-    except ValueError as error:
-        raise InputError(f"from-version: {error}") from error
+    cured = {path for path, cure in cures.items() if isinstance(cure, Migration) and cure.findings}
+    migrator = Migrator(parsable, settings.from_version, cured)
     migrations = {
         path: cure
         if isinstance(cure, FileResult)
