@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,10 +15,9 @@ from deinplace.pipeline.draft import Draft
 from deinplace.pipeline.failures import guarded
 from deinplace.project import Project
 from deinplace.project.config import Settings
-from deinplace.project.source import Place, Source, split_lines
+from deinplace.project.source import Place, split_lines
 from deinplace.records import Splice
 from deinplace.results import Change, FileResult, Finding
-from deinplace.sourcecode import LINE_END
 
 if TYPE_CHECKING:
     from deinplace.transforms.legacy import Migrator
@@ -31,17 +31,18 @@ class Migration:
 
     change: Change
     era: str
-    findings: tuple[tuple[Finding, int], ...]
-    """Each with its line in the migrated text."""
+    findings: tuple[tuple[Finding, Sequence[int]], ...]
+    """Each with its lines in the migrated text."""
     origins: Mapping[Place, Place]
     """Where each migrated line stood before."""
 
-    def merged(self, later: FileResult, runs: Mapping[int, str | None], *, fixed: bool) -> FileResult:
-        """Both stages as one result. `runs` tells, for the lines that were tried, why they did not run."""
+    def merged(self, later: FileResult, runs: Mapping[int, str | None] | None, *, fixed: bool) -> FileResult:
+        """Both stages as one result. `runs` tells why each migrated line did not run, if they were tried."""
         findings = [self._traced_back(finding) for finding in later.findings]
-        for finding, line in self.findings:
-            if finding.fixable and line in runs:
-                finding = replace(finding, run="not-run" if runs[line] else "runs", evidence=runs[line] or "")
+        for finding, lines in self.findings:
+            if finding.fixable and runs is not None:
+                hindrance = next(filter(None, map(runs.get, lines)), "") if lines else "the line is gone"
+                finding = replace(finding, run="not-run" if hindrance else "runs", evidence=hindrance)
             findings.append(replace(finding, fixed=fixed and finding.fixable))
         change = Change(self.change.old, (later.change or self.change).new)
         return FileResult(
@@ -52,7 +53,8 @@ class Migration:
         if self.change.new == self.change.old:
             return finding
         # Its replacements apply to the migrated text, which the reader does not have.
-        return replace(finding, line=self.origins[Place(finding.line, finding.cell)].line, replacements=())
+        place = Place(finding.line, finding.cell)
+        return replace(finding, line=self.origins.get(place, place).line, replacements=())
 
 
 def migrate(
@@ -92,7 +94,7 @@ def _cure_syntax(project: Project, path: Path, settings: Settings) -> Migration:
             message = f"`{old.strip()}` is no longer valid Python"
             finding = Finding(SYNTAX_RULE, path, place.line, 1, message, "safe", place.cell, True, True, legacy=True)
             splices.append(splice)
-            findings.append((finding, number))
+            findings.append((finding, [number]))
     return Migration(Change(source.data, source.rewritten(splices)), "", tuple(findings), {})
 
 
@@ -101,35 +103,31 @@ def _migrate_file(
 ) -> Migration:
     draft = Draft(project, path, settings, migrator.propose)
     decisions = [Decision(each, list(each.candidates), each.likely_error) for each in draft.proposals]
-    flat = draft.code.splices_for(decision.edit for decision in decisions if decision.edit)
-    migrated = draft.rewritten(flat)
-    old_lines = _old_lines(draft, flat)
-    new_lines = {old: new for new, old in reversed(list(enumerate(old_lines, 1)))}
-    findings = [*cure.findings]
+    migrated = draft.rewritten(draft.code.splices_for(decision.edit for decision in decisions if decision.edit))
+    findings = [(finding, lines[0]) for finding, lines in cure.findings]
     for decision in decisions:
         finding = draft.finding(decision, fixed=False, with_replacements=with_replacements and not cure.findings)
         findings.append((replace(finding, legacy=True), decision.proposal.line))
+    pairs = list(_paired_lines(draft.code.text, migrated.text)) if findings else []
+    successors: dict[int, list[int]] = {}
+    for old, new in pairs:
+        successors.setdefault(old, []).append(new)
     return Migration(
         Change(cure.change.old, migrated.data),
         migrator.era(draft.code),
-        tuple((finding, new_lines.get(line, 0)) for finding, line in findings),
-        _origins(draft.source, migrated, old_lines) if flat or cure.findings else {},
+        tuple((finding, successors.get(line, [])) for finding, line in findings),
+        {migrated.place(new): draft.source.place(old) for old, new in reversed(pairs)},
     )
 
 
-def _old_lines(draft: Draft, flat: Sequence[Splice]) -> list[int]:
-    """For each line of the edited text, the line that it comes from."""
-    code = draft.code
-    lines: list[int] = []
-    following = 1
-    for splice in flat:
-        first, last = code.line_at(splice.start), code.line_at(splice.end)
-        breaks = len(LINE_END.findall(str(splice.replacement)))
-        lines += range(following, first)
-        lines += (min(first + extra, last) for extra in range(breaks))
-        following = last
-    return [*lines, *range(following, len(code.line_starts) + 1)]
+def _paired_lines(before: str, after: str) -> Iterator[tuple[int, int]]:
+    """Each old line of code with each new one that it may have become."""
+    (old_numbers, old_lines), (new_numbers, new_lines) = _code_lines(before), _code_lines(after)
+    for _, *bounds in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        old, new = old_numbers[bounds[0] : bounds[1]], new_numbers[bounds[2] : bounds[3]]
+        yield from zip(old, new, strict=True) if len(old) == len(new) else product(old, new)
 
 
-def _origins(before: Source, after: Source, old_lines: Sequence[int]) -> dict[Place, Place]:
-    return {after.place(new): before.place(old) for new, old in reversed(list(enumerate(old_lines, 1)))}
+def _code_lines(text: str) -> tuple[list[int], list[str]]:
+    lines = {number: line.strip() for number, line in enumerate(split_lines(text), 1) if line.strip()[:1] not in "#"}
+    return list(lines), list(lines.values())

@@ -62,7 +62,8 @@ class Processor:
         )
         result = FileResult(path, findings, Change(old, new) if new != old else None)
         if isinstance(migration := self.migrations.get(path), Migration):
-            result = migration.merged(result, self._runs(verifier, draft, migration), fixed=fixing)
+            runs = self._runs(verifier, draft, migration) if verifier else None
+            result = migration.merged(result, runs, fixed=fixing)
         else:
             result = replace(result, looks_legacy=looks_legacy(draft.code))
         ordered = sorted(result.findings, key=lambda each: (each.cell or 0, each.line, each.column, each.rule))
@@ -83,10 +84,8 @@ class Processor:
             self.project.root, draft.code, edits, find_cures=find_cures, overlay=self._unsaved_texts
         )
 
-    def _runs(self, verifier: Verifier | None, draft: Draft, migration: Migration) -> dict[int, str | None]:
-        lines = sorted({line for finding, line in migration.findings if finding.fixable and line})
-        if not (verifier and lines):
-            return {}
+    def _runs(self, verifier: Verifier, draft: Draft, migration: Migration) -> dict[int, str | None]:
+        lines = sorted({line for finding, lines in migration.findings if finding.fixable for line in lines})
         return verifier.check_runs(self.project.root, draft.code, lines, overlay=self._unsaved_texts)
 
     def _has_legacy_syntax(self, path: Path) -> bool:

@@ -49,7 +49,7 @@ def _edits(outcome: Outcome, findings: Sequence[Finding], handled: str) -> Itera
             yield f"{count(runs.total(), noun)}: {parts if outcome.verified else 'not run, as verification is off'}."
     if left := [finding for finding in findings if not finding.fixed]:
         errors = sum(finding.likely_error for finding in left)
-        yield f"{count(len(left), 'finding')} left, with {count(errors, 'likely error')}."
+        yield f"{count(len(left), 'finding')} left" + (f", with {count(errors, 'likely error')}." if errors else ".")
     if functions := sorted({name for finding in findings if finding.fixed for name in finding.stops_mutating}):
         yield f"No longer writing to their arguments: {', '.join(functions)}."
     yield from missing_imports([name for finding in findings for name in finding.missing_imports])
