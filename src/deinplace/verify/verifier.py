@@ -88,7 +88,7 @@ class Verifier:
         )
         patient = any(edit.static != "safe" or edit.only_to_cure for edit in edits) or find_cures
         try:
-            return self._work(replace(job, other_ranks=True, patient=patient), judge)
+            return self._work(replace(job, own_edits=True, patient=patient), judge)
         except WorkerLost as loss:
             return [Verdict("not-run", str(loss)) for _ in edits]
 

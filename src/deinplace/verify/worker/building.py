@@ -6,6 +6,7 @@ import copy
 import functools
 import importlib
 import io
+import math
 import os
 import pickle
 import zlib
@@ -102,9 +103,12 @@ class Builder:
         with_arguments = self.arguments(parts, place)
         with shims.quick_weights():
             made = AnyLayer() if kind == "layer" else invoke(resolve(self._world, value), with_arguments)
+        self.adopt(made)
+        return made
+
+    def adopt(self, made: object) -> None:
         if isinstance(made, nn.Module):
             self._layers.append(made)
-        return made
 
     def prepare_layers(self) -> None:
         """Puts the layers built so far in the setting's mode, with weights that hide no branch."""
@@ -127,12 +131,14 @@ class Builder:
         """A scale that starts at zero would hide its whole branch, and some weights start as `torch.empty`."""
         if not weights.numel() or not weights.is_contiguous():
             return
-        first, second = weights.view(-1)[[0, -1]].tolist() if weights.numel() > shims.LARGE else (0, 0)
-        if first == second or first != first:
-            noise = torch.empty_like(weights)
-            spread = 0.2 * (weights.numel() / len(weights)) ** -0.5 if weights.dim() > 1 else 0.2
-            shims.pooled_noise(noise, start, spread)
-            weights.copy_(torch.where(weights.isnan(), 3 * noise, weights + noise * self._setting.shake_weights))
+        count = weights.numel()
+        spread = 0.3 * (count / len(weights)) ** -0.5 if weights.dim() > 1 else 0.2
+        if count <= shims.LARGE:
+            noise = shims.pool(normal=True)[start % shims.POOL :][:count].view(weights.shape)
+            weights.nan_to_num_(0.0 if self._setting.shake_weights else spread, math.inf, -math.inf)
+            weights.add_(noise.to(weights), alpha=spread * self._setting.shake_weights)
+        elif not weights.view(-1)[:8].std() > 0:
+            shims.pooled_noise(weights, start, spread, float(weights.view(-1)[0].nan_to_num()))
         if self._jitter:
             weights.mul_(1 + JITTER * torch.randn(weights.shape, generator=generator(start)))
 

@@ -83,7 +83,9 @@ class Project:
         if not member.method:
             return
         yield from (Member(*key, member.method) for key in self._descendants(member[:2]))
-        if member.method not in CALLED:
+        if member.method in CALLED:
+            yield from self._takers(member)
+        else:
             # What a constructor builds, or a hook does, shows when the object is used.
             yield member._replace(method="forward")
             kept = {name for node in statements(self.nodes.get(member, ())) for name in assigned(node)}
@@ -106,6 +108,13 @@ class Project:
                 for other in self._mentioning(member.method)
                 if other != member and f".{member.method}" in self._mentions(other)
             )
+
+    def _takers(self, layer: Member) -> Iterator[Member]:
+        """The functions that are handed a model, perhaps this one, and run a backward pass through it."""
+        for member, (node, *_) in self.nodes.items():
+            if not member.method and isinstance(node, FUNCTIONS) and ".backward(" in self._text(member):
+                if {each.arg for each in node.args.args} & {layer.name.lower(), "model", "net", "network"}:
+                    yield member
 
     def _calls_self(self, member: Member) -> bool:
         return any(

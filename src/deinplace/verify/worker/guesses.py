@@ -321,7 +321,7 @@ class Guesser:
     def _builds_layers(self, function: Any) -> bool:
         names = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_names", ())
         scope = inspect.unwrap(function).__globals__
-        values = (scope.get(name) or getattr(nn, name, None) for name in names if name[:1].isupper())
+        values = (scope.get(name, getattr(nn, name, None)) for name in names if name[:1].isupper())
         builds = any(isinstance(value, type) and issubclass(value, nn.Module) for value in values)
         return builds and "backward" not in names and definition(self._world.sources, function) is not None
 

@@ -37,8 +37,8 @@ class Job:
     device: str
     patient: bool = False
     """Search for longer, since an edit that is not reached has no other evidence."""
-    other_ranks: bool = False
-    """Also try arguments of other ranks than the most natural one."""
+    own_edits: bool = False
+    """The changes are the tool's. A difference on unusual inputs refuses them, where it only casts doubt on a user's."""
     known: bytes = b""
     """The inputs that an earlier job on this file found."""
     captured: str = ""

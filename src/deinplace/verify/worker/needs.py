@@ -59,9 +59,7 @@ class Needs:
         for span in spans:
             for statement, scope in _touched(source, source.tree.body, span, None):
                 within = list(self._within(source, statement, span, layer_flag))
-                needs += within
-                if not (within and isinstance(statement, FUNCTIONS)):
-                    needs += self._of_statement(source, statement, scope)
+                needs += [*self._of_statement(source, statement, scope), *within]
         return list(dict.fromkeys(needs))
 
     def of_line(self, source: Source, line: int) -> list[Need]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import enum
+import functools
 import sys
 import types
 from collections.abc import Iterator, Mapping
@@ -26,7 +27,15 @@ DEEPEST = 12
 MOST_ITEMS = 500
 SAMPLE = 20_011
 MODULE_INTERNALS = frozenset(vars(nn.Module())) - {"training"}
-DEFINITIONS = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType, Stub)
+DEFINITIONS = (
+    functools.partial,
+    type,
+    types.ModuleType,
+    types.FunctionType,
+    types.BuiltinFunctionType,
+    types.MethodType,
+    Stub,
+)
 
 
 class Numbers(NamedTuple):

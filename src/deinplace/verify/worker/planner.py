@@ -171,6 +171,8 @@ class Planner:
             return True
         thorough = any(need not in self._simple and not need.probes.isdisjoint(run.trace.hits) for need in self._needs)
         thorough = thorough or (not self._simple.issuperset(needs) and bool(self._unmet(needs)))
+        if thorough and run.trace.work < SMALL_RUN:
+            recipe, run = variants.natural(searcher, recipe, run, _documented(recipe, run), self._budget.share(5e4))
         self._add(recipe, run, searcher.setting, helper, thorough, first=True)
         self._vary_options(searcher, recipe, run, helper, thorough)
         if thorough and run.trace.work < SMALL_RUN:
@@ -200,22 +202,22 @@ class Planner:
         if thorough and is_small and recipe.tensors():
             styles = ("small", "large", "transposed") if first else ("large",)
             settings += [base._replace(data=data, seed=base.seed + 3 + n) for n, data in enumerate(styles)]
-        self._plan.scenarios += [Scenario(recipe, setting, helper) for setting in settings]
+        self._plan.scenarios += [
+            Scenario(recipe, setting, helper, setting.data == "transposed") for setting in settings
+        ]
         if not (helper and run.mutates_arguments):
             self._plan.hits |= run.trace.hits
 
     def _vary_shapes(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool) -> None:
         budget = self._budget.share(1.2e5 * self._effort**0.5)
-        others = list(variants.uneven(searcher, recipe, budget))
-        if self._job.other_ranks and recipe.kind == "call" and recipe.value is not None:
-            function = callee(run.built, recipe.value)
-            fixed: set[Place] = {(key,) for key, _ in recipe.parts if documented(function, key)}
-            others += [each for each in variants.reshaped((others or [recipe])[0], fixed) if not helper]
-        for other in dict.fromkeys(map(repr, others)):
-            candidate = next(each for each in others if repr(each) == other)
-            _, other_run = searcher.attempt(candidate, budget)
-            if other_run.error is None and candidate != recipe:
-                self._add(candidate, other_run, searcher.setting, helper, thorough=True)
+        uneven = list(variants.uneven(searcher, recipe, budget))
+        unusual = [] if helper else variants.reshaped((uneven or [recipe])[0], _documented(recipe, run))
+        for other in {repr(each): each for each in (*uneven, *unusual) if each != recipe}.values():
+            _, other_run = searcher.attempt(other, budget)
+            if other_run.error is None and other in uneven:
+                self._add(other, other_run, searcher.setting, helper, thorough=True)
+            elif other_run.error is None:
+                self._plan.scenarios.append(Scenario(other, searcher.setting, helper, unusual=True))
 
     def _vary_options(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool, thorough: bool) -> None:
         """Changes one optional argument at a time, and goes on from those that reach new code."""
@@ -401,6 +403,11 @@ class Planner:
 
 def _call(target: Spec, method: str | None) -> Spec:
     return Spec("call", method, ((TARGET, target),))
+
+
+def _documented(recipe: Spec, run: Run) -> set[Place]:
+    function = callee(run.built, recipe.value) if recipe.kind == "call" and recipe.value is not None else None
+    return {(key,) for key, _ in recipe.parts if documented(function, key)}
 
 
 def _title(member: Member) -> str:

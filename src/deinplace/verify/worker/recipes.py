@@ -54,6 +54,9 @@ class Spec(NamedTuple):
     def tensors(self, place: Place = ()) -> list[tuple[Place, Spec]]:
         return [(where, spec) for where, spec in self.walk(place) if spec.kind in TENSORS]
 
+    def unit_lengths(self) -> int:
+        return sum(spec.value.count(1) for _, spec in self.tensors())
+
     def shaped(self, shape: Iterable[int]) -> Spec:
         return self._replace(value=tuple(shape))
 
@@ -124,6 +127,8 @@ class Scenario(NamedTuple):
     setting: Setting
     helper: bool
     """The target has callers in the project, so what it does to its arguments matters only through them."""
+    unusual: bool = False
+    """The original accepts these inputs, but may never be given the like."""
 
     def __str__(self) -> str:
         return f"{self.recipe} in {self.setting}"

@@ -16,6 +16,8 @@ from torch.utils import _pytree as pytree
 IN_PLACE_ERROR = re.compile(r"in-?place(?! update to inference)|out=\.\.\. arguments don't support", re.IGNORECASE)
 WRITING_OPERATOR = re.compile(r"__(setitem|i(add|sub|mul|div|truediv|floordiv|mod|pow))__")
 
+MANY_VIEWS = re.compile(r"chunk|unbind|([hvd]|tensor_)?split(_with_sizes)?")
+
 _active = False
 
 
@@ -67,6 +69,8 @@ class _LegalWrites(TorchFunctionMode):
         method = name.endswith("_") and not name.endswith("__") and name not in ("requires_grad_", "detach_")
         if not (args and isinstance(args[0], torch.Tensor)):
             return func(*args, **kwargs)
+        if MANY_VIEWS.fullmatch(name):  # their outputs may not be written, unlike any other view
+            return tuple(args[0].as_strided(v.shape, v.stride(), v.storage_offset()) for v in func(*args, **kwargs))
         if method or WRITING_OPERATOR.fullmatch(name) or kwargs.get("inplace"):
             base = args[0] if args[0]._base is None else args[0]._base
             if isinstance(base, nn.Parameter) and base.requires_grad:
@@ -74,7 +78,7 @@ class _LegalWrites(TorchFunctionMode):
                     return func(*args, **kwargs)
             if base.is_leaf and base.requires_grad:
                 base.requires_grad_(False).add_(base.new_zeros((), requires_grad=True))
-            if base is not args[0]:  # an output of `split` and its kin becomes a view like any other
+            if base is not args[0]:  # it may have been made under `no_grad`
                 autograd: Any = torch._C._autograd
                 autograd._set_creation_meta(args[0], autograd.CreationMeta.DEFAULT)
         return func(*args, **kwargs)

@@ -49,6 +49,7 @@ KINDS_BY_MESSAGE = [
     (r"out of (range|bounds)|smaller than", [BINARY, COUNT, ORDER]),
 ]
 ABOUT_RANK = re.compile(r"[Dd]imensions? |\d-?[dD]\b|unpack|too many|dims|matri(x|ces)|0-dim|tuple index|unsized")
+ASKS_FOR_ONE = re.compile(r"to have 1 channels|and 1x\d|[Ee]xpected 1\b(?!D)|contain 1 elements|== 1\b")
 ABOUT_TYPE = re.compile(r"TypeError|AttributeError|KeyError|NotImplemented|[Uu]n(known|supported)|Invalid|ambiguous")
 TOO_SMALL = re.compile(r"too small|can't be greater|smaller than|more than 1 value|out of (range|bounds)|Padding size")
 
@@ -58,7 +59,8 @@ class NotFinite(Exception):
 
 
 class Repairs:
-    def __init__(self, world: World, guesser: Guesser, recipe: Spec, run: Run) -> None:
+    def __init__(self, world: World, guesser: Guesser, with_ones: bool, recipe: Spec, run: Run) -> None:
+        self._with_ones = with_ones
         self._world, self._guesser, self._recipe = world, guesser, recipe
         self._built, self._error = run.built, run.error
         self._message = f"{type(run.error).__name__}: {run.error}"[:600]
@@ -73,7 +75,9 @@ class Repairs:
             return iter(())
         if isinstance(self._error, (tracer.Unavailable, NameError)):
             return itertools.chain(self._supplied(), self._other_guesses(self._suspects(), None))
-        return self._all()
+        if self._with_ones or ASKS_FOR_ONE.search(self._message):
+            return self._all()
+        return (each for each in self._all() if each.unit_lengths() <= self._recipe.unit_lengths())
 
     def _all(self) -> Iterator[Spec]:
         suspects = self._suspects()
@@ -169,6 +173,11 @@ class Repairs:
             if spec.kind in TENSORS
             for axis in reversed(range(len(spec.value)))
         ]
+        if "out of bounds" in self._message and found:
+            pairs = [(found[-1], max(found[0] + 1, SIDE)), (found[-1], 2 * found[0] + 2), *pairs]
+        for (place, spec, axis), (got, wanted) in itertools.product(lengths, pairs):
+            if spec.value[axis] + wanted - got == SIDE and spec.value[axis] != got:  # one part of a `cat`
+                yield self._recipe.put(place, spec.resized(axis, SIDE))
         for place, spec, axis in lengths:
             for got, wanted in pairs:
                 if spec.value[axis] == got and wanted <= LONGEST:

@@ -24,7 +24,7 @@ from .steps import IMPORT
 from .syntax import last_assigned, loop_variables, trains
 from .world import World
 
-RUN_WORK = 250.0
+RUN_WORK = 500.0
 MOST_YIELDS = 12
 CPU_LIMIT_S = 10.0
 """On top of four times the work that a run may do."""
@@ -43,6 +43,8 @@ class Run:
     error: BaseException | None = None
     built: Any = None
     """The target, if it came to exist."""
+    construction: frozenset[str] = frozenset()
+    """The probes that building it hit."""
     result: Any = None
     mutates_arguments: bool = False
     roots: tuple[str, ...] = ()
@@ -64,8 +66,12 @@ def execute(
     tolerant: bool = False,
     jitter: bool = False,
     strict_lines: frozenset[int] = frozenset(),
+    reuse: Run | None = None,
 ) -> Run:
-    """In top-level code, only a statement that holds one of the `strict_lines` has to succeed."""
+    """In top-level code, only a statement that holds one of the `strict_lines` has to succeed.
+
+    `reuse` is a run with the same target, which need not be built again.
+    """
     world.activate()
     run = Run(tracer.Trace(limits.work, limits.weights, work=RUN_WORK))
     outer = tracer.begin(run.trace)
@@ -83,7 +89,7 @@ def execute(
             if scenario.recipe.kind == "script":
                 seen = _script(world, scenario.recipe, builder, run, strict_lines)
             else:
-                seen = _calls(scenario, builder, run)
+                seen = _calls(scenario, builder, run, reuse)
             if run.trace.stop:
                 raise run.trace.stop
             if backward:
@@ -109,10 +115,14 @@ def _seed(seed: int) -> None:
         sys.modules["numpy"].random.seed(seed % 2**32)
 
 
-def _calls(scenario: Scenario, builder: Builder, run: Run) -> dict[str, Any]:
+def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) -> dict[str, Any]:
     (_, target), *parts = scenario.recipe.parts
     method = scenario.recipe.value
-    run.built = built = builder.build(target, (TARGET,))
+    if reuse:
+        builder.adopt(reuse.built)
+        run.trace.hits |= reuse.construction
+    run.built = built = reuse.built if reuse else builder.build(target, (TARGET,))
+    run.construction = frozenset(run.trace.hits)
     builder.prepare_layers()
     seen: dict[str, Any] = {} if target.kind == "ref" else {f"{STATE} self": built}
     for number in range(scenario.setting.calls if method is not None else 0):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import heapq
 import itertools
 import re
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from . import tracer
@@ -32,6 +34,12 @@ class Budget:
         if self.outer:
             self.outer.spend(work)
 
+    def exhaust(self) -> None:
+        """Ends this search, and the one that it is a part of, but not the file's."""
+        if self.outer:
+            self.work = 0
+            self.outer.exhaust()
+
     def share(self, work: float) -> Budget:
         return Budget(work, self)
 
@@ -48,6 +56,9 @@ class Searcher:
     strict_lines: frozenset[int] = frozenset()
     obstacle: BaseException | None = field(default=None, init=False)
     """The error of the attempt that got furthest."""
+    watch: Callable[[], contextlib.AbstractContextManager[object]] = field(default=contextlib.nullcontext, init=False)
+    _tolerant: bool = field(default=False, init=False)
+    _last: tuple[str, Run] | None = field(default=None, init=False)
 
     def attempt(self, recipe: Spec, budget: Budget) -> tuple[Spec, Run]:
         """Runs the forward pass. Arguments are guessed once the target exists, since its layers tell their shapes."""
@@ -62,8 +73,18 @@ class Searcher:
             recipe = recipe._replace(parts=(*recipe.parts, *arguments))
         return recipe, self._forward(recipe, budget)
 
-    def solve(
-        self, start: Spec, budget: Budget, repairs: Callable[[Spec, Run], Iterator[Spec]] | None = None
+    def solve(self, start: Spec, budget: Budget) -> tuple[Spec, Run] | None:
+        """A length of 1 broadcasts, and so gets past many errors without being what the code is for. It comes last."""
+        for with_ones in (False, True):
+            share = budget if with_ones else budget.share(0.7 * budget.work)
+            if found := self.climb(start, share, functools.partial(Repairs, self.world, self.guesser, with_ones)):
+                return found
+            if isinstance(self.obstacle, tracer.Stopped):
+                break
+        return None
+
+    def climb(
+        self, start: Spec, budget: Budget, repairs: Callable[[Spec, Run], Iterable[Spec]]
     ) -> tuple[Spec, Run] | None:
         tried: set[str] = set()
         failures: set[tuple[float, str]] = set()
@@ -88,21 +109,35 @@ class Searcher:
                 pattern = re.sub(r"\d+", "", failure[1])
                 repeats = sum(seen == progress and re.sub(r"\d+", "", text) == pattern for seen, text in failures)
                 failures.add(failure)
-                more = repairs(recipe, run) if repairs else iter(Repairs(self.world, self.guesser, recipe, run))
+                more = iter(repairs(recipe, run))
                 heapq.heappush(queue, (0.15 * repeats - progress, next(order), more))
         return None
 
     def _forward(self, recipe: Spec, budget: Budget) -> Run:
-        scenario = Scenario(recipe, self.setting, helper=False)
-        for tolerant in (False, True):
-            run = execute(
-                self.world, scenario, self.limits, backward=False, tolerant=tolerant, strict_lines=self.strict_lines
-            )
+        """Most attempts fail, and can share one instance. A success is repeated on a new one."""
+        scenario, target = Scenario(recipe, self.setting, helper=False), repr(recipe.parts[:1])
+        reuse = self._last[1] if self._last and self._last[0] == target and recipe.kind == "call" else None
+        while True:
+            with self.watch():
+                run = execute(
+                    self.world,
+                    scenario,
+                    self.limits,
+                    backward=False,
+                    tolerant=self._tolerant,
+                    strict_lines=self.strict_lines,
+                    reuse=reuse,
+                )
             budget.spend(run.trace.work)
-            if not run.raises_in_place:
+            if run.raises_in_place and not self._tolerant:
+                self._tolerant = True
+            elif reuse and run.error is None and self._last and self._last[1].error:
+                reuse = None
+            else:
                 break
+        self._last = (target, run) if run.built is not None and (run.error or recipe.value is None) else None
         if isinstance(run.error, (tracer.TimedOut, MemoryError)):
-            budget.work = 0
+            budget.exhaust()
         if run.error is None and not is_informative(run.values):
             run.error = NotFinite("its results are not finite")
         if run.error is None and (

@@ -43,6 +43,9 @@ class Tally:
     devices: dict[str, None] = field(default_factory=dict)
     repaired: bool = False
     doubt: str = ""
+    """Why some run is no evidence."""
+    suspicion: str = ""
+    """A difference on unusual inputs."""
     counterexample: str = ""
 
 
@@ -189,6 +192,13 @@ class Session:
             assert judgement.new is not None
             ran_before, ran_after = old.run.trace.hits, judgement.new.run.trace.hits
             counterexample = judgement.difference and f"{judgement.difference}, for {scenario}"
+            if counterexample and scenario.unusual and not self._job.own_edits:
+                suspicion, counterexample = (
+                    f"the versions differ on an input that may never occur: {counterexample}",
+                    "",
+                )
+            else:
+                suspicion = ""
             first_difference = first_difference or counterexample
             raising |= {position} if judgement.new.raises else set()
             for number, tally in tallies.items():
@@ -196,6 +206,7 @@ class Session:
                     continue
                 tally.counterexample = tally.counterexample or counterexample
                 tally.doubt = tally.doubt or judgement.doubt
+                tally.suspicion = tally.suspicion or suspicion
                 if not (counterexample or judgement.doubt):
                     tally.inputs += 1
                     tally.largest_error = max(tally.largest_error, judgement.largest_error)
@@ -210,7 +221,7 @@ class Session:
             return self._broken(rewrite, first_difference)
         evidence = {}
         for number, tally in tallies.items():
-            unmet = self._unmet(self._needs[number], old_hits | _built(self._old), tally, True)
+            unmet = tally.suspicion or self._unmet(self._needs[number], old_hits | _built(self._old), tally, True)
             unmet = unmet or self._unmet(new_needs[number], new_hits | _built(world), tally, False)
             evidence[number] = Evidence(unmet, _summary(tally), tally.repaired, tally.counterexample)
         missing = tuple(sorted(self._old.definitions.missing_imports | world.definitions.missing_imports))
@@ -243,7 +254,7 @@ def _parses(sources: Sources, path: str) -> bool:
 
 def _is_simple(source: Source, change: Change, job: Job) -> bool:
     """A flag, or `a += b` turned into `a = a + b`: whether that is right depends on aliases, and not on shapes."""
-    if not job.other_ranks or job.patient:
+    if not job.own_edits or job.patient:
         return False
     lines = {source.line_at(start) for start, _ in change.old}
     holders = (

@@ -78,7 +78,7 @@ def _on_cpu(value: Any) -> Any:
 
 
 @functools.cache
-def _pool(normal: bool) -> torch.Tensor:
+def pool(normal: bool) -> torch.Tensor:
     draw = torch.randn if normal else torch.rand
     return draw(2 * POOL, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
 
@@ -87,7 +87,7 @@ def pooled_noise(tensor: torch.Tensor, start: int, scale: float, shift: float = 
     """Fills a contiguous tensor with a run of the pool, repeated."""
     flat = tensor.detach().view(-1)
     whole, rest = divmod(len(flat), POOL)
-    numbers = _pool(normal)[start % POOL :][: min(POOL, len(flat))] * scale + shift
+    numbers = pool(normal)[start % POOL :][: min(POOL, len(flat))] * scale + shift
     if whole:
         flat[: whole * POOL].view(whole, POOL).copy_(numbers)
     flat[whole * POOL :].copy_(numbers[:rest])

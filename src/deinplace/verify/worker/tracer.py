@@ -18,9 +18,9 @@ TAG = "_built_by_probes"
 BUILT, LEAF = "built", "leaf"
 
 # Work is counted in rough microseconds, and not timed, so that a search takes the same course on a busy machine.
-STATEMENT_WORK = 6.0
-LAYER_WORK = 40.0
-PARAMETER_WORK = 60.0
+STATEMENT_WORK = 12.0
+LAYER_WORK = 60.0
+PARAMETER_WORK = 120.0
 WEIGHT_WORK = 0.004
 PRODUCT_WORK = 0.00005
 ELEMENT_WORK = 0.002

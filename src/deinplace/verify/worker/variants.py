@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import sys
 from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
 
 from .guesses import SIDE
-from .recipes import FLOATS, SEQUENCES, TARGET, TENSORS, Place, Spec, size
+from .recipes import FLOAT, FLOATS, MASK, SEQUENCES, TARGET, TENSORS, UNIT, Place, Spec, size
 from .running import Run
 from .search import Budget, Searcher
 
@@ -15,6 +21,7 @@ Slot = tuple[Place, int]
 
 LENGTHS = (5, 3, 7, 6, 9)
 LONG = 11
+BROADCASTING = ("add", "sub", "mul", "div", "where", "masked_fill", "and", "or")
 
 
 def _slots(recipe: Spec) -> dict[Slot, int]:
@@ -56,7 +63,7 @@ def uneven(searcher: Searcher, recipe: Spec, budget: Budget) -> Iterator[Spec]:
             yield from (_with_length(attempt, [slot], length) for slot in left[::-1])
             yield _with_length(attempt, [slot for slot in left if attempt.at(slot[0]).kind == "size"], length)
 
-        found = searcher.solve(_with_length(base, slots, length), budget.share(budget.work / 3), follow)
+        found = searcher.climb(_with_length(base, slots, length), budget.share(budget.work / 3), follow)
         return found[0] if found else None
 
     def along(base: Spec, axis: int) -> list[Slot]:
@@ -88,3 +95,53 @@ def reshaped(recipe: Spec, fixed: set[Place]) -> Iterator[Spec]:
     for place, spec in free if len(tensors) > 1 else ():
         if spec.kind in FLOATS:
             yield recipe.put(place, spec.shaped(spec.value[1:]))
+    numbers = [(key,) for key, spec in recipe.parts if spec.kind == "const" and isinstance(spec.value, float)]
+    yield recipe.put_all((place, Spec(UNIT, ())) for place in numbers)  # a rate or a scale may be learned
+
+
+class _Broadcasts(TorchFunctionMode):
+    """Notes the places where a tensor is stretched to the rank of another."""
+
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.places: set[tuple[object, int]] = set()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(func, "__name__", "").strip("_")
+        if name == "setitem" and isinstance(args[2], torch.Tensor):
+            stretched = args[2].dim() < args[0][args[1]].dim()
+        else:
+            stretched = (
+                name in BROADCASTING and len({each.dim() for each in args if isinstance(each, torch.Tensor)} - {0}) > 1
+            )
+        if stretched:
+            frame = sys._getframe(1)
+            self.places.add((frame.f_code, frame.f_lasti))
+        return func(*args, **kwargs or {})
+
+
+def natural(searcher: Searcher, recipe: Spec, run: Run, fixed: set[Place], budget: Budget) -> tuple[Spec, Run]:
+    """The first ranks that run often owe that to broadcasting. The intended ones need less of it."""
+
+    def oddness(candidate: Spec) -> int:
+        searcher.watch = lambda mode=(watcher := _Broadcasts()): mode  # type: ignore[misc]
+        searcher.attempt(candidate, budget)
+        searcher.watch = contextlib.nullcontext
+        ranks = {
+            kind: [len(spec.value) for _, spec in candidate.tensors() if spec.kind == kind] for kind in (FLOAT, MASK)
+        }
+        coarse_masks = sum(max(0, max(ranks[FLOAT], default=0) - 1 - rank) for rank in ranks[MASK])
+        return len(watcher.places) + coarse_masks + candidate.unit_lengths()
+
+    least = oddness(recipe)
+    for place, _ in [pair for pair in recipe.tensors() if pair[0] not in fixed] * 2:
+        spec = recipe.at(place) if place in dict(recipe.tensors()) else None
+        if not (least and budget and spec):
+            continue
+        shapes = [(*spec.value, SIDE), (SIDE, *spec.value), tuple(SIDE if n == 1 else n for n in spec.value)]
+        for shape in dict.fromkeys(shape for shape in shapes if shape != spec.value and len(shape) <= 4):
+            found = searcher.solve(recipe.put(place, spec.shaped(shape)), budget.share(4 * run.trace.work))
+            if found and found[1].trace.hits >= run.trace.hits and (odd := oddness(found[0])) < least:
+                least, (recipe, run) = odd, found
+                break
+    return recipe, run
