@@ -154,7 +154,7 @@ _ALL = (
         "`arange` and `full` give floats again",
         "`arange` gave floats for any arguments until PyTorch 0.4.1, and `full` until 1.7. `torch.range` is "
         "deprecated, and included its end.",
-        "middle = torch.arange(0, 4).mean()",
+        "ramp = torch.arange(0, 4)\nramp /= 4",
         *("0, 4", "0, 4, dtype=torch.float32"),
     ),
     _rule(

@@ -39,6 +39,7 @@ class Family:
         self._cured = cured
         self._codes: dict[Path, Code | None] = {given.path: given} if given else {}
         self._signs: dict[Path, Sign] = {}
+        self._targets: dict[tuple[Path, str], Path | None] = {}
         self._eras: dict[Path, Era] = {}
 
     def code(self, path: Path) -> Code | None:
@@ -85,7 +86,9 @@ class Family:
     def resolve(self, importer: Path, dotted: str) -> Path | None:
         if dotted.partition(".")[0] in ("torch", "numpy"):
             return None
-        target = resolve_import(self.project, importer, dotted)
+        if (place := (importer.parent, dotted)) not in self._targets:
+            self._targets[place] = resolve_import(self.project, importer, dotted)
+        target = self._targets[place]
         return None if target == importer and not dotted.startswith(".") else target
 
     def names_taken_from(self, path: Path) -> set[str]:
@@ -99,6 +102,15 @@ class Family:
                 neighbours[path].add(target)
                 neighbours[target].add(path)
         return neighbours
+
+    @cached_property
+    def _folders(self) -> dict[Path, set[Path]]:
+        """The files in and below each folder."""
+        folders: dict[Path, set[Path]] = defaultdict(set)
+        for path in self.project.files:
+            for folder in path.parents:
+                folders[folder].add(path)
+        return folders
 
     def _date(self, path: Path) -> Era:
         if (code := self.code(path)) is None:
@@ -123,8 +135,7 @@ class Family:
     def _circles(self, path: Path) -> Iterator[set[Path]]:
         """A file's relatives, nearest first."""
         for folder in path.parents:
-            inside = {other for other in self.project.files if other.is_relative_to(folder)}
-            yield (inside | self._neighbours[path]) - {path}
+            yield (self._folders[folder] | self._neighbours[path]) - {path}
             if folder == self.project.root:
                 return
 

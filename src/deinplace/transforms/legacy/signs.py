@@ -10,10 +10,15 @@ from enum import IntEnum
 from deinplace.analysis.names import Names
 from deinplace.sourcecode import Code
 
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 MIGRATED = re.compile(r"^[ \t]*# deinplace: migrated(?: from PyTorch (0\.[34]))?", re.MULTILINE)
 LOSS_NAME = re.compile(r"(?i:(?:^|_)(?:loss|cost|err|nll|penalty)(?:_?[a-z0-9]{1,2}|_real|_fake|_total)?$)|Loss$")
-INITIALISERS = frozenset(
-    ["uniform", "normal", "constant", "eye", "dirac", "xavier_uniform", "xavier_normal", "kaiming_uniform", "kaiming_normal", "orthogonal", "sparse"]
+INITIALISERS = words(
+    "uniform normal constant eye dirac xavier_uniform xavier_normal kaiming_uniform kaiming_normal orthogonal sparse"
 )
 
 
@@ -29,13 +34,17 @@ class Sign(IntEnum):
 
 
 _WORTH_A_WALK = re.compile(r"volatile|\.data\[0\]|multinomial\(\)|retain_variables")
-_METHODS_SINCE_04 = frozenset(["item", "to", "requires_grad_", "new_zeros", "new_ones", "new_full", "new_tensor", "new_empty"])
-_TORCH_SINCE_04 = frozenset(
-    ["no_grad", "enable_grad", "set_grad_enabled", "is_grad_enabled", "tensor", "as_tensor", "device", "float32", "float64", "float", "long", "int64", "uint8", "empty", "full", "full_like", "randn_like", "rand_like", "randint", "where", "einsum", "interpolate", "clip_grad_norm_", "LayerNorm", "GroupNorm", "ModuleDict", "jit"]
+_METHODS_SINCE_04 = words("item to requires_grad_ new_zeros new_ones new_full new_tensor new_empty")
+_TORCH_SINCE_04 = words(
+    "no_grad enable_grad set_grad_enabled is_grad_enabled tensor as_tensor device float32 float64 float long "
+    "int64 uint8 empty full full_like randn_like rand_like randint where einsum interpolate clip_grad_norm_ "
+    "LayerNorm GroupNorm ModuleDict jit"
 ) | {f"{name}_" for name in INITIALISERS}
 _KEYWORDS_SINCE_04 = frozenset({"dtype", "device", "reduction", "align_corners"})
-_TORCH_MODERN = frozenset(
-    ["bool", "bfloat16", "inference_mode", "linalg", "fx", "func", "amp", "autocast", "compile", "special", "GELU", "gelu", "SiLU", "silu", "Mish", "Hardswish", "Flatten", "TransformerEncoder", "TransformerEncoderLayer", "AdamW", "scaled_dot_product_attention", "true_divide", "floor_divide", "logical_not", "logical_and", "logical_or", "hstack", "vstack", "maximum", "minimum", "atleast_1d", "nan_to_num"]
+_TORCH_MODERN = words(
+    "bool bfloat16 inference_mode linalg fx func amp autocast compile special GELU gelu SiLU silu Mish Hardswish "
+    "Flatten TransformerEncoder TransformerEncoderLayer AdamW scaled_dot_product_attention true_divide "
+    "floor_divide logical_not logical_and logical_or hstack vstack maximum minimum atleast_1d nan_to_num"
 )
 _KEYWORDS_MODERN = frozenset({"rounding_mode", "set_to_none", "weights_only", "memory_format", "as_tuple"})
 
@@ -60,10 +69,11 @@ def latest_sign(code: Code) -> Sign:
 def signs(code: Code) -> Iterator[Sign]:
     yield Sign.NONE
     names = Names(code)
+    arrays = set(re.findall(r"isinstance\((\w+), \(?(?:np|numpy)\.", code.text))
     for node in ast.walk(code.tree):
         match node:
             case ast.Call():
-                yield from _call_signs(node, names)
+                yield from _call_signs(node, names, arrays)
             case ast.Attribute(attr="volatile"):
                 yield Sign.BEFORE_04 if "Variable" in code.text else Sign.NONE
             case ast.Name() | ast.Attribute():
@@ -76,7 +86,7 @@ def signs(code: Code) -> Iterator[Sign]:
                 yield Sign.MODERN
 
 
-def last_name(node: ast.expr) -> str:
+def last_name(node: ast.AST) -> str:
     """`loss` for `loss`, `self.loss`, `self.loss(x)` and `terms["loss"]`."""
     match node:
         case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(value=str(name))):
@@ -99,7 +109,7 @@ def _name_sign(dotted: str) -> Sign:
     return Sign.NONE
 
 
-def _call_signs(call: ast.Call, names: Names) -> Iterator[Sign]:
+def _call_signs(call: ast.Call, names: Names, arrays: set[str]) -> Iterator[Sign]:
     keywords = {keyword.arg for keyword in call.keywords}
     dotted = names.dotted(call.func) or ""
     if keywords & _KEYWORDS_MODERN:
@@ -111,7 +121,7 @@ def _call_signs(call: ast.Call, names: Names) -> Iterator[Sign]:
             yield Sign.SINCE_04
         if keywords & {"size_average", "reduce"}:
             yield Sign.HABIT
-    elif isinstance(call.func, ast.Attribute) and not dotted and not _from_numpy(call.func.value, names):
+    elif isinstance(call.func, ast.Attribute) and not dotted and not _from_numpy(call.func.value, names, arrays):
         method, bare = call.func.attr, not (call.args or keywords)
         if method == "bool" and bare:
             yield Sign.MODERN
@@ -119,14 +129,18 @@ def _call_signs(call: ast.Call, names: Names) -> Iterator[Sign]:
             yield Sign.SINCE_04
         elif method == "reinforce" or (method == "multinomial" and bare):
             yield Sign.BEFORE_04
-    if isinstance(call.func, ast.Call) and "Function" in str(names.imports) and last_name(call.func)[:1].isupper():
+    if (
+        isinstance(call.func, ast.Call)
+        and "torch.autograd.Function" in names.imports.values()
+        and last_name(call.func)[:1].isupper()
+    ):
         yield Sign.HABIT
 
 
-def _from_numpy(node: ast.expr, names: Names) -> bool:
+def _from_numpy(node: ast.expr, names: Names, arrays: set[str]) -> bool:
     """NumPy had `.item()` long before torch."""
     while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
         if isinstance(node, ast.Attribute) and node.attr == "numpy":
             return True
         node = node.func if isinstance(node, ast.Call) else node.value
-    return (names.dotted(node) or "").startswith("numpy")
+    return last_name(node) in arrays or (names.dotted(node) or "").startswith("numpy")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from deinplace.sourcecode import Code
 
@@ -64,7 +65,7 @@ def escaped(text: str) -> str:
 class _Part:
     """A node as a template sees it: `{func.value:atom}`, `{args[0]}`, `{kw[dim]}`, `{self:operand}`."""
 
-    def __init__(self, code: Code, node: object) -> None:
+    def __init__(self, code: Code, node: Any) -> None:
         self._code = code
         self._node = node
 
@@ -74,7 +75,9 @@ class _Part:
         return self if name == "self" else _Part(self._code, getattr(self._node, name))
 
     def __getitem__(self, key: int | str) -> _Part:
-        return _Part(self._code, self._node[key]) if isinstance(self._node, list | dict) else getattr(self, str(key))
+        if isinstance(self._node, ast.AST):
+            return self.__getattr__(str(key))
+        return _Part(self._code, self._node[key])
 
     def __format__(self, spec: str) -> str:
         assert isinstance(self._node, ast.expr)

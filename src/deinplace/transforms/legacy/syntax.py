@@ -7,6 +7,7 @@ import re
 import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 _STATEMENT_HEADS = {"def", "for", "with"}
 _LAYOUT = {tokenize.NL, tokenize.COMMENT}
@@ -18,7 +19,7 @@ def cure_syntax(text: str) -> str:
         return text
     lines = io.StringIO(text, newline="").readlines()
     tokens = list(_tokens(lines))
-    for token, following in reversed(list(zip(tokens, tokens[1:], strict=False))):
+    for token, following in reversed(list(pairwise(tokens))):
         if token.string == "async" and following.string not in _STATEMENT_HEADS:
             row, column = token.start
             line = lines[row - 1]

@@ -22,7 +22,6 @@ from deinplace.transforms.legacy.inference.values import (
     join,
     list_of,
     literal,
-    same,
     tuple_of,
     volatility,
 )
@@ -66,7 +65,7 @@ def compared(*operands: Value) -> Value:
 
 
 def as_number(tensor: Value) -> Value:
-    dtype = "long" if tensor.dtype in INTEGRAL else same(tensor.dtype, "float")
+    dtype: Dtype | None = "long" if tensor.dtype in INTEGRAL else "float" if tensor.dtype == "float" else None
     return NUMBER._replace(dtype=dtype, natural=tensor.natural)
 
 
@@ -85,7 +84,8 @@ def binary(node: ast.AST, op: ast.operator, left: Value, right: Value, facts: Fa
     elif kinds == {"number"}:
         result = _number_operation(op, left, right)
     else:
-        result = broadcast(left, right)._replace(kind="unknown")
+        dtype = next((side.dtype for side in (left, right) if side.kind == "unknown" and side.dtype == "float"), None)
+        result = broadcast(left, right)._replace(kind="unknown", dtype=dtype)
     if result.dtype == "float" or "float" in (left.dtype, right.dtype):
         return result
     marks = {mark for mark in left.marks | right.marks if not isinstance(mark, ast.Call)}
@@ -173,9 +173,8 @@ def subscript(owner: Value, index: Value, parts: Sequence[Value], facts: Facts, 
         return NOTHING
     if owner.kind == "mapping":
         return owner.contents()
-    if owner.kind != "unknown" or len(parts) > 1 or index.kind == "tensor":
-        for part in parts:
-            facts.use(part, "integer")
+    for part in parts:
+        facts.use(part, "integer")
     if owner.kind in ("sequence", "layer"):
         if index.ref == "slice":
             if owner.items is not None and isinstance(index.constant, tuple):
@@ -186,8 +185,10 @@ def subscript(owner: Value, index: Value, parts: Sequence[Value], facts: Facts, 
         return owner.contents()
     if owner.kind == "text":
         return TEXT
+    if owner.kind == "unknown":
+        return Value(wrap=owner.wrap, grad=owner.grad, volatile=owner.volatile, strided=owner.strided)
     if owner.kind not in ("tensor", "array"):
-        return Value(wrap=owner.wrap, grad=owner.grad, volatile=owner.volatile) if owner.kind == "unknown" else UNKNOWN
+        return UNKNOWN
     result = _indexed(owner, parts)
     if result.rank == 0 and (owner.kind == "array" or (wrapped_era and owner.plain) or owner.rank == 0):
         return as_number(owner) if owner.kind == "array" or owner.plain else result
@@ -195,7 +196,7 @@ def subscript(owner: Value, index: Value, parts: Sequence[Value], facts: Facts, 
 
 
 def _indexed(owner: Value, parts: Sequence[Value]) -> Value:
-    result = owner._replace(rank=None, last=None, constant=None, selected=False)
+    result = owner._replace(rank=None, last=None, constant=None, selected=False, thinned=False)
     if len(parts) == 1 and parts[0].kind == "number" and owner.single and owner.rank is None:
         return result._replace(rank=0)
     advanced = [part for part in parts if part.kind in ("tensor", "sequence", "array")]

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from deinplace.analysis.names import SCOPES, Names, imported, statements
 from deinplace.sourcecode import Code
 from deinplace.transforms.legacy.inference.tensors import METHOD_NAMES, TENSOR_ONLY
+from deinplace.transforms.legacy.inference.values import FLOAT, INT, TENSOR, UNKNOWN, Value
+from deinplace.transforms.legacy.signs import last_name, words
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _TYPE_TESTS = ("isinstance", "is_tensor", "type", "hasattr")
+_TAKE_NUMBERS = words("pow normal add mul div addmm")
+_FACTORY = re.compile(r"zeros|ones|randn?|\w*Tensor")
+_ANNOTATIONS = {"int": INT, "float": FLOAT} | dict.fromkeys(("Variable", "Tensor", "FloatTensor", "LongTensor"), TENSOR)
 
 
 def parameters(function: Function) -> list[ast.arg]:
@@ -51,20 +57,36 @@ def calls_giving_pairs(code: Code) -> Iterator[ast.Call]:
                     yield call
 
 
-def tensor_names(function: Function, names: Names, own_methods: set[str]) -> frozenset[str]:
-    """The names that are bound once, never tested for their type, and used as only a tensor can be."""
-    used: list[ast.expr] = []
-    tested: list[ast.expr] = []
+def shown_values(function: Function, names: Names, own_methods: set[str]) -> dict[str, Value]:
+    """The names that are bound once, never tested for their type, and used as only a tensor or an int can be."""
+    uses: list[tuple[ast.expr, Value]] = []
     for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
-        package, _, name = (names.dotted(call.func) or "").rpartition(".")
-        if getattr(call.func, "id", name) in _TYPE_TESTS:
-            tested += call.args[:1]
-        elif package == "torch.nn.functional":
-            used += call.args[: 2 if name.endswith(("loss", "entropy")) else 1]
-        elif package == "torch" and name in METHOD_NAMES - {"pow", "normal", "add", "mul", "div", "addmm"}:
-            used += call.args[:1]
-        elif not package and isinstance(call.func, ast.Attribute) and call.func.attr in TENSOR_ONLY - own_methods:
-            used.append(call.func.value)
-    once = {name for name, count in Counter(bindings(function)).items() if count == 1}
-    found, excluded = ({node.id for node in nodes if isinstance(node, ast.Name)} for nodes in (used, tested))
-    return frozenset(found & once - excluded)
+        uses += _uses(call, names, own_methods)
+    found: dict[str, set[Value]] = defaultdict(set)
+    for node, value in uses:
+        if isinstance(node, ast.Name):
+            found[node.id].add(value)
+    for parameter in parameters(function):
+        if parameter.annotation and (annotated := _ANNOTATIONS.get(last_name(parameter.annotation))):
+            found[parameter.arg].add(annotated)
+    counts = Counter(bindings(function))
+    return {name: values.pop() for name, values in found.items() if counts[name] == 1 and len(values) == 1}
+
+
+def _uses(call: ast.Call, names: Names, own_methods: set[str]) -> Iterator[tuple[ast.expr, Value]]:
+    package, _, name = (names.dotted(call.func) or "").rpartition(".")
+    builtin, method = getattr(call.func, "id", ""), "" if package else getattr(call.func, "attr", "")
+    if (builtin or name) in _TYPE_TESTS:
+        yield from ((node, UNKNOWN) for node in call.args[:1])
+    elif package == "torch.nn.functional":
+        yield from ((node, TENSOR) for node in call.args[: 2 if name.endswith(("loss", "entropy")) else 1])
+    elif package == "torch" and name in METHOD_NAMES - _TAKE_NUMBERS:
+        yield from ((node, TENSOR) for node in call.args[:1])
+    elif method in TENSOR_ONLY - own_methods and isinstance(call.func, ast.Attribute):
+        yield call.func.value, TENSOR
+    # A lone size may be a whole shape, or the contents.
+    sizes = len(call.args) > 1 and (method in ("view", "expand") or (package == "torch" and _FACTORY.fullmatch(name)))
+    if sizes or builtin in ("range", "xrange"):
+        yield from ((node, INT) for node in call.args)
+    elif package == "torch.nn" and name in ("Linear", "Embedding"):
+        yield from ((node, INT) for node in call.args[:2])

@@ -24,6 +24,7 @@ from deinplace.transforms.legacy.inference.values import (
     literal,
     tuple_of,
 )
+from deinplace.transforms.legacy.signs import words
 
 if TYPE_CHECKING:
     from deinplace.transforms.legacy.inference.program import Program
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 Environment = dict[str, Value]
 _BUILTINS = {*dir(builtins), "xrange", "long"}
 _COMMON_METHODS = {*dir(list), *dir(dict), *dir(str), *dir(set), *tensors.METHOD_NAMES, "forward", "step", "apply"}
-_RETURN_THE_MODULE = tensors.words("cuda cpu eval train float double half to type share_memory")
+_RETURN_THE_MODULE = words("cuda cpu eval train float double half to type share_memory")
 
 
 def path_of(node: ast.expr) -> str | None:
@@ -276,6 +277,8 @@ class Evaluator:
             self.facts.values[func.value] = self.facts[func.value]._replace(kind="tensor")
         if owner.kind == "tensor":
             return self._tensor_method(func, owner, call)
+        if owner.kind == "unknown" and name in tensors.SHARED_WITH_NUMPY and not self.program.methods_named(name):
+            return tensors.method(name, owner, call)._replace(kind="unknown")
         if owner.kind == "array":
             return library.array_method(name, owner, call)
         if owner.kind == "text":
@@ -328,7 +331,8 @@ class Evaluator:
     def changed(self, node: ast.expr, value: Value) -> None:
         """After an in-place method on a place, or on its `.data`."""
         if isinstance(node, ast.Attribute) and node.attr == "data":
-            node, owner = node.value, self.facts[node.value]
+            owner = self.facts[node.value]
+            node = node.value
             if owner.kind != "tensor" or (owner.rank, owner.last) == (value.rank, value.last):
                 return
             value = owner._replace(rank=value.rank, last=value.last, single=value.single)

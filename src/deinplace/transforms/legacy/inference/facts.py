@@ -23,8 +23,8 @@ class Scope:
     parent: Scope | None
     bound: frozenset[str] = frozenset()
     """The names that it binds."""
-    tensors: frozenset[str] = frozenset()
-    """Those of them that its text shows to be tensors."""
+    shown: dict[str, Value] = field(default_factory=dict)
+    """What its own text shows some of them to be."""
     children: list[Scope] = field(default_factory=list)
     bases: list[Value] = field(default_factory=list)
     subclasses: list[Scope] = field(default_factory=list)

@@ -158,8 +158,13 @@ class Frame(Evaluator):
     def _bind(self, name: str, value: Value) -> None:
         for path in [path for path in self.env if path.startswith(f"{name}.")]:
             del self.env[path]
-        if value.kind == "unknown" and name in self.scope.tensors:
-            value = value._replace(kind="tensor")
+        if value.kind == "unknown" and (shown := self.scope.shown.get(name)):
+            value = value._replace(
+                kind=shown.kind,
+                wrap=value.wrap if shown.grad else None,
+                dtype=value.dtype or shown.dtype,
+                grad=value.grad and shown.grad,
+            )
         self.env[name] = value
         home: Scope = self.scope
         while name not in home.bound and home.parent:

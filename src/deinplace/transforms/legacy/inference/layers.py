@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from deinplace.transforms.legacy.inference.arithmetic import derived
 from deinplace.transforms.legacy.inference.call import Call
-from deinplace.transforms.legacy.inference.tensors import words
 from deinplace.transforms.legacy.inference.values import TENSOR, Value, list_of, tuple_of
+from deinplace.transforms.legacy.signs import words
 
 PARAMETER = TENSOR._replace(dtype="float", wrap="variable", ref="Parameter")
 UNREDUCED, IN_PLACE = "unreduced", "in place"

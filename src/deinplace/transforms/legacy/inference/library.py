@@ -27,10 +27,10 @@ from deinplace.transforms.legacy.inference.values import (
     list_of,
     tuple_of,
 )
-from deinplace.transforms.legacy.signs import last_name
+from deinplace.transforms.legacy.signs import last_name, words
 
 VARIABLE = ("torch.autograd.Variable", "torch.autograd.variable.Variable")
-ITERATING = tensors.words("list tuple set sorted reversed iter enumerate zip sum max min")
+ITERATING = words("list tuple set sorted reversed iter enumerate zip sum max min")
 _CRITERION = re.compile(r"(?i)crit(erion)?(_?\w{1,5})?$|(^|_)loss(_?(fn|func|function))?$")
 
 

@@ -20,7 +20,7 @@ from deinplace.transforms.legacy.inference.evidence import (
     bindings,
     calls_giving_pairs,
     parameters,
-    tensor_names,
+    shown_values,
 )
 from deinplace.transforms.legacy.inference.facts import Facts, Scope
 from deinplace.transforms.legacy.inference.frame import Frame
@@ -85,7 +85,7 @@ class Program:
         names = {code.path: Names(code) for code in self.facts.codes}
         for scope in self._functions:
             assert isinstance(scope.node, Function)
-            scope.tensors = tensor_names(scope.node, names[scope.path], self._methods.keys() - {"backward"})
+            scope.shown = shown_values(scope.node, names[scope.path], self._methods.keys() - {"backward"})
         self._stored: dict[tuple[Scope, str], Value] = {}
         self._earlier: dict[tuple[Scope, tuple[Value, ...]], Outcome] = {}
         self._outcomes: dict[tuple[Scope, tuple[Value, ...]], Outcome] = {}
@@ -116,7 +116,7 @@ class Program:
         self._escaped = dict.fromkeys(f for f in self._functions if self._called_from_outside(f))
         for module in self.modules.values():
             self.load(module)
-        for function in sorted(reversed(self._functions), key=self._turn):
+        for function in sorted(self._functions, key=lambda f: (self._turn(f), -getattr(f.node, "lineno", 0))):
             if not self._contexts[function]:
                 self._enter(function)
         entered: set[Scope] = set()
@@ -148,13 +148,14 @@ class Program:
         if not (names and owner and isinstance(owner.node, ast.ClassDef)):
             return dict.fromkeys(names, UNKNOWN)
         given = UNKNOWN
-        if owner.is_autograd_function and function.name in ("forward", "backward"):
-            if function.name == "forward" or "staticmethod" not in decorators:
-                given = (UNKNOWN if "staticmethod" in decorators else TENSOR)._replace(wrap="data", grad=False)
+        static = "staticmethod" in decorators
+        # Autograd unwrapped the Variables, except for a static `backward`.
+        if owner.is_autograd_function and function.name in (("forward",) if static else ("forward", "backward")):
+            given = (UNKNOWN if static else TENSOR)._replace(wrap="data", grad=False)
         arguments = dict.fromkeys(names, given)
         if spread := function.node.args.vararg:
             arguments[spread.arg] = list_of(given)
-        if "staticmethod" not in decorators:
+        if not static:
             arguments[names[0]] = Value("class" if "classmethod" in decorators else "object", ref=owner)
         elif owner.is_autograd_function:
             arguments[names[0]] = Value("object", ref=owner)

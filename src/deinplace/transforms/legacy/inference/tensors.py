@@ -22,11 +22,7 @@ from deinplace.transforms.legacy.inference.values import (
     list_of,
     tuple_of,
 )
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from deinplace.transforms.legacy.signs import words
 
 CASTS: dict[str, Dtype] = {
     **dict.fromkeys(("float", "double", "half"), "float"),
@@ -47,9 +43,9 @@ _REAL = words(
     "exp log log1p sqrt rsqrt sin cos tan tanh sigmoid asin acos atan sinh cosh erf lgamma reciprocal softmax"
 )
 _SAME_SHAPE = words(
-    "abs neg sign clamp floor ceil round trunc frac clone cumsum cumprod triu tril renorm zero fill copy normal uniform "
-    "bernoulli random exponential masked_fill masked_scatter index_fill index_add index_copy scatter scatter_add "
-    "addcmul addcdiv lerp inverse index_select narrow"
+    "abs neg sign clamp floor ceil round trunc frac clone cumsum cumprod triu tril renorm zero fill copy normal "
+    "uniform bernoulli random exponential masked_fill masked_scatter index_fill index_add index_copy scatter "
+    "scatter_add addcmul addcdiv lerp inverse index_select narrow"
 )
 _PRODUCT_RANKS = {"mm": 2, "addmm": 2, "ger": 2, "addr": 2, "addbmm": 2, "bmm": 3, "baddbmm": 3, "mv": 1, "addmv": 1}
 _SIZED = RESHAPES | words("narrow select chunk split unfold topk new multinomial")
@@ -60,11 +56,12 @@ TENSOR_ONLY = (
     | _INDEXED
     | COMPARISONS
     | words(
-        "size dim numel nelement view view_as expand expand_as unsqueeze permute contiguous t float double long byte "
+        "clone size dim numel nelement view view_as expand expand_as unsqueeze permute contiguous t float double long byte "
         "type_as topk mm bmm narrow chunk clamp numpy sigmoid tanh exp log sqrt pow abs mul div addcmul addcdiv addmm "
         "multinomial norm detach backward new"
     )
 )
+SHARED_WITH_NUMPY = words("sum mean prod std var squeeze transpose reshape cumsum")
 METHOD_NAMES = TENSOR_ONLY | VIEWS | REDUCTIONS | _SAME_SHAPE | words("add sub sort split type")
 
 
@@ -80,7 +77,7 @@ def sized(base: Value, call: Call) -> Value:
     sizes = call.args
     for size in call.everything:
         call.facts.use(size, "integer")
-    base = base._replace(rank=None, last=None, single=False)
+    base = base._replace(rank=None, last=None, single=False, thinned=False)
     if len(sizes) == 1 and sizes[0].kind != "number":
         if sizes[0].items is None:
             return base
@@ -260,7 +257,7 @@ def _view(name: str, x: Value, call: Call) -> Value | None:
         case "unsqueeze":
             at_end = first.integer == -1 or (x.rank is not None and first.integer == max(x.rank, 1))
             rank = None if x.rank is None else 2 if x.rank == 0 and first.integer == 1 else x.rank + 1
-            return x._replace(rank=rank, last=1 if at_end else x.last if first.integer == 0 else None)
+            return x._replace(rank=rank, thinned=False, last=1 if at_end else x.last if first.integer == 0 else None)
         case "squeeze" if first.kind == "none":
             return loose._replace(rank=0 if x.single else 1 if (x.rank, x.last) == (2, 1) else None)
         case "squeeze" | "select":
@@ -323,8 +320,8 @@ def _reduced(name: str, x: Value, call: Call, new: Value) -> Value:
     if name in ("sum", "prod") and x.dtype in INTEGRAL:
         new = new._replace(dtype="long")
     new = new._replace(natural=x.natural)
-    indices = new._replace(dtype="long", natural=True, grad=False)
-    new = indices if name.startswith("arg") else new
+    if name.startswith("arg"):
+        new = new._replace(dtype="long", natural=True, grad=False)
     if dim.kind == "none" and name not in ("mode", "kthvalue"):
         return as_number(new) if call.wrapped_era and new.plain else new._replace(rank=0, single=True)
     if dim.kind != "number" and (name in ("max", "min") or dim.kind != "unknown"):
@@ -335,5 +332,7 @@ def _reduced(name: str, x: Value, call: Call, new: Value) -> Value:
         last = 1 if dim.integer == -1 or (x.rank and dim.integer == x.rank - 1) else None
     elif x.rank is not None and (keep.kind == "none" or keep.constant is not None):
         rank = max(x.rank - 1, 0)
-    values, indices = (part._replace(rank=rank, last=last, single=x.rank in (0, 1)) for part in (new, indices))
+    thinned = x.rank is None and keep.kind == "none" and dim.integer in (0, -1)
+    shape = new._replace(rank=rank, last=last, single=x.rank in (0, 1), thinned=thinned)
+    values, indices = shape, shape._replace(dtype="long", natural=True, grad=False)
     return tuple_of((values, indices)) if name in ("max", "min", "median", "mode", "kthvalue") else values

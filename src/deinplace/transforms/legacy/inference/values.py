@@ -57,6 +57,8 @@ class Value(NamedTuple):
     """It may have a transpose's strides."""
     selected: bool = False
     """It comes from a selection that may be empty."""
+    thinned: bool = False
+    """It is a reduction that may have taken its last dimension."""
     constant: object = None
     items: tuple[Value, ...] | None = None
     element: Value | None = None
@@ -146,7 +148,8 @@ def join(a: Value, b: Value) -> Value:
         if absent.kind == "none" or zero:
             return present._replace(constant=None) if present.kind != "layer" else present
     volatile = a.volatile if a.volatile == b.volatile else SOMETIMES
-    wrap = "made" if {a.wrap, b.wrap} == {"data", "made"} else same(a.wrap, b.wrap)
+    wrap: Wrap | None = "made" if {a.wrap, b.wrap} == {"data", "made"} else None
+    wrap = a.wrap if a.wrap == b.wrap else wrap
     shared = Value(wrap=wrap, grad=a.grad or b.grad, volatile=volatile, marks=a.marks | b.marks)
     if a.kind != b.kind or (a.ref != b.ref and a.kind not in ("layer", "sequence")):
         return shared._replace(strided=a.strided or b.strided)
@@ -164,6 +167,7 @@ def join(a: Value, b: Value) -> Value:
         natural=a.natural and b.natural,
         strided=a.strided or b.strided,
         selected=a.selected and b.selected,
+        thinned=a.thinned or b.thinned,
         constant=same(a.constant, b.constant),
         items=items,
         element=element,

@@ -57,7 +57,10 @@ def _corners(subject: Subject) -> None:
             continue
         known = subject.facts[mode].constant if mode and not is_spread(call) else None
         if known is None:
-            reason = "in 0.3 a linear mode aligned corners, and today it does not; unless the mode is nearest, add `align_corners=True`"
+            reason = (
+                "in 0.3 a linear mode aligned corners, and today it does not; unless the mode is nearest, add "
+                "`align_corners=True`"
+            )
             subject.report("legacy-align-corners", call, "has a mode that is not known", reason)
         elif "linear" in str(known):
             subject.rewrite("legacy-align-corners", call, aligned, "aligned corners until 0.4", silent=readings)
@@ -84,7 +87,13 @@ def _ranges(subject: Subject) -> None:
         uses = subject.facts.uses.get(call, set())
         if name == "range":
             _inclusive_range(subject, call, typed)
-        elif typed or not values or any(value.dtype == "float" for value in values) or uses == {"integer"} or (name == "full" and not values[0].whole_number):
+        elif (
+            typed
+            or not values
+            or any(value.dtype == "float" for value in values)
+            or uses == {"integer"}
+            or (name == "full" and not values[0].whole_number)
+        ):
             continue
         elif subject.era == "0.3" or name == "full" or "float" in uses:
             readings = "it gave floats, and gives integers today; `dtype=torch.float32` keeps them"

@@ -42,7 +42,9 @@ def _truncated(subject: Subject, node: ast.expr | ast.stmt, left: ast.expr, righ
         return False
     if "float" in (a.dtype, b.dtype):
         _fraction(subject, node, a, b)
-    elif (any(value.dtype in INTEGRAL for value in tensors) and (a.kind != "unknown" or b.rank != 0)) or (tensors and "integer" in subject.facts.uses.get(node, ())):
+    elif (any(value.dtype in INTEGRAL for value in tensors) and (a.kind != "unknown" or b.rank != 0)) or (
+        tensors and "integer" in subject.facts.uses.get(node, ())
+    ):
         return True
     elif any(value.dtype == "mixed" for value in tensors) or (
         a.kind == "tensor" and _COUNTING_NAME.search(last_name(left))
@@ -57,8 +59,8 @@ def _tensor_division(subject: Subject, node: ast.BinOp | ast.AugAssign, left: as
         return "tensor" in (a.kind, b.kind)
     message, raises = f"{subject.quote(node)} truncated", "integer" in subject.facts.uses.get(node, ())
     if a.natural and b.natural and a.dtype == "long":
-        splices = (subject.operator(left, "/", "//"),)
-        subject.decide(Decision(_RULE, node, message, raises=raises, splices=splices), _READINGS)
+        floor = subject.operator(left, "/", "//")
+        subject.decide(Decision(_RULE, node, message, raises=raises, splices=(floor,)), _READINGS)
     elif isinstance(node, ast.BinOp):
         template = f"{subject.torch}.div({{left}}, {{right}}, {_TRUNCATE})"
         subject.rewrite(_RULE, node, template, "truncated", silent=_READINGS, raises=raises)

@@ -283,7 +283,9 @@ def _more_gradients(subject: Subject, plan: Plan, backward: ast.FunctionDef) -> 
         if not (isinstance(node, ast.Return) and node.value):
             continue
         end = code.end(node)
-        if (isinstance(node.value, ast.Tuple) and node.value.elts and code.end(node.value.elts[-1]) == end) or (len(plan.inputs) == 1 and subject.facts[node.value].kind != "sequence"):
+        if (isinstance(node.value, ast.Tuple) and node.value.elts and code.end(node.value.elts[-1]) == end) or (
+            len(plan.inputs) == 1 and subject.facts[node.value].kind != "sequence"
+        ):
             yield Splice(end, end, nones)
         else:
             start = code.start(node) + len("return")

@@ -17,7 +17,7 @@ _ADDED = "comparisons were bytes and added up; bools add as `or`, so `.byte()` o
 
 def apply(subject: Subject) -> None:
     positions = _mask_positions(subject)
-    inverted = set()
+    inverted: set[ast.expr] = set()
     for node in subject.nodes:
         match node:
             case ast.BinOp(left=ast.Constant(value=1), op=ast.Sub()):
@@ -55,7 +55,8 @@ def apply(subject: Subject) -> None:
         if node not in inverted and (doubtful or (value.kind == "tensor" and value.dtype in _MAY_BE_UINT8)):
             known = value.dtype == "byte"
             says = f"{'is' if known else 'may be'} a uint8 mask, where bool is needed"
-            subject.rewrite("legacy-byte-mask", node, "{self:atom}.bool()", says, raises=known and certain)
+            template = "{func.value:atom}.bool()" if _is_byte_cast(node) else "{self:atom}.bool()"
+            subject.rewrite("legacy-byte-mask", node, template, says, raises=known and certain)
         elif not certain and value.kind == "tensor" and value.dtype in (None, "mixed") and "mask" in last_name(node):
             reason = "a uint8 mask selects, with a warning, and needs `.bool()`; integer positions must stay"
             subject.report("legacy-byte-mask", node, "is an index whose dtype is not known", reason)
@@ -63,6 +64,10 @@ def apply(subject: Subject) -> None:
 
 def _is_bool(value: Value) -> bool:
     return value.kind in ("tensor", "unknown") and value.dtype in _MAY_BE_BOOL
+
+
+def _is_byte_cast(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "byte" and not node.args
 
 
 def _mask_positions(subject: Subject) -> dict[ast.expr, bool]:
@@ -97,7 +102,7 @@ def _complement(subject: Subject, node: ast.BinOp, in_position: bool) -> bool:
         subject.rewrite(rule, node, "~{right:operand}", "subtracts a bool", raises=True)
         return True
     if binary and in_position:
-        cast = isinstance(node.right, ast.Call) and last_name(node.right) == "byte" and not node.right.args
+        cast = _is_byte_cast(node.right)
         subject.rewrite(rule, node, f"~{{right{'.func.value' * cast}:atom}}.bool()", "inverts a mask", raises=True)
         return True
     if binary and value.dtype != "byte":

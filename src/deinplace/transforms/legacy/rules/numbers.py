@@ -29,10 +29,10 @@ def apply(subject: Subject) -> None:
     reductions = [(call, receiver) for call, receiver, _ in subject.methods(*names)]
     for call, receiver in reductions + [(call, call.args[0]) for call, _ in subject.functions(*names) if call.args]:
         _reduction(subject, call, receiver)
-    for node in subject.nodes:
-        value = subject.facts[node]
-        if node in subject.facts.iterated and isinstance(node, ast.expr) and value.plain and value.rank == 1:
-            subject.rewrite("legacy-element", node, "{self:atom}.tolist()", "gave Python numbers, one by one")
+    for vector in subject.each(ast.expr):
+        value = subject.facts[vector]
+        if vector in subject.facts.iterated and value.plain and value.rank == 1:
+            subject.rewrite("legacy-element", vector, "{self:atom}.tolist()", "gave Python numbers, one by one")
 
 
 def _number(subject: Subject, node: ast.expr, rule: str) -> None:
@@ -74,12 +74,11 @@ def _reduction(subject: Subject, call: ast.Call, receiver: ast.expr) -> None:
     parent = subject.parents[call]
     if isinstance(parent, ast.Call) and subject.dotted(parent.func) == "builtins.round":
         subject.rewrite("legacy-number", call, _ITEM, "was a Python number", raises=True)
-    elif (
-        result.rank == 0 and (result.dtype in INTEGRAL or _is_collected(subject, call)) and not subject.method_on(call)
-    ):
-        if not _tensor_will_do(subject, call):
-            reason = "of a plain tensor it was a number, so add `.item()`; of a Variable it stays, to keep the graph"
-            subject.report("legacy-number", call, "reduces what may have been either", reason)
+        return
+    telling = result.dtype in INTEGRAL or _is_collected(subject, call)
+    if result.rank == 0 and telling and not subject.method_on(call) and not _tensor_will_do(subject, call):
+        reason = "of a plain tensor it was a number, so add `.item()`; of a Variable it stays, to keep the graph"
+        subject.report("legacy-number", call, "reduces what may have been either", reason)
 
 
 def _is_collected(subject: Subject, node: ast.expr) -> bool:
@@ -109,7 +108,6 @@ def _first_of_scalar(subject: Subject, node: ast.Subscript) -> bool:
         return False
     if subject.facts[inner].kind == "array" and owner.rank != 0:
         return False
-    # The steps under it may have edits of their own, so only `.data` and its kin are taken off.
     item, rule, says = f"{{{place}:atom}}.item()", "legacy-scalar-index", "indexes a tensor that has no dimensions now"
     if owner.rank == 0 or (owner.rank is None and (owner.single or (left_graph and _is_loss(subject, inner)))):
         numeric = left_graph or owner.plain or owner.kind == "array" or (owner.wrap is None and owner.dtype in INTEGRAL)
@@ -121,7 +119,13 @@ def _first_of_scalar(subject: Subject, node: ast.Subscript) -> bool:
     if owner.rank == 1 and owner.single and left_graph and not subject.method_on(node):
         subject.rewrite(rule, node, item, "was a Python number")
         return True
-    if owner.rank is None and left_graph and not isinstance(subject.parents[node], ast.Attribute | ast.Subscript):
+    if owner.rank is None and owner.thinned and not _needs_number(subject, node):
+        subject.rewrite(rule, node.value, f"{subject.torch}.atleast_1d({{self}})", "kept a dimension even for a vector")
+    if (
+        owner.rank is None
+        and (left_graph or owner.thinned)
+        and not isinstance(subject.parents[node], ast.Attribute | ast.Subscript)
+    ):
         if _needs_number(subject, node) and not subject.beside_migrated:
             subject.rewrite(rule, node, f"{{{place}:atom}}.flatten()[0].item()", "was a Python number")
         else:
@@ -155,25 +159,36 @@ def _needs_number(subject: Subject, node: ast.expr) -> bool:
 
 
 def _element(subject: Subject, node: ast.Subscript) -> None:
-    owner = subject.facts[node.value]
-    if (
-        subject.era != "0.3"
-        or owner.kind != "tensor"
-        or (isinstance(subject.parents[node], ast.Subscript)
-        and subject.parents[node].value is node)
-    ):  # type: ignore[attr-defined]
+    owner, parent = subject.facts[node.value], subject.parents[node]
+    if subject.era != "0.3" or owner.kind != "tensor" or (isinstance(parent, ast.Subscript) and parent.value is node):
         return
     if subject.facts[node].kind == "number":
         _number(subject, node, "legacy-element")
-    elif owner.wrap != "variable" and owner.rank in (None, 1) and _is_swapped_or_key(subject, node):
+    elif owner.wrap == "variable" or subject.facts[node].rank or isinstance(node.slice, ast.Slice):
+        return
+    elif _is_key(subject, node) and (owner.plain or owner.dtype == "long"):
+        subject.rewrite("legacy-element", node, _ITEM, "is a key, so it was a Python number")
+    elif _is_key(subject, node) or _is_swapped(subject, node) or (owner.plain and _may_be_key(subject, node)):
         reason = "an element of a plain vector was a copied number, so add `.item()`; a row was a view, as it is today"
         subject.report("legacy-element", node, "may have been a Python number", reason)
 
 
-def _is_swapped_or_key(subject: Subject, node: ast.Subscript) -> bool:
+def _is_key(subject: Subject, node: ast.expr) -> bool:
+    match subject.parents[node]:
+        case ast.Subscript(value=owner) | ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[owner]):
+            return owner is not node and subject.facts[owner].kind == "mapping"
+        case ast.Call(func=ast.Attribute(attr="get" | "setdefault"), args=[key, *_]) | ast.DictComp(key=key):
+            return key is node
+    return False
+
+
+def _may_be_key(subject: Subject, node: ast.expr) -> bool:
     parent = subject.parents[node]
-    if isinstance(parent, ast.Subscript):
-        return subject.facts[parent.value].kind == "mapping"
+    return isinstance(parent, ast.Subscript) and subject.facts[parent.value].kind == "unknown"
+
+
+def _is_swapped(subject: Subject, node: ast.Subscript) -> bool:
+    parent = subject.parents[node]
     match subject.parents.get(parent):
         case ast.Assign(targets=[ast.Tuple(elts=targets)]) if isinstance(parent, ast.Tuple):
             return ast.unparse(node) in map(ast.unparse, targets)

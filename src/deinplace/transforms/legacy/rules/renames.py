@@ -6,7 +6,7 @@ import ast
 
 from deinplace.records import Splice
 from deinplace.transforms.legacy.family import OLD_ERAS
-from deinplace.transforms.legacy.signs import INITIALISERS
+from deinplace.transforms.legacy.signs import INITIALISERS, words
 from deinplace.transforms.legacy.subject import Subject, argument
 
 RENAMED = {
@@ -19,7 +19,7 @@ RENAMED = {
 }
 RENAMED_IN_PYTHON = {
     f"collections.{name}": f"abc.{name}"
-    for name in ["Iterable", "Iterator", "Mapping", "MutableMapping", "Sequence", "MutableSequence", "Callable", "Sized", "Hashable", "Set"]
+    for name in words("Iterable Iterator Mapping MutableMapping Sequence MutableSequence Callable Sized Hashable Set")
 }
 NUMPY_ALIASES = {f"numpy.{name}": name for name in ("float", "int", "complex", "object", "str")}
 PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input"}
@@ -51,6 +51,7 @@ REMOVED_SOLVERS = {
     "potri": "`torch.cholesky_inverse(U, upper=True)`",
     "trtrs": "`torch.linalg.solve_triangular(A, B, upper=True)`, whose arguments are swapped",
     "symeig": '`torch.linalg.eigh(A, UPLO="U")`',
+    "eig": "`torch.linalg.eig(A)`, which gives complex numbers",
     "btrifact": "`torch.linalg.lu_factor(A)`",
     "btrisolve": "`torch.linalg.lu_solve(LU, pivots, B)`",
     "gels": "`torch.linalg.lstsq(A, B)`, whose arguments are swapped",
@@ -175,7 +176,9 @@ def _call(subject: Subject, call: ast.Call) -> None:
             subject.splice("legacy-rename", keyword, f"is now `{new}=`", splice, raises=True)
     if not dotted and (subject.facts[call.func].kind == "function" or _tests_python(subject, call)):
         return
-    if name in REMOVED_SOLVERS and (dotted or not _project_defines(subject, f"def {name}(")):
+    if name in REMOVED_SOLVERS and (
+        dotted.count(".") == 1 or subject.facts[getattr(call.func, "value", call)].kind == "tensor"
+    ):
         subject.report("legacy-removed", call, "is gone", f"use {REMOVED_SOLVERS[name]}", raises=True)
     elif name == "reinforce" and not _project_defines(subject, "def reinforce("):
         cure = "sample from `torch.distributions.Categorical(p)` and minimise `-log_prob(action) * reward`"

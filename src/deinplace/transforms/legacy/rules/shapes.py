@@ -36,7 +36,7 @@ def apply(subject: Subject) -> None:
 
 
 def _may_be_scalar(value: Value) -> bool:
-    return value.kind == "tensor" and (value.rank == 0 or (value.single and value.rank is None))
+    return value.kind in ("tensor", "unknown") and (value.rank == 0 or (value.single and value.rank is None))
 
 
 def _joined_scalars(subject: Subject, call: ast.Call, name: str) -> None:
@@ -163,7 +163,10 @@ def _paired_loss(subject: Subject, call: ast.Call) -> None:
     )
     if not evident:
         if silent:
-            reason = "(N, 1) and (N,) were paired up, and today broadcast to (N, N); if the shapes can differ, use `input.view_as(target)`"
+            reason = (
+                "(N, 1) and (N,) were paired up, and today broadcast to (N, N); if the shapes can differ, use "
+                "`input.view_as(target)`"
+            )
             subject.report("legacy-loss-shapes", call, "has operands whose ranks are not known", reason)
         return
     unreduced = callee.constant == UNREDUCED or subject.facts[call].rank != 0
@@ -208,7 +211,8 @@ def _data_resizes(subject: Subject) -> None:
 
 def _views(subject: Subject) -> None:
     for call, receiver, name in subject.methods("view", "view_as"):
-        if not subject.facts[receiver].strided or not isinstance(call.func, ast.Attribute):
+        value = subject.facts[receiver]
+        if not value.strided or value.rank == 1 or not isinstance(call.func, ast.Attribute):
             continue
         says = "views a result that now keeps a transpose's strides"
         if "written" in subject.facts.uses.get(call, ()) and is_repeatable(receiver):

@@ -19,7 +19,10 @@ def apply(subject: Subject) -> None:
             and subject.facts.uses.get(call) != {"weights"}
             and not argument(call, None, "weights_only")
         ):
-            reason = "tensors and plain containers still load; for a whole module, save its `state_dict()` instead, since `weights_only=False` runs the file's code"
+            reason = (
+                "tensors and plain containers still load; for a whole module, save its `state_dict()` instead, since "
+                "`weights_only=False` runs the file's code"
+            )
             subject.report("legacy-load", call, "refuses pickled objects since 2.6", reason)
 
 
@@ -46,7 +49,10 @@ def _zero_grad(subject: Subject) -> None:
                 "legacy-zero-grad", call, Arguments(("set_to_none=False",)), "left zeros, and `.grad` is read"
             )
         elif skips and not own_method:
-            reason = "a parameter that a step does not reach had a zero gradient, so momentum and decay still moved it; today it is skipped, unless `set_to_none=False`"
+            reason = (
+                "a parameter that a step does not reach had a zero gradient, so momentum and decay still moved it; "
+                "today it is skipped, unless `set_to_none=False`"
+            )
             subject.report("legacy-zero-grad", call, "left zeros, and some layers run only at times", reason)
 
 
@@ -58,18 +64,12 @@ def _skips_layers(subject: Subject, forward: ast.FunctionDef | ast.AsyncFunction
     """Whether the arguments decide which layers run."""
     parameters = {arg.arg for arg in forward.args.args[1:]}
     for node in own_nodes(forward.body):
-        choice = (
-            node.test
-            if isinstance(node, ast.If)
-            else node.func.slice
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)
-            else None
-        )
-        if choice and any(isinstance(name, ast.Name) and name.id in parameters for name in ast.walk(choice)):
-            if any(
-                isinstance(c, ast.Call) and subject.facts[c.func].kind in ("layer", "object") for c in ast.walk(node)
-            ):
-                return True
+        match node:
+            case ast.If(test=choice) | ast.Call(func=ast.Subscript(slice=choice)):
+                names = {name.id for name in ast.walk(choice) if isinstance(name, ast.Name)}
+                callees = (subject.facts[call.func] for call in ast.walk(node) if isinstance(call, ast.Call))
+                if names & parameters and any(callee.kind in ("layer", "object") for callee in callees):
+                    return True
     return False
 
 
@@ -80,22 +80,22 @@ def _order_of_steps(subject: Subject) -> None:
             subject.code.tree,
         )
         others = [node for node in own_nodes(loop.body) if isinstance(node, ast.Call) and node is not call]
-        trains = [c for c in others if c in subject.facts.learning or "train" in last_name(c.func)]
+        trains = [c for c in others if c in subject.facts.learning or ("train" in last_name(c.func) and c.args)]
         if "lr_scheduler" in str(subject.facts[receiver].ref) or "sched" in last_name(receiver).lower():
-            if (
-                not call.args
-                and trains
-                and all(
-                    other.lineno > call.lineno for other in trains if last_name(other.func) != "train" or other.args
+            if not call.args and trains and all(other.lineno > call.lineno for other in trains):
+                reason = (
+                    "its first call set the first epoch's rate, and today sets the second's; move it after the "
+                    "epoch's training"
                 )
-            ):
-                reason = "its first call set the first epoch's rate, and today sets the second's; move it after the epoch's training"
                 subject.report("legacy-step-order", call, "comes before the epoch's training", reason)
             continue
         backwards = [other for other in others if last_name(other.func) == "backward"]
         kept = any(other.lineno < call.lineno and _keeps_graph(other) for other in backwards)
         if kept and any(other.lineno > call.lineno for other in backwards):
-            reason = "the second backward silently used the updated weights, and today raises; step after both, or run forward again"
+            reason = (
+                "the second backward silently used the updated weights, and today raises; step after both, or run "
+                "forward again"
+            )
             subject.report(
                 "legacy-step-order", call, "comes between two backward passes through one graph", reason, raises=True
             )

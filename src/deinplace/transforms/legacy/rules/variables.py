@@ -8,6 +8,7 @@ import re
 from deinplace.records import Splice
 from deinplace.transforms.legacy.inference.library import VARIABLE
 from deinplace.transforms.legacy.inference.tensors import CASTS, VIEWS
+from deinplace.transforms.legacy.signs import last_name
 from deinplace.transforms.legacy.steps import Arguments
 from deinplace.transforms.legacy.subject import Subject, argument, is_spread, own_nodes
 
@@ -53,18 +54,18 @@ def _unwrap(subject: Subject, call: ast.Call) -> bool:
         place = "" if isinstance(flag, ast.Constant) else "{args[1]}" if len(call.args) > 1 else "{kw[requires_grad]}"
         template = f"{template.replace('{args[0]}', '{args[0]:atom}')}.requires_grad_({place})"
     parent = subject.parents[call]
-    if template == "{args[0]}" and _assigns_to_itself(parent, source) and isinstance(parent, ast.stmt):
-        subject.splice("legacy-variable", call, "needs no wrapper", subject.removed(parent))
+    if (
+        template == "{args[0]}"
+        and isinstance(parent, ast.Assign)
+        and [*map(ast.unparse, parent.targets)] == [ast.unparse(source)]
+    ):
+        removal = subject.removed(parent)
+        if removal.replacement and not _is_tested(subject, call, source):
+            return False  # it is all that its block holds, and does no harm
+        subject.splice("legacy-variable", call, "needs no wrapper", removal)
     else:
         subject.rewrite("legacy-variable", call, template, "needs no wrapper")
     return True
-
-
-def _assigns_to_itself(statement: ast.AST, source: ast.expr) -> bool:
-    match statement, source:
-        case ast.Assign(targets=[ast.Name(id=target)]), ast.Name(id=name):
-            return target == name
-    return False
 
 
 def _is_new(subject: Subject, node: ast.expr) -> bool:
@@ -132,11 +133,11 @@ def _type_as_value(subject: Subject, call: ast.Call) -> None:
         subject.rewrite("legacy-type-test", call, "{args[0]:atom}.new", says)
     elif isinstance(parent, ast.Call) and getattr(parent.func, "attr", "") == "type":
         subject.rewrite("legacy-type-test", call, "{args[0]:atom}.type()", says)
-    elif not (isinstance(parent, ast.Call) and getattr(parent.func, "attr", "") == "format"):
-        if not isinstance(parent, ast.Compare) or not any(subject.dotted(other) for other in parent.comparators):
-            subject.report(
-                "legacy-type-test", call, says, "use `x.new(...)` to build a tensor like it, or `x.type()` for its name"
-            )
+    elif not (
+        last_name(parent) == "format" or (isinstance(parent, ast.Compare) and subject.dotted(parent.comparators[0]))
+    ):
+        reason = "use `x.new(...)` to build a tensor like it, or `x.type()` for its name"
+        subject.report("legacy-type-test", call, says, reason)
 
 
 def _dispatch(subject: Subject, call: ast.Call) -> None:
@@ -181,10 +182,9 @@ def _is_unused(subject: Subject, alias: ast.alias, gone: set[ast.AST]) -> bool:
         return False
     if any(node.value == name for node in subject.each(ast.Constant)):  # an annotation, or `__all__`
         return False
+    module = subject.facts.scopes[subject.code.tree]
     through_module = any(
-        isinstance(node, ast.Attribute) and node.attr == name and subject.facts[node.value].kind == "module"
-        for code in subject.facts.codes
-        if code is not subject.code and f".{name}" in code.text
-        for node in ast.walk(code.tree)
+        isinstance(node, ast.Attribute) and node.attr == name and subject.facts[node.value].ref is module
+        for node in subject.facts.values
     )
     return not through_module and all(node in gone for node in subject.each(ast.Name) if node.id == name)

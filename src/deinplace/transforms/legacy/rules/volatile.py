@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from deinplace.analysis.names import BLOCK_FIELDS
 from deinplace.records import Splice
 from deinplace.transforms.legacy.inference.values import ALWAYS, INHERITED, SOMETIMES, flags_of
-from deinplace.transforms.legacy.signs import last_name
+from deinplace.transforms.legacy.signs import last_name, words
 from deinplace.transforms.legacy.subject import FUNCTIONS, Decision, Subject, argument, is_repeatable, own_nodes
 
 _RULE = "legacy-volatile"
-_BUILD_NO_GRAPH = frozenset(
-    ["eval", "train", "zero_grad", "append", "extend", "update", "add", "format", "write", "flush", "log", "info", "debug", "items", "keys", "values", "size"]
+_BUILD_NO_GRAPH = words(
+    "eval train zero_grad append extend update add format write flush log info debug items keys values size"
 )
 _SETTINGS = ("self", "args", "opt", "opts", "options", "config", "cfg", "params")
 
@@ -114,9 +114,16 @@ class Scoper:
 
     def _escapes(self) -> bool:
         returned = [node.value for node in self._nodes if isinstance(node, ast.Return | ast.Yield) and node.value]
+        if not any(map(self._flags, returned)):
+            return False
         scope = self._facts.scopes[self._owner]
-        called = any(value.ref is scope for node, value in self._facts.values.items() if isinstance(node, ast.expr))
-        return any(map(self._flags, returned)) and not called
+        for caller in self._facts.scopes.values():
+            values = [self._facts[node] for node in own_nodes(caller.node.body)]
+            if any(v.ref is scope for v in values) and any(
+                v.grad and v.volatile not in ("", SOMETIMES) for v in values
+            ):
+                return False
+        return True
 
     def _flags(self, node: ast.AST) -> set[str]:
         return flags_of([self._facts[node]])
@@ -199,11 +206,8 @@ class Scoper:
         if not isinstance(node, ast.Call):
             return flags, any(leaf.kind == "tensor" or leaf.wrap == "variable" for leaf in unflagged)
         callee, dotted = self._facts[node.func], self._subject.dotted(node.func)
-        if (
-            (last_name(node.func) in _BUILD_NO_GRAPH
-            and callee.kind != "function"
-            and not flags)
-            or (dotted and not dotted.startswith("torch"))
+        if (last_name(node.func) in _BUILD_NO_GRAPH and callee.kind != "function" and not flags) or (
+            dotted and not dotted.startswith("torch")
         ):
             return set(), False
         if callee.kind in ("function", "object"):
