@@ -67,6 +67,7 @@ def _rows() -> dict[str, list[Any]]:
     return rows
 
 
+@cache
 def _find(kind: str, dotted: str) -> Operator | None:
     row = _rows().get(f"{kind} {dotted}")
     if row is None:

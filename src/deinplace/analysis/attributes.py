@@ -1,0 +1,378 @@
+"""Attributes of abstract values, and the methods of tensors, containers and modules."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable
+
+from deinplace.analysis import calls, containers, externals, operators, sketches, tensors
+from deinplace.analysis.definitions import Class, Function, Package
+from deinplace.analysis.frame import Argument, Call, Frame
+from deinplace.analysis.memory import thaw
+from deinplace.analysis.scopes import proves_tensor
+from deinplace.analysis.values import (
+    A_NUMBER,
+    A_TEXT,
+    ANY,
+    ARRAY,
+    BUFFERS,
+    CONTAINERS,
+    DATA_SIZED,
+    DEFAULT,
+    DICT,
+    GRAD,
+    HIDDEN,
+    LEAF,
+    LIKELY,
+    LIST,
+    NONE,
+    NOTHING,
+    OPAQUE,
+    PARTIAL,
+    REPEATED,
+    SEQUENTIAL,
+    SHARED,
+    SOME_SIZES,
+    SOMETHING_PLAIN,
+    SPLIT,
+    TARGET,
+    TENSOR,
+    TUPLE,
+    UNSEEN,
+    Bound,
+    Constant,
+    External,
+    Instance,
+    Layer,
+    Obj,
+    Value,
+    atom,
+    fresh,
+    holding,
+    join,
+    join_all,
+)
+
+METADATA = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "layout"})
+VIEWS = frozenset({"T", "mT", "H", "mH", "real", "imag"})
+_RETURNS_MODULE = frozenset(
+    {"to", "cuda", "cpu", "double", "float", "half", "train", "eval", "requires_grad_", "apply"}
+)
+_CHILDREN = frozenset({"children", "modules"})
+
+
+def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Value:
+    result = NOTHING
+    buffers = [obj for obj in owner.objects if obj.kind in BUFFERS]
+    if buffers:
+        result = _of_tensor(frame, owner.only(buffers), name)
+    for obj in owner.objects:
+        if obj.kind not in BUFFERS:
+            result = join(result, _of_object(frame, obj, name))
+    for item in owner.atoms:
+        if isinstance(item, External):
+            result = join(result, atom(External(canonical(f"{item.dotted}.{name}"))))
+        elif isinstance(item, Package):
+            result = join(result, frame.program.member(item, name))
+        elif isinstance(item, Class):
+            result = join(result, _of_class(frame, item, name, NOTHING) or SOMETHING_PLAIN)
+        elif item != Constant(None) and not called:
+            result = join(result, SOMETHING_PLAIN)
+    return result
+
+
+def canonical(dotted: str) -> str:
+    if dotted.startswith("torch.nn.modules.") and dotted.rpartition(".")[2][0].isupper():
+        return f"torch.nn.{dotted.rpartition('.')[2]}"
+    return dotted
+
+
+def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
+    if name == "shape":
+        return SOME_SIZES.with_traits(value.traits & DATA_SIZED)
+    if name in METADATA or name == "requires_grad":
+        return SOMETHING_PLAIN._replace(dtype=value.dtype or DEFAULT if name == "dtype" else None)
+    if name == "data":
+        return value.with_traits(HIDDEN | LIKELY, GRAD | LEAF | SPLIT)
+    if name in VIEWS:
+        return value
+    if name == "grad":
+        frame.keep(value, doubtful=False)  # the gradient belongs to this very tensor
+        return fresh(TENSOR, 0, value.dtype, SHARED)
+    result = value if name in ("values", "indices") else NOTHING
+    for obj in value.objects:
+        obj.known.setdefault(name, sketches.UNKNOWN._replace(traits=value.traits & GRAD))
+        result = join(result, frame.load(obj, name) or NOTHING)
+    if value.traits & LIKELY:  # a field of a layer's output, which may be the layer's input
+        result = result._replace(doubtful=result.doubtful | value.doubtful).with_traits(LIKELY)
+    return join(result, frame.program.watched(name))
+
+
+def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
+    kind = obj.kind
+    if isinstance(kind, Instance):
+        return _of_instance(frame, obj, kind.cls, name)
+    if isinstance(kind, Layer):
+        is_tensor = "weight" in name or "bias" in name
+        return tensors.parameter_of(frame, obj, name) if is_tensor else _unknown_field(frame, obj, name)
+    if kind == TUPLE and name in ("values", "indices"):
+        return containers.item(frame, obj, int(name == "indices"))
+    if kind == PARTIAL and name == "func":
+        return frame.load(obj, TARGET) or NOTHING
+    if kind == PARTIAL and name == "keywords":
+        keywords = Obj(DICT)
+        frame.state.heap[keywords] = {k: frame.load(obj, k) or NOTHING for k in frame.keys(obj) if k != TARGET}
+        return holding(keywords)
+    found = containers.item(frame, obj, name) if kind in CONTAINERS else NOTHING
+    return SOMETHING_PLAIN if found is NOTHING else found
+
+
+def _unknown_field(frame: Frame, obj: Obj, name: str, sketch: sketches.Sketch = sketches.UNKNOWN) -> Value:
+    obj.known.setdefault(name, sketch)
+    return frame.load(obj, name) or NOTHING
+
+
+def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
+    if (value := frame.load(obj, name)) is not None:
+        return value
+    if (value := _of_class(frame, cls, name, holding(obj))) is not None:
+        return value
+    if name == "training":
+        return SOMETHING_PLAIN
+    if name in ("_modules", "__dict__"):
+        return containers.of_many(frame, DICT, any_field(frame, obj))
+    if inherited := frame.peek(obj, TARGET):
+        return load(frame, inherited, name)
+    unnamed = containers.entries(frame, obj, [key for key in frame.keys(obj) if not isinstance(key, str) or key == ANY])
+    if unnamed is not NOTHING:
+        return unnamed
+    set_elsewhere = any(name in base.reassigned for base in frame.program.ancestry(cls))
+    return _unknown_field(frame, obj, name, sketches.UNKNOWN_TENSOR if set_elsewhere else sketches.OUT_OF_SIGHT)
+
+
+def _of_class(frame: Frame, cls: Class, name: str, instance: Value, after: Class | None = None) -> Value | None:
+    method = frame.program.method(cls, name, after)
+    if method is None:
+        return frame.program.class_attribute(cls, name)
+    if "classmethod" in method.decorators:
+        return frame.new(Bound(method), {TARGET: atom(cls)})
+    if instance is NOTHING or "staticmethod" in method.decorators:
+        return atom(method)
+    if not {"property", "cached_property"}.isdisjoint(method.decorators):
+        return calls.call_function(frame, method, Call([Argument(instance)]))
+    return frame.new(Bound(method), {TARGET: instance})
+
+
+def any_field(frame: Frame, obj: Obj) -> Value:
+    """What `getattr` with a computed name, or iterating a module's children, may give."""
+    values = [frame.load(obj, key) or NOTHING for key in frame.keys(obj)]
+    return join_all(value.only(value.objects) for value in values if value.objects)
+
+
+def store(frame: Frame, owner: Value, name: Hashable, value: Value) -> None:
+    for obj in owner.objects:
+        if obj.kind == TENSOR or name in ("data", "grad"):
+            frame.keep(join(value, owner), doubtful=False)
+            continue
+        surely = len(owner.objects) == 1
+        registers = obj.kind == SEQUENTIAL or (
+            isinstance(obj.kind, Instance) and frame.program.is_container(obj.kind.cls)
+        )
+        is_layer = any(isinstance(o.kind, Layer | Instance) or o.kind == SEQUENTIAL for o in value.objects)
+        if registers and is_layer and frame.peek(obj, name) is None:
+            containers.append(frame, obj, name, value, surely=surely)
+        else:
+            frame.put(obj, name, value, replace=surely and isinstance(name, str))
+    if not owner.objects:
+        frame.keep(value, doubtful=False)
+        frame.escape(value, doubtful=True)
+
+
+def name_given(argument: Argument) -> Hashable:
+    """The key for an attribute that is named by an expression."""
+    names = [item.value for item in argument.value.atoms if isinstance(item, Constant) and isinstance(item.value, str)]
+    return names[0] if len(names) == len(argument.value.atoms) == 1 else argument.node or ANY
+
+
+def call_inherited(frame: Frame, instance: Value, after: Class, name: str, call: Call) -> Value:
+    """`super().name(...)`."""
+    result = NOTHING
+    for obj in instance.objects:
+        if not isinstance(obj.kind, Instance):
+            continue
+        if frame.program.method(obj.kind.cls, name, after):
+            result = join(result, frame.invoke(_of_class(frame, obj.kind.cls, name, holding(obj), after) or NONE, call))
+        elif name == "__init__":
+            result = calls.initialise_base(frame, holding(obj), call)
+        elif name == "forward":
+            result = join(result, calls.call_base_layer(frame, obj, call))
+    return externals.unknown(frame, call) if result is NOTHING else result
+
+
+def call_method(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
+    owner, result = receiver.value, NOTHING
+    others = []
+    buffers = owner.only(obj for obj in owner.objects if obj.kind in BUFFERS)
+    if buffers.objects:
+        result = _call_on_tensor(frame, receiver._replace(value=buffers), name, call)
+    for obj in owner.objects:
+        if obj.kind not in BUFFERS:
+            if (known := _call_builtin(frame, obj, name, call, surely=len(owner.objects) == 1)) is None:
+                others.append(obj)
+            else:
+                result = join(result, known)
+    named = frozenset(item for item in owner.atoms if isinstance(item, External | Package | Class))
+    if others or named:
+        if any(isinstance(item, Class) and frame.program.is_autograd_function(item) for item in named):
+            return externals.unknown(frame, call)
+        result = join(result, frame.invoke(load(frame, Value(named, frozenset(others)), name, called=True), call))
+    elif not owner.objects:
+        frame.read_all(join_all(call.values))
+        return SOMETHING_PLAIN
+    return result
+
+
+def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
+    value = receiver.value
+    operator = operators.method(name)
+    if (
+        value.has(OPAQUE)
+        and not value.has(TENSOR)
+        and name in _OF_CONTAINERS
+        and not value.traits & LIKELY * bool(operator)
+    ):
+        return _call_on_unknown_container(frame, value, name, call)
+    if operator and not (value.has(ARRAY) and not value.has(TENSOR, OPAQUE)):
+        result = tensors.apply(frame, operator, call.after(receiver))
+        if value.tensor_like or proves_tensor(name, call.node) or not result.has(TENSOR):
+            return result
+        if operator.returns == "fresh":  # perhaps an array's method
+            return fresh(OPAQUE, result.traits, result.dtype)
+        return result.only(obj for obj in result.objects if obj.kind != TENSOR).with_traits(0, LIKELY)
+    if value.has(ARRAY) or name in ("copy", "astype"):
+        viewed = frozenset() if name in ("copy", "astype") else value.objects
+        return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype)._replace(doubtful=viewed)
+    frame.program.blind_calls.add(name)
+    if (watched := frame.program.watched(name)) is not NOTHING:
+        return join(frame.invoke(watched, call), externals.unknown(frame, call.after(receiver)))
+    return externals.unknown(frame, call.after(receiver))
+
+
+_ADDING = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "appendleft"})
+_OF_CONTAINERS = _ADDING | {"get", "pop", "items", "values", "keys"}
+
+
+def _call_on_unknown_container(frame: Frame, value: Value, name: str, call: Call) -> Value:
+    given = join_all(call.values)
+    if name in _ADDING:
+        frame.keep(given, doubtful=name == "add")
+        frame.escape(given, doubtful=True)
+    inside = containers.view_of(frame, value)
+    if name in ("items", "keys"):
+        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, inside) if name == "items" else A_TEXT)
+    if name == "add":
+        return fresh(OPAQUE, (value.traits | given.traits) & GRAD)
+    return join_all([inside, *(argument.value for argument in call.positional[1:])])
+
+
+def _call_builtin(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool) -> Value | None:
+    """A method that the object has from Python or torch. None if it has no such method."""
+    kind, program = obj.kind, frame.program
+    if isinstance(kind, Instance):
+        if program.method(kind.cls, name) or frame.peek(obj, name):
+            return None
+        if program.is_container(kind.cls) and (found := _call_on_container(frame, obj, name, call, surely=surely)):
+            return found
+        return _call_on_module(frame, obj, name, call) if program.is_module(kind.cls) else None
+    if kind in CONTAINERS and (found := _call_on_container(frame, obj, name, call, surely=surely)):
+        return found
+    return _call_on_module(frame, obj, name, call) if kind in CONTAINERS or isinstance(kind, Layer) else None
+
+
+def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool) -> Value | None:
+    first = call.first
+    key = containers.constant_key(first.node) if first.node else ANY
+    last = call.positional[-1].value if call.positional else NOTHING
+    match name:
+        case "append" | "add":
+            containers.append(frame, obj, call.node or ANY, last, surely=surely)
+        case "extend":
+            containers.extend(frame, obj, last, call.node, surely=surely)
+        case "update":
+            externals.update(frame, obj, call, surely=surely)
+        case "insert" | "appendleft" | "reverse" | "sort" | "remove":
+            containers.append(frame, obj, ANY, last, surely=False)
+            containers.shuffle(frame, obj)
+        case "setdefault":
+            containers.set_item(frame, obj, key, last if len(call.positional) > 1 else NONE, surely=False)
+            return containers.item(frame, obj, key)
+        case "get" | "pop" | "popleft":
+            if obj.kind != DICT:
+                containers.shuffle(frame, obj)
+            absent = last if len(call.positional) > 1 else NONE if name == "get" else NOTHING
+            present = key == ANY or obj.kind != DICT or not {key, ANY}.isdisjoint(frame.keys(obj))
+            return join(containers.item(frame, obj, key) if present else NOTHING, absent)
+        case "values" | "copy":
+            return containers.mapped(frame, holding(obj), lambda entry: entry, obj.kind if name == "copy" else LIST)
+        case "items":
+            return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, A_TEXT, entry))
+        case "keys":
+            return containers.of_many(frame, LIST, A_TEXT)
+        case "index" | "count" | "clear":
+            return A_NUMBER
+        case _:
+            return None
+    return NONE
+
+
+def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | None:
+    module = holding(obj)
+    if name in _RETURNS_MODULE:
+        frame.escape(join_all(call.values), doubtful=True)
+        return module
+    if name in ("forward", "__call__"):
+        return frame.invoke(module, call)
+    if name in ("add_module", "register_module", "register_buffer", "register_parameter"):
+        arguments = [*call.positional, *call.keywords.values()]
+        value = arguments[1].value if len(arguments) > 1 else NOTHING
+        if name == "register_buffer" and value.objects:
+            frame.keep(value, doubtful=False)
+            value = fresh(TENSOR, 0, value.dtype or DEFAULT, SHARED)._replace(atoms=value.atoms)
+        store(frame, module, name_given(call.first), value)
+        return NONE
+    if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):
+        is_child = name.removeprefix("named_") in _CHILDREN
+        each = any_field(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
+        if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
+            each = join(each, fresh(OPAQUE, sharing=UNSEEN * name.endswith("modules")))
+        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)
+    if name.startswith("register_") or name in ("zero_grad", "state_dict", "load_state_dict", "reset_parameters"):
+        return externals.unknown(frame, call)
+    return None
+
+
+def call_reflection(frame: Frame, name: str, call: Call) -> Value:
+    """`getattr` and `setattr`."""
+    owner, key = call.positional[0].value, name_given(call.positional[1])
+    last = call.positional[2].value if len(call.positional) > 2 else NOTHING
+    if name == "setattr":
+        store(frame, owner, key, last)
+        return NONE
+    if isinstance(key, str):
+        optional = last is not NOTHING and all(isinstance(obj.kind, Instance) for obj in owner.objects)
+        if optional and owner.objects and all(_is_absent(frame, obj, key) for obj in owner.objects):
+            return join(last, fresh(OPAQUE))
+        return join(load(frame, owner, key), last)
+    found = join_all(any_field(frame, obj) for obj in owner.objects)
+    modules_only = found.objects and not found.has(OPAQUE) and not owner.atoms
+    return join_all([found, last, NOTHING if modules_only else fresh(OPAQUE, sharing=UNSEEN)])
+
+
+def _is_absent(frame: Frame, obj: Obj, name: str) -> bool:
+    assert isinstance(obj.kind, Instance)
+    ancestry = frame.program.ancestry(obj.kind.cls)
+    return frame.peek(obj, name) is None and not any(name in (*c.bindings, *c.reassigned) for c in ancestry)
+
+
+def is_super(node: ast.expr, function: Function | None) -> bool:
+    return bool(function) and isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"

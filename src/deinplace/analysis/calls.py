@@ -1,0 +1,333 @@
+"""Calls of functions, classes and layers."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable
+from dataclasses import replace
+
+from deinplace.analysis import containers, externals, sketches, tensors
+from deinplace.analysis.containers import END, START
+from deinplace.analysis.definitions import FLAG_NAME, Class, Function
+from deinplace.analysis.frame import OUTER, Argument, Call, Frame
+from deinplace.analysis.memory import thaw
+from deinplace.analysis.summaries import Replay
+from deinplace.analysis.values import (
+    ANY,
+    BUFFERS,
+    DICT,
+    GRAD,
+    LIKELY,
+    LIST,
+    NONE,
+    NOTHING,
+    OPAQUE,
+    PARTIAL,
+    SEQUENTIAL,
+    SHARED,
+    TARGET,
+    TENSOR,
+    TRUE,
+    TUPLE,
+    UNSEEN,
+    Bound,
+    External,
+    Flag,
+    Instance,
+    Layer,
+    Obj,
+    Value,
+    atom,
+    fresh,
+    holding,
+    join,
+    join_all,
+)
+
+CACHING_DECORATORS = frozenset({"lru_cache", "cache", "cached_property"})
+
+
+def invoke(frame: Frame, callee: Value, call: Call) -> Value:
+    """Takes each thing that the callee may be as a path of its own."""
+    known: list[Hashable] = [item for item in callee.atoms if isinstance(item, External | Function | Class)]
+    known += {_identity(frame, obj): obj for obj in callee.objects if obj.kind not in BUFFERS}.values()
+    unknown = [obj for obj in callee.objects if obj.kind == OPAQUE]
+    if not known:
+        return _call_unknown(frame, call)
+    if unknown:
+        known.append(None if any(obj.sharing == UNSEEN for obj in unknown) else OPAQUE)
+    if len(known) == 1:
+        return _invoke_one(frame, known[0], call)
+    before, after, result = frame.state, None, NOTHING
+    for alternative in known:
+        frame.state = before.copy()
+        result = join(result, _invoke_one(frame, alternative, call))
+        if after is None:
+            after = frame.state
+        else:
+            after.absorb(frame.state, frame.initial)
+    frame.state = after or before
+    return result
+
+
+def _identity(frame: Frame, obj: Obj) -> Hashable:
+    """Layers of one kind act alike, so one call stands for all."""
+    alike = isinstance(obj.kind, Layer) and not obj.kind.renormalises
+    return (
+        obj.kind if alike or (isinstance(obj.kind, Instance) and not obj.home and obj not in frame.state.heap) else obj
+    )
+
+
+def _invoke_one(frame: Frame, callee: Hashable, call: Call) -> Value:
+    frame.program.spend()
+    if isinstance(callee, External):
+        return externals.call(frame, callee.dotted, call)
+    if isinstance(callee, Function):
+        return call_function(frame, callee, call)
+    if isinstance(callee, Class):
+        return construct(frame, callee, call)
+    if callee == OPAQUE:
+        return _call_stand_in(frame, call)
+    if not isinstance(callee, Obj):
+        return _call_unknown(frame, call)
+    kind = callee.kind
+    if isinstance(kind, Layer):
+        return tensors.call_layer(frame, callee, call)
+    if isinstance(kind, Bound):
+        target = frame.peek(callee, TARGET)
+        scope = frame.peek(callee, OUTER) or NOTHING
+        return call_function(frame, kind.function, call.after(Argument(target)) if target else call, scope)
+    if isinstance(kind, Instance):
+        return call_instance(frame, callee, call)
+    if kind == SEQUENTIAL:
+        return call_in_sequence(frame, callee, call)
+    if kind == PARTIAL:
+        return _call_partial(frame, callee, call)
+    return NOTHING
+
+
+def _has_tensors(frame: Frame, call: Call) -> bool:
+    return any(tensors.operand(frame, value).tensor_like for value in call.values)
+
+
+def _call_stand_in(frame: Frame, call: Call) -> Value:
+    """Something that a caller may pass in place of a layer, or of a layer's class, that we can see."""
+    if _has_tensors(frame, call):
+        return tensors.call_supplied(frame, tensors.flags_of(frame, call.keywords.get("inplace")), call)
+    for name, argument in call.keywords.items():
+        if name != "inplace":
+            frame.escape(argument.value, doubtful=True)
+    return tensors.build_layer(frame, None, call)
+
+
+def _call_unknown(frame: Frame, call: Call) -> Value:
+    by_name = call.node is not None and not isinstance(call.node.func, ast.Attribute)
+    if flags := tensors.flags_of(frame, call.keywords.get("inplace")):
+        if call.first.value.tensor_like:
+            frame.doubt(flags, "the function that takes the flag cannot be seen")
+            return tensors.call_supplied(frame, flags, call)
+        if by_name or len(call.positional) < 2:
+            frame.doubt(flags, "the layer that takes the flag cannot be seen")
+            return tensors.build_layer(frame, None, call)
+    return externals.unknown(frame, call)
+
+
+def call_instance(frame: Frame, obj: Obj, call: Call, after: Class | None = None) -> Value:
+    assert isinstance(obj.kind, Instance)
+    program, cls = frame.program, obj.kind.cls
+    method = program.method(cls, "__call__", after) or program.method(cls, "forward", after)
+    if method:
+        return call_function(frame, method, call.after(Argument(holding(obj))))
+    return call_base_layer(frame, obj, call)
+
+
+def call_base_layer(frame: Frame, obj: Obj, call: Call) -> Value:
+    """The `forward` that a class inherits from torch."""
+    assert isinstance(obj.kind, Instance)
+    for base in frame.program.external_bases(obj.kind.cls):
+        if base == "torch.nn.Sequential":
+            return call_in_sequence(frame, obj, call)
+        if inherited := frame.load(obj, TARGET):
+            return frame.invoke(inherited, call)
+    return externals.unknown(frame, call)
+
+
+def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
+    """Follows each step of the order once, and again if the container's own input can come that far."""
+    following: dict[Hashable, list[Hashable]] = {}
+    for before, after in containers.steps(frame, obj):
+        following.setdefault(before, []).append(after)
+    given = call.first.value
+    inputs = given.objects | given.doubtful
+    pending: list[tuple[Hashable, Value]] = [(START, given)]
+    visited: set[Hashable] = set()
+    result = NOTHING
+    while pending:
+        key, value = pending.pop()
+        reach = frozenset(value.objects & inputs), bool(value.doubtful & inputs), value.has(TUPLE, LIST)
+        for after in following.get(key, ()):
+            if after == END:
+                result = join(result, value)
+            elif (key, after, reach) not in visited:
+                visited.add((key, after, reach))
+                node = call.node if END in following.get(after, ()) else None
+                step = Call([Argument(value, call.first.node if key == START else None)], node=node)
+                pending.append((after, frame.invoke(frame.load(obj, after) or NOTHING, step)))
+    return result
+
+
+def _call_partial(frame: Frame, obj: Obj, call: Call) -> Value:
+    cells = {key: frame.load(obj, key) or NOTHING for key in frame.keys(obj)}
+    leading = [Argument(cells[index]) for index in range(len(cells)) if index in cells]
+    bound = {key: Argument(value) for key, value in cells.items() if isinstance(key, str) and key.isidentifier()}
+    keywords = bound | call.keywords
+    keywords |= {key: Argument(join(bound[key].value, keywords[key].value)) for key in call.optional & bound.keys()}
+    whole = replace(
+        call,
+        positional=leading + call.positional,
+        keywords=keywords,
+        more_keywords=join(call.more_keywords, cells.get(ANY, NOTHING)),
+        rebound=() if leading else call.rebound,
+    )
+    return frame.invoke(cells[TARGET], whole)
+
+
+def bind(frame: Frame, function: Function, call: Call) -> dict[str, Argument]:
+    """Each parameter's argument."""
+    spec, program = function.node.args, frame.program
+    bound: dict[str, Argument] = {}
+    count = next((index for index, given in enumerate(call.positional) if given.starred), len(call.positional))
+    count = min(count, len(function.positional))
+    bound.update(zip((parameter.arg for parameter in function.positional), call.positional[:count], strict=False))
+    rest = call.positional[count:]
+    spread = join_all(containers.elements(frame, item.value) if item.starred else item.value for item in rest)
+    keywords = dict(call.keywords)
+    for parameter in (*function.positional[count:], *spec.kwonlyargs):
+        name = parameter.arg
+        given = keywords.pop(name, None)
+        if given and name not in call.optional:
+            bound[name] = given
+            continue
+        value = join(given.value if given else NOTHING, program.default(function, name))
+        if parameter not in spec.kwonlyargs:
+            value = join(value, spread)
+        if call.more_keywords is not NOTHING or value is NOTHING:
+            value = join(value, thaw(program.any_argument(function, parameter), None))
+            value = join(value, call.more_keywords.only(o for o in call.more_keywords.objects if o.kind == TENSOR))
+        bound[name] = Argument(value)
+    if spec.vararg:
+        bound[spec.vararg.arg] = Argument(containers.make(frame, TUPLE, rest, call.node))
+    if spec.kwarg:
+        cells: dict[Hashable, Value] = {name: given.value for name, given in keywords.items()}
+        more = Obj(DICT)
+        frame.state.heap[more] = cells if call.more_keywords is NOTHING else {**cells, ANY: call.more_keywords}
+        bound[spec.kwarg.arg] = Argument(holding(more))
+    for name, given in bound.items():
+        if given.value == TRUE and given.node and FLAG_NAME.search(name):
+            bound[name] = given._replace(value=atom(Flag(given.node if frame.judged else None)))
+    return bound
+
+
+def call_function(frame: Frame, function: Function, call: Call, scope: Value = NOTHING) -> Value:
+    arguments = bind(frame, function, call)
+    if function.outer:
+        arguments[OUTER] = Argument(scope)
+    for argument in arguments.values():
+        frame.read_all(argument.value)
+    context = tuple(
+        sketches.freeze(frame, argument.value) for argument in map(arguments.get, _names(function)) if argument
+    )
+    frame.program.note_call(frame, function)
+    summary = frame.program.summary(function, context, frame.grad)
+    if summary is None:  # a recursive call
+        given = join_all(tensors.operand(frame, value) for value in call.values)
+        frame.keep(given, doubtful=True)
+        return fresh(OPAQUE, given.traits & (GRAD | LIKELY))._replace(doubtful=given.objects | given.doubtful)
+    result = Replay(frame, summary, arguments).run(call.node)
+    if function.scope.generator:  # it runs on while its consumer does
+        for value in (result, *call.values):
+            frame.keep(tensors.operand(frame, value), doubtful=False)
+    if not CACHING_DECORATORS.isdisjoint(function.decorators):
+        frame.keep(result, doubtful=False)
+    return result
+
+
+def _names(function: Function) -> list[str]:
+    return [*(parameter.arg for parameter in function.parameters), OUTER]
+
+
+def construct(frame: Frame, cls: Class, call: Call) -> Value:
+    program = frame.program
+    constructor = program.method(cls, "__init__")
+    if not program.is_module(cls):
+        instance = fresh(Instance(cls, None))
+        if constructor:
+            call_function(frame, constructor, call.after(Argument(instance)))
+        else:
+            _fill_declared(frame, cls, instance, call)
+        return instance
+    if constructor is None:
+        instance = fresh(Instance(cls, None))
+        initialise_base(frame, instance, call)
+        return instance
+    # A module's fields are worked out on demand, from the layers and flags that it is given.
+    arguments = bind(frame, constructor, call.after(Argument(NOTHING)))
+    context = []
+    for parameter in constructor.parameters[1:]:
+        value = arguments[parameter.arg].value
+        sketch = sketches.freeze(frame, value)
+        if sketches.holds_code(sketch):
+            context.append(sketch)
+        else:
+            frame.keep(tensors.operand(frame, value), doubtful=False)
+            context.append(program.any_argument(constructor, parameter, flags=False))
+    program.note_call(frame, constructor)
+    return fresh(Instance(cls, tuple(context)))
+
+
+def _fill_declared(frame: Frame, cls: Class, instance: Value, call: Call) -> None:
+    (obj,) = instance.objects
+    names = [name for base in reversed(frame.program.ancestry(cls)) for name in base.declared]
+    known = {**dict(zip(names, call.positional, strict=False)), **call.keywords}
+    if len(call.positional) > len(names) or any(argument.starred for argument in call.positional):
+        externals.unknown(frame, call)
+        obj.sharing = UNSEEN
+    for name, argument in known.items():
+        frame.put(obj, name, argument.value, replace=True)
+
+
+def initialise_base(frame: Frame, instance: Value, call: Call) -> Value:
+    """The `__init__` of a base class from outside the project."""
+    for obj in instance.objects:
+        bases = frame.program.external_bases(obj.kind.cls) if isinstance(obj.kind, Instance) else []
+        for base in bases:
+            if base in externals.LAYER_CONTAINERS:
+                containers.extend(frame, obj, externals.call(frame, base, call), call.node)
+            elif base.startswith("torch.nn.") and base != "torch.nn.Module":
+                frame.put(obj, TARGET, tensors.build_layer(frame, base, call), replace=True)
+            elif call.positional or call.keywords:
+                externals.unknown(frame, call)
+    return NONE
+
+
+def exercise(frame: Frame, value: Value, sharing: int = SHARED, depth: int = 0, *, known: bool = False) -> None:
+    """Calls all that a value holds as an outside caller would, on a tensor that this caller goes on using."""
+    if depth > sketches.MAX_DEPTH or not (known or sketches.judged_flags(sketches.freeze(frame, value))):
+        return
+    callables = []
+    for obj in value.objects:
+        is_collection = isinstance(obj.kind, Instance) and frame.program.is_collection(obj.kind.cls)
+        if obj.kind in (LIST, TUPLE, DICT) or is_collection:
+            exercise(frame, containers.entries(frame, obj), sharing, depth + 1)
+        elif obj.kind not in BUFFERS:
+            callables.append(obj)
+    frame.doubt([item for item in value.atoms if isinstance(item, Flag)], "the flag goes to code that cannot be seen")
+    for obj in callables:
+        given = Argument(fresh(TENSOR, GRAD, sharing=sharing))
+        builds = obj.kind == PARTIAL and _builds(frame.peek(obj, TARGET) or NOTHING)
+        exercise(frame, frame.invoke(holding(obj), Call([] if builds else [given])), sharing, depth + 1)
+
+
+def _builds(callee: Value) -> bool:
+    names = (item.dotted.rpartition(".")[2] for item in callee.atoms if isinstance(item, External))
+    return any(isinstance(item, Class) for item in callee.atoms) or any(name[0].isupper() for name in names)

@@ -1,0 +1,172 @@
+"""The modules, classes and functions of a project, as their source declares them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from deinplace.analysis.names import WORD, Names, imported, statements
+from deinplace.analysis.scopes import Scope, scan
+from deinplace.sourcecode import Code
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+FLAG_NAME = re.compile(r"in_?place", re.IGNORECASE)
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c` and for `a.b.c(d)`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def bindings(body: list[ast.stmt]) -> dict[str, list[ast.AST]]:
+    """The statements of a module or class body that bind each name."""
+    found: dict[str, list[ast.AST]] = {}
+    for node in statements(body):
+        for name in _bound_by(node):
+            found.setdefault(name, []).append(node)
+    return found
+
+
+def _bound_by(node: ast.AST) -> list[str]:
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return [name]
+        case ast.Import() | ast.ImportFrom():
+            return [name for name, _ in imported(node)]
+        case ast.Assign(targets):
+            pass
+        case ast.AnnAssign(target, value=ast.expr()) | ast.AugAssign(target) | ast.For(target):
+            targets = [target]
+        case ast.With(items):
+            targets = [item.optional_vars for item in items if item.optional_vars]
+        case _:
+            return []
+    parts = (part for target in targets for part in ast.walk(target))
+    return [part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+
+
+class Module:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.path = code.path
+        self.names = Names(code)
+        self.bindings = bindings(code.tree.body)
+        self._functions: dict[ast.AST, Function] = {}
+        self._classes: dict[ast.AST, Class] = {}
+
+    def function(self, node: FunctionNode, owner: Class | None = None, outer: Function | None = None) -> Function:
+        if node not in self._functions:
+            self._functions[node] = Function(self, node, owner, outer)
+        return self._functions[node]
+
+    def cls(self, node: ast.ClassDef, outer: Function | None = None) -> Class:
+        if node not in self._classes:
+            self._classes[node] = Class(self, node, outer)
+        return self._classes[node]
+
+    def words(self, node: ast.AST) -> frozenset[str]:
+        assert isinstance(node, ast.stmt | ast.expr)
+        start = min([node.lineno, *(line.lineno for line in getattr(node, "decorator_list", ()))])
+        return frozenset(WORD.findall(self.code.text, self.code.line_starts[start - 1], self.code.end(node)))
+
+    @cached_property
+    def units(self) -> list[tuple[ast.AST, frozenset[str]]]:
+        """Each top-level definition and statement, with the words in it."""
+        nodes = (node for node in statements(self.code.tree.body) if not isinstance(node, ast.Import | ast.ImportFrom))
+        return [(node, self.words(node)) for node in nodes if isinstance(node, ast.stmt)]
+
+    @cached_property
+    def scope(self) -> Scope:
+        return scan(self.code.tree.body, [], self.names)
+
+    @cached_property
+    def star_imports(self) -> list[str]:
+        nodes = (node for node in self.bindings.get("*", ()) if isinstance(node, ast.ImportFrom))
+        return ["." * node.level + (node.module or "") for node in nodes][::-1]
+
+    @cached_property
+    def rebound_globals(self) -> frozenset[str]:
+        nodes = statements(self.code.tree.body, nested=True) if "global " in self.code.text else ()
+        return frozenset(name for node in nodes if isinstance(node, ast.Global) for name in node.names)
+
+    @cached_property
+    def backward_hooked(self) -> frozenset[str]:
+        return frozenset(re.findall(r"(\w+)\.register_full_backward_(?:pre_)?hook\(", self.code.text))
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """An imported module of the project. One without a file is a folder with no `__init__.py`."""
+
+    importer: Path
+    dotted: str
+    path: Path | None
+
+
+class Function:
+    def __init__(self, module: Module, node: FunctionNode, owner: Class | None, outer: Function | None) -> None:
+        self.module, self.node, self.owner, self.outer = module, node, owner, outer
+        self.name = "<lambda>" if isinstance(node, ast.Lambda) else node.name
+        self.decorators = [last_name(decorator) for decorator in getattr(node, "decorator_list", ())]
+        spec = node.args
+        self.positional = [*spec.posonlyargs, *spec.args]
+        self.parameters = [*self.positional, *spec.kwonlyargs, *filter(None, (spec.vararg, spec.kwarg))]
+        self.defaults = {
+            parameter.arg: default
+            for parameter, default in (
+                *zip(reversed(self.positional), reversed(spec.defaults), strict=False),
+                *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
+            )
+            if default
+        }
+
+    @property
+    def title(self) -> str:
+        return f"{self.owner.name}.{self.name}" if self.owner else self.name
+
+    @property
+    def takes_self(self) -> bool:
+        return bool(self.owner and self.positional) and not {"staticmethod", "classmethod"} & {*self.decorators}
+
+    def encloses(self, name: str) -> bool:
+        """Whether a name that this function does not bind belongs to a function around it."""
+        if self.outer is None or name in self.scope.declared_global:
+            return False
+        return name in self.outer.scope.local or self.outer.encloses(name)
+
+    @cached_property
+    def scope(self) -> Scope:
+        body = [self.node.body] if isinstance(self.node, ast.Lambda) else self.node.body
+        return scan(body, [parameter.arg for parameter in self.parameters], self.module.names)
+
+
+class Class:
+    def __init__(self, module: Module, node: ast.ClassDef, outer: Function | None) -> None:
+        self.module, self.node, self.name = module, node, node.name
+        self.bindings = bindings(node.body)
+        self.methods = {
+            name: module.function(member, self, outer)
+            for name, members in self.bindings.items()
+            for member in reversed(members)  # a property's getter comes first
+            if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef)
+        }
+
+    @cached_property
+    def declared(self) -> list[str]:
+        """Annotated names, which are the fields of a dataclass or named tuple."""
+        targets = (node.target for node in self.node.body if isinstance(node, ast.AnnAssign))
+        return [target.id for target in targets if isinstance(target, ast.Name)]
+
+    @cached_property
+    def reassigned(self) -> dict[str, list[Function]]:
+        """The methods other than `__init__` that set each attribute."""
+        found: dict[str, list[Function]] = {}
+        for name, method in self.methods.items():
+            for attribute in method.scope.attributes_set if name != "__init__" else ():
+                found.setdefault(attribute, []).append(method)
+        return found

@@ -1,0 +1,385 @@
+"""Evaluation of expressions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, ClassVar
+
+from deinplace.analysis import arithmetic, attributes, calls, containers, sketches
+from deinplace.analysis.definitions import FLAG_NAME, FunctionNode, last_name
+from deinplace.analysis.frame import OUTER, Argument, Call, Frame
+from deinplace.analysis.values import (
+    A_NUMBER,
+    A_TEXT,
+    ANY,
+    BUFFERS,
+    DATA_SIZED,
+    DICT,
+    HOOKED,
+    LIST,
+    NONE,
+    NOTHING,
+    OPAQUE,
+    SHARED,
+    SOMETHING_PLAIN,
+    TRUE,
+    TUPLE,
+    UNSEEN,
+    Bound,
+    Cell,
+    Constant,
+    External,
+    Flag,
+    Value,
+    atom,
+    fresh,
+    holding,
+    join,
+    join_all,
+)
+
+# Calls that use a tensor's shape, dtype or device, and not its values.
+_SHAPE_METHODS = frozenset({"size", "dim", "numel", "new_zeros", "new_ones", "new_empty", "new_full", "new_tensor"})
+_SHAPE_OF_ARGUMENT = frozenset(
+    {"len", "isinstance", "zeros_like", "ones_like", "empty_like", "rand_like", "randn_like"}
+)
+_REFLECTION = {atom(External(f"builtins.{name}")): name for name in ("getattr", "setattr")}
+
+
+class Evaluator(Frame):
+    handlers: ClassVar[dict[type, Callable[[Any, Any], Value]]]
+
+    def eval(self, node: ast.expr) -> Value:
+        self.line = node.lineno
+        value = self.handlers.get(type(node), Evaluator._parts)(self, node)
+        if self.judged:
+            self.ledger.seen[node].append(value)
+        return value
+
+    def invoke(self, callee: Value, call: Call) -> Value:
+        return calls.invoke(self, callee, call)
+
+    def escape(self, value: Value, *, doubtful: bool) -> None:
+        if all(obj.kind in BUFFERS for obj in value.objects) and not value.atoms:
+            return
+        sketch = sketches.freeze(self, value)
+        self.program.escaped.update(sketches.contents(sketch))
+        if self.program.may_exercise(sketch):
+            calls.exercise(self, value, UNSEEN if doubtful else SHARED)
+
+    def eval_shape(self, node: ast.expr) -> Value:
+        if not isinstance(node, ast.Name):
+            return self.eval(node)
+        return self.lookup(node.id, only_shape=True)
+
+    def eval_all(self, nodes: Iterable[ast.expr], first: Value | None = None) -> list[Argument]:
+        """Each operand stays pending while the later ones are evaluated, since those may write to it."""
+        depth = len(self.pending)
+        if first:
+            self.pending.append(first)
+        arguments = []
+        for node in nodes:
+            inner = node.value if isinstance(node, ast.Starred) else node
+            value = self.eval(inner)
+            if value.objects:
+                self.pending.append(value)
+            arguments.append(Argument(value, inner, inner is not node))
+        del self.pending[depth:]
+        return arguments
+
+    def index(self, node: ast.Subscript, owner: Value | None = None) -> list[Argument]:
+        return self.eval_all(node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice], owner)
+
+    def flagged(self, name: str, node: ast.expr, value: Value) -> Value:
+        """`True` becomes a site where it is given a name like `inplace`."""
+        if value == TRUE and isinstance(node, ast.Constant) and FLAG_NAME.search(name):
+            return atom(Flag(node if self.judged else None))
+        return value
+
+    # Conditions
+
+    def test(self, node: ast.expr) -> bool | None:
+        """The condition's truth, where that is the same on every path."""
+        match node:
+            case ast.UnaryOp(ast.Not(), inner):
+                truth = self.test(inner)
+                return None if truth is None else not truth
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                value = self.eval_shape(left)
+                if value.atoms == NONE.atoms and not value.objects:
+                    return isinstance(op, ast.Is)
+                never = value.atoms and not value.objects and all(_is_something(item) for item in value.atoms)
+                return isinstance(op, ast.IsNot) if never else None
+        value = self.eval(node)
+        self.doubt([item for item in value.atoms if isinstance(item, Flag)], "the project's own code acts on the flag")
+        truths = {bool(item.value) if isinstance(item, Constant) else None for item in value.atoms}
+        return truths.pop() if len(truths) == 1 and not value.objects else None
+
+    def either(self, test: ast.expr, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        """Takes the branches that the condition allows, and joins those that do not leave the block."""
+        truth = self.test(test)
+        if truth is not None:
+            return then() if truth else otherwise()
+        before, guards = self.state, self.guards
+        result, ends = NOTHING, []
+        for taken, branch in ((True, then), (False, otherwise)):
+            self.state, self.live = before.copy() if taken else before, True
+            self.guards = self._guards(test, taken)
+            self.narrow(test, taken)
+            result = join(result, branch())
+            ends += [self.state] * self.live
+            self.guards = guards
+        self.resume(ends)
+        return result
+
+    def _guards(self, test: ast.expr, taken: bool) -> frozenset[Flag] | None:
+        """A write under `if inplace:` belongs to that flag."""
+        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+            return self._guards(test.operand, not taken)
+        if taken and isinstance(test, ast.Name | ast.Attribute) and FLAG_NAME.search(last_name(test)):
+            return frozenset(item for item in self.eval(test).atoms if isinstance(item, Flag))
+        return self.guards
+
+    def narrow(self, test: ast.expr, truth: bool) -> None:
+        """Drops from a variable what a passed test for `None` rules out."""
+        match test:
+            case ast.UnaryOp(ast.Not(), inner):
+                self.narrow(inner, not truth)
+            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                if (value := self.state.variables.get(name)) and isinstance(op, ast.Is) == truth:
+                    self.state.variables[name] = NONE
+                elif value and (value.objects or value.atoms != NONE.atoms):
+                    self.state.variables[name] = value._replace(atoms=value.atoms - NONE.atoms)
+
+    # Expressions
+
+    def _constant(self, node: ast.Constant) -> Value:
+        if node.value is None or isinstance(node.value, bool | str):
+            return atom(Constant(node.value))
+        return A_NUMBER if isinstance(node.value, int | float) else SOMETHING_PLAIN
+
+    def _attribute(self, node: ast.Attribute) -> Value:
+        owner = self.eval_shape(node.value) if node.attr in attributes.METADATA else self.eval(node.value)
+        value = attributes.load(self, owner, node.attr)
+        return fresh(OPAQUE, sharing=UNSEEN) if value is NOTHING else value
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        owner = self.eval(node.value)
+        return arithmetic.subscript(self, node, owner, self.index(node, owner))
+
+    def _binary(self, node: ast.BinOp) -> Value:
+        chain = [node]
+        while isinstance(chain[-1].left, ast.BinOp):  # long sums nest to the left
+            chain.append(chain[-1].left)
+        left = Argument(self.eval(chain[-1].left), chain[-1].left)
+        for link in reversed(chain):
+            (right,) = self.eval_all([link.right], left.value)
+            left = Argument(arithmetic.binary(self, link, left, right), link)
+            if self.judged and link is not node:
+                self.ledger.seen[link].append(left.value)
+        return left.value
+
+    def _boolean(self, node: ast.BoolOp) -> Value:
+        result = self.eval(node.values[0])
+        for operand in node.values[1:]:
+            skipped = self.state.copy()
+            if isinstance(node.op, ast.Or):
+                result = result._replace(atoms=result.atoms - NONE.atoms)
+            result = join(result, self.eval(operand))
+            self.state.absorb(skipped, self.initial)
+        return result
+
+    def _compare(self, node: ast.Compare) -> Value:
+        return arithmetic.comparison(self, node, [item.value for item in self.eval_all([node.left, *node.comparators])])
+
+    def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
+        items = self.eval_all(node.elts)
+        return containers.make(self, TUPLE if isinstance(node, ast.Tuple) else LIST, items, node)
+
+    def _dict(self, node: ast.Dict) -> Value:
+        self.eval_all(key for key in node.keys if key and not isinstance(key, ast.Constant))
+        items = self.eval_all(node.values)
+        result = containers.make(self, DICT)
+        (obj,) = result.objects
+        for key, item in zip(node.keys, items, strict=True):
+            if key is None:
+                containers.extend(self, obj, item.value, item.node)
+            else:
+                name = key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else ""
+                containers.append(self, obj, name or key, self.flagged(name, item.node or key, item.value))
+        return result
+
+    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+        names = {part.id for loop in node.generators for part in ast.walk(loop.target) if isinstance(part, ast.Name)}
+        hidden = {name: (self.state.variables.get(name), self.state.stale.get((None, name))) for name in names}
+        result = containers.make(self, DICT if isinstance(node, ast.DictComp) else LIST)
+        (obj,) = result.objects
+        filtered = any(loop.ifs for loop in node.generators)
+        traits = DATA_SIZED * filtered
+        for phase in ("first", "later"):  # twice, to see whether entries repeat
+            self.program.spend()
+            for loop in node.generators:
+                source = self.eval(loop.iter)
+                traits |= source.traits & DATA_SIZED
+                self.state.variables.update({name: NOTHING for name in names if name not in self.state.variables})
+                self.assign(loop.target, containers.elements(self, source))
+                self.eval_all(loop.ifs)
+            parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            entry = self.eval_all(parts)[-1].value
+            containers.append(self, obj, node, entry, surely=phase == "first" and not filtered)
+        for name, (value, marks) in hidden.items():
+            self.state.variables.pop(name, None)
+            self.state.stale.pop((None, name), None)
+            self.state.variables.update({name: value} if value else {})
+            self.state.stale.update({(None, name): marks} if marks else {})
+        return result.with_traits(traits)
+
+    def stored_generator(self, node: ast.expr) -> None:
+        """A generator that is kept for later reads its tensors only then."""
+        for part in ast.walk(node) if isinstance(node, ast.GeneratorExp) else ():
+            if isinstance(part, ast.Name) and (value := self.state.variables.get(part.id)):
+                self.keep(value, doubtful=False)
+
+    def closure(self, node: FunctionNode) -> Value:
+        function = self.module.function(node, outer=self.function)
+        for default in function.defaults.values():
+            if not isinstance(default, ast.Constant) and self.function:
+                self.keep(self.eval(default), doubtful=False)
+        if self.function is None:
+            return atom(function)
+        if self.outer is not NOTHING:
+            self.captured.children[OUTER] = self.outer
+        return self.new(Bound(function), {OUTER: holding(self.captured)})
+
+    def _named(self, node: ast.NamedExpr) -> Value:
+        value = self.eval(node.value)
+        self.bind(node.target.id, value)
+        return value
+
+    def _parts(self, node: ast.expr) -> Value:
+        for part in self.eval_all(part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)):
+            self.read_all(part.value)
+        return SOMETHING_PLAIN if isinstance(node, ast.Slice) else A_TEXT
+
+    def _yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
+        value = self.eval(node.value) if node.value else NONE
+        value = containers.elements(self, value) if isinstance(node, ast.YieldFrom) else value
+        self.keep(value, doubtful=False)
+        self.yielded = join(self.yielded, value)
+        return fresh(OPAQUE, sharing=UNSEEN)
+
+    # Calls
+
+    def call(self, node: ast.Call, rebound: Sequence[Cell] = ()) -> Value:
+        """`rebound` is where the result would go, if the call is one link of a statement that writes."""
+        func, name = node.func, last_name(node.func)
+        written = len(self.written)
+        if isinstance(func, ast.Attribute) and attributes.is_super(func.value, self.function):
+            return self._call_inherited(node, name)
+        if isinstance(func, ast.Attribute):
+            owner = self._receiver(func.value, name, rebound)
+            call = self._arguments(node, name, owner, rebound)
+            result = attributes.call_method(self, Argument(owner, func.value), name, call)
+            call = call.after(Argument(arithmetic.buffers_of(owner), func.value))
+        else:
+            callee = self.eval(func)
+            call = self._arguments(node, name, None, rebound)
+            reflects = _REFLECTION.get(callee) if len(call.positional) > 1 else None
+            result = attributes.call_reflection(self, reflects, call) if reflects else self.invoke(callee, call)
+        if self.judged:
+            self._note_sharing(node, call, result, self.written[written:])
+        if result is NOTHING:
+            return fresh(OPAQUE, sharing=UNSEEN)
+        return result.with_traits(HOOKED) if name in self.module.backward_hooked else result
+
+    def _receiver(self, node: ast.expr, method: str, rebound: Sequence[Cell]) -> Value:
+        if method in _SHAPE_METHODS:
+            return self.eval_shape(node)
+        if not (isinstance(node, ast.Call) and node in self.chain):
+            return self.eval(node)
+        value = self.call(node, rebound)
+        self.ledger.seen[node] += [value] * self.judged
+        return value
+
+    def _call_inherited(self, node: ast.Call, name: str) -> Value:
+        method = self.function
+        while method and not method.owner:
+            method = method.outer
+        call = self._arguments(node, name, None, ())
+        if not (method and method.owner and method.positional):
+            return self.invoke(NOTHING, call)
+        return attributes.call_inherited(self, self.lookup(method.positional[0].arg), method.owner, name, call)
+
+    def _arguments(self, node: ast.Call, name: str, owner: Value | None, rebound: Sequence[Cell]) -> Call:
+        if name in _SHAPE_OF_ARGUMENT and node.args and isinstance(node.args[0], ast.Name):
+            given = [Argument(self.eval_shape(node.args[0]), node.args[0])]
+            given += self.eval_all([*node.args[1:], *(keyword.value for keyword in node.keywords)])
+        else:
+            given = self.eval_all([*node.args, *(keyword.value for keyword in node.keywords)], owner)
+        self.line = node.func.end_lineno or node.lineno
+        call = Call([], node=node, rebound=rebound)
+        for argument in given[: len(node.args)]:
+            counts = {containers.length(self, obj) for obj in argument.value.objects} if argument.starred else {None}
+            if len(counts) == 1 and (count := counts.pop()) is not None and not argument.value.atoms:
+                call.positional += map(Argument, containers.unpack(self, argument.value, count))
+            else:
+                call.positional.append(argument)
+        if name == "setdefault" and len(node.args) == 2 and isinstance(node.args[0], ast.Constant):
+            call.positional[-1] = Argument(self.flagged(str(node.args[0].value), node.args[1], given[1].value))
+        for keyword, argument in zip(node.keywords, given[len(node.args) :], strict=True):
+            if keyword.arg:
+                call.keywords[keyword.arg] = argument._replace(
+                    value=self.flagged(keyword.arg, keyword.value, argument.value)
+                )
+            else:
+                self._spread_keywords(call, argument.value)
+        return call
+
+    def _spread_keywords(self, call: Call, mapping: Value) -> None:
+        for obj in mapping.objects:
+            keys: list[Hashable] = self.keys(obj) if obj.kind == DICT else [ANY]
+            for key in keys:
+                value = self.load(obj, key) or fresh(OPAQUE)
+                if isinstance(key, str) and key != ANY:
+                    earlier = call.keywords.get(key, Argument(NOTHING))
+                    call.keywords[key] = Argument(join(earlier.value, value))
+                    call.optional |= {key}
+                else:
+                    call.more_keywords = join(call.more_keywords, value)
+
+    def _note_sharing(self, node: ast.Call, call: Call, result: Value, written: list[Value]) -> None:
+        changed = join_all(written).objects | result.objects
+        for argument in (*call.positional, *call.keywords.values()):
+            if argument.node and not changed.isdisjoint(argument.value.objects):
+                self.ledger.shared_by_call.add(argument.node)
+            if not result.objects.isdisjoint(argument.value.objects) and argument.node:
+                if isinstance(argument.node, ast.Name | ast.Attribute | ast.Subscript):
+                    self.ledger.shared_by_call.add(node)
+        if any(obj.home or obj.sharing == SHARED for obj in result.objects):
+            self.ledger.shared_by_call.add(node)
+
+
+def _is_something(item: Hashable) -> bool:
+    return item != Constant(None) and not isinstance(item, str) and item != Flag(None)
+
+
+Evaluator.handlers = {
+    ast.Constant: Evaluator._constant,
+    ast.Name: lambda self, node: self.lookup(node.id),
+    ast.Attribute: Evaluator._attribute,
+    ast.Subscript: Evaluator._subscript,
+    ast.Call: Evaluator.call,
+    ast.BinOp: Evaluator._binary,
+    ast.UnaryOp: lambda self, node: arithmetic.unary(self, node, self.eval(node.operand)),
+    ast.BoolOp: Evaluator._boolean,
+    ast.Compare: Evaluator._compare,
+    ast.IfExp: lambda self, node: self.either(node.test, lambda: self.eval(node.body), lambda: self.eval(node.orelse)),
+    ast.Dict: Evaluator._dict,
+    ast.Lambda: Evaluator.closure,
+    ast.NamedExpr: Evaluator._named,
+    **dict.fromkeys((ast.Await, ast.Starred), lambda self, node: self.eval(node.value)),
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set), Evaluator._sequence),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), Evaluator._comprehension),
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), Evaluator._yield),
+}

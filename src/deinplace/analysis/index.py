@@ -1,0 +1,126 @@
+"""Who may use a name: a text index of the project, so that only those files are parsed."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from deinplace.analysis.definitions import Module
+from deinplace.analysis.modules import resolve_import
+from deinplace.analysis.names import WORD
+
+if TYPE_CHECKING:
+    from deinplace.project import Project
+
+Use = Literal["any", "base", "attribute"]
+CHARACTERS_KEPT = 3 << 20
+_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|.*)|import[ \t]+(.*))", re.MULTILINE)
+_BASES = re.compile(r"class \w+\(([^:]*):")
+_RENAMED = re.compile(r"\w+ as ")
+_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)")
+
+
+class Index:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._modules: dict[Path, Module | None] = {}
+        self._circles: dict[Path, set[Path]] = {}
+        self._indexes: dict[tuple[Path, Use], dict[str, list[Path]]] = {}
+
+    def module(self, path: Path, target: Module) -> Module | None:
+        if path == target.path:
+            return target
+        if path not in self._modules:
+            code = self.project.code(path)
+            self._modules[path] = code and Module(code)
+        self._modules[path] = self._modules.pop(path)  # now the most recently used
+        return self._modules[path]
+
+    def trim(self) -> None:
+        """Forgets the least recently used modules. One analysis must see each module only once."""
+        size = sum(len(module.code.text) for module in self._modules.values() if module)
+        while size > CHARACTERS_KEPT:
+            module = self._modules.pop(next(iter(self._modules)))
+            size -= len(module.code.text) if module else 0
+
+    def has_folder(self, name: str) -> bool:
+        return name in self._folder_names
+
+    @cached_property
+    def _folder_names(self) -> frozenset[str]:
+        folders = {path.parent for path in self.project.files}
+        return frozenset(
+            part
+            for folder in folders
+            if folder.is_relative_to(self.project.root)
+            for part in folder.relative_to(self.project.root).parts
+        )
+
+    def users(self, path: Path, name: str, use: Use = "any") -> list[Path]:
+        """The files that mention a name and may get hold of what `path` defines."""
+        unit = self._unit(path)
+        return sorted({found for near in self._circle(unit) for found in self._words(near, use).get(name, ())})
+
+    def _words(self, unit: Path, use: Use) -> dict[str, list[Path]]:
+        if (unit, use) not in self._indexes:
+            index = self._indexes[unit, use] = defaultdict(list)
+            for path in self._units[unit]:
+                text = self.project.text(path) or ""
+                if use == "base":
+                    text = " ".join(
+                        [*_BASES.findall(text), *_RENAMED.findall(" ".join(m[1] for m in _IMPORT.findall(text)))]
+                    )
+                for word in set((_FOREIGN_ATTRIBUTE if use == "attribute" else WORD).findall(text)):
+                    index[word].append(path)
+        return self._indexes[unit, use]
+
+    def _unit(self, path: Path) -> Path:
+        """The outermost package around a file, or else the file."""
+        unit = path
+        while unit != unit.parent and self.project.is_file(unit.parent / "__init__.py"):
+            unit = unit.parent
+        return unit
+
+    @cached_property
+    def _units(self) -> dict[Path, list[Path]]:
+        units = defaultdict(list)
+        for path in self.project.files:
+            units[self._unit(path)].append(path)
+        return units
+
+    def _circle(self, unit: Path) -> set[Path]:
+        """A unit, and those that import it directly or through others."""
+        if unit not in self._circles:
+            circle, pending = {unit}, [unit]
+            while pending:
+                new = self._importers.get(pending.pop(), set()) - circle
+                circle |= new
+                pending += new
+            self._circles[unit] = circle
+        return self._circles[unit]
+
+    @cached_property
+    def _importers(self) -> dict[Path, set[Path]]:
+        importers = defaultdict(set)
+        names = {unit.stem for unit in self._units}
+        for unit, paths in self._units.items() if len(self._units) > 1 else ():
+            for path in paths:
+                for dotted in _imports(self.project.text(path) or ""):
+                    if not names.isdisjoint(dotted.split(".")) and (
+                        found := resolve_import(self.project, path, dotted)
+                    ):
+                        importers[self._unit(found)].add(unit)
+        return importers
+
+
+def _imports(text: str) -> set[str]:
+    found = set()
+    for package, members, modules in _IMPORT.findall(text):
+        found.update(re.findall(r"[\w.]+", modules))
+        if package:
+            prefix = package if package.endswith(".") else f"{package}."
+            found.update((package, *(prefix + member for member in WORD.findall(members))))
+    return found

@@ -1,0 +1,231 @@
+"""Control flow: runs a block of statements over abstract values."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from deinplace.analysis import containers
+from deinplace.analysis.assignments import Assigner
+from deinplace.analysis.definitions import Function, Module, last_name
+from deinplace.analysis.frame import GradMode, TooComplex
+from deinplace.analysis.names import imported
+from deinplace.analysis.scopes import Scope
+from deinplace.analysis.state import State
+from deinplace.analysis.values import DATA_SIZED, NONE, NOTHING, OPAQUE, UNSEEN, Value, atom, fresh, join
+
+if TYPE_CHECKING:
+    from deinplace.analysis.program import Program
+
+MAX_ITERATIONS = 10
+GRAD_MODES: dict[str, GradMode] = {
+    "no_grad": "off",
+    "inference_mode": "off",
+    "set_grad_enabled": "either",
+    "enable_grad": "on",
+}
+
+
+@dataclass
+class Loop:
+    breaks: list[State] = field(default_factory=list)
+    continues: list[State] = field(default_factory=list)
+
+
+class Interpreter(Assigner):
+    def __init__(self, program: Program, module: Module, function: Function | None, scope: Scope) -> None:
+        super().__init__(program, module, function, scope)
+        self.result = NOTHING
+        self.exits: list[State] = []
+        self.loops: list[Loop] = []
+        self.attempts: list[State] = []  # for each enclosing `try`, every state from which it may raise
+
+    def run(self, body: Sequence[ast.stmt]) -> Value:
+        """Runs a function's body, and leaves the join of the states in which it returns."""
+        self.block(body)
+        if self.live:
+            self._return(NONE)
+        self.resume(self.exits)
+        return containers.of_many(self, "list", self.yielded) if self.scope.generator else self.result
+
+    def block(self, body: Sequence[ast.stmt]) -> Value:
+        for statement in body:
+            if not self.live:
+                break
+            self.program.spend()
+            self.line = statement.lineno
+            self.execute(statement)
+            for attempt in self.attempts:
+                attempt.absorb(self.state, self.initial)
+        return NOTHING
+
+    def execute(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Assign(targets, value):
+                self._assign_all(targets, value)
+            case ast.Expr(ast.Call() as call):
+                self.call_statement(node, call)
+            case ast.If(test, body, orelse):
+                self.either(test, lambda: self.block(body), lambda: self.block(orelse))
+            case ast.Return(returned):
+                self._return(self.eval(returned) if returned else NONE)
+            case ast.AugAssign():
+                self.augment(node)
+            case ast.For() | ast.AsyncFor() | ast.While():
+                self._loop(node)
+            case ast.AnnAssign(target, value=ast.expr() as value):
+                self._assign_all([target], value)
+            case ast.With() | ast.AsyncWith():
+                self._with(node)
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+                self.bind(name, self.closure(node))
+            case _:
+                self._execute_rare(node)
+
+    def _execute_rare(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Expr(value) | ast.Assert(value):
+                self.eval(value)
+            case ast.Raise(exception):
+                self.read_all(self.eval(exception) if exception else NONE)
+                self.live = False
+            case ast.Break() | ast.Continue():
+                loop = self.loops[-1] if self.loops else Loop()
+                (loop.breaks if isinstance(node, ast.Break) else loop.continues).append(self.state.copy())
+                self.live = False
+            case ast.ClassDef(name):
+                self._define_class(node, name)
+            case ast.Import() | ast.ImportFrom():
+                for name, origin in imported(node):
+                    self.bind(name, self.program.imported(self.module, origin))
+            case ast.Delete(targets):
+                for target in targets:
+                    if isinstance(target, ast.Name):
+                        self.bind(target.id, NOTHING)
+                    elif isinstance(target, ast.Subscript):
+                        for obj in self.eval(target.value).objects:
+                            containers.shuffle(self, obj)
+            case ast.Match(subject, cases):
+                self._match(self.eval(subject), cases)
+            case _ if hasattr(node, "finalbody"):
+                self._try(node)  # type: ignore[arg-type]  # `ast.TryStar` is newer than Python 3.10
+
+    def _assign_all(self, targets: list[ast.expr], node: ast.expr) -> None:
+        value = self.eval(node)
+        self.stored_generator(node)
+        for position, target in enumerate(targets):
+            depth = len(self.pending)
+            self.pending += [value] * (position + 1 < len(targets))
+            name = (
+                str(containers.constant_key(target.slice)) if isinstance(target, ast.Subscript) else last_name(target)
+            )
+            self.assign(target, self.flagged(name, node, value) if self.function else value)
+            del self.pending[depth:]
+
+    def _return(self, value: Value) -> None:
+        self.read_all(value)
+        self.result = join(self.result, value)
+        self.exits.append(self.state.copy())
+        self.live = False
+
+    def _define_class(self, node: ast.ClassDef, name: str) -> None:
+        self.bind(name, atom(self.module.cls(node, self.function)))
+        for captured in self.scope.captured & self.module.words(node) if self.function else ():
+            self.keep(self.peek(self.captured, captured) or NOTHING, doubtful=False)
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        source = NOTHING if isinstance(node, ast.While) else self.eval(node.iter)
+        endless = isinstance(node, ast.While) and isinstance(node.test, ast.Constant) and bool(node.test.value)
+        skippable = isinstance(node, ast.While) or not self._runs_once(node.iter, source)
+        loop, ends, outlines = Loop(), [], set()
+        self.loops.append(loop)
+        held = (None, f"#loop{len(self.loops)}")
+        for iteration in range(MAX_ITERATIONS + 1):
+            if iteration == MAX_ITERATIONS:
+                raise TooComplex
+            if isinstance(node, ast.While):
+                self.test(node.test)
+            if (iteration or skippable) and not endless:
+                ends.append(self.state.copy())
+            if iteration and (outline := self.state.outline()) in outlines:
+                break
+            outlines.add(outline if iteration else None)
+            if not isinstance(node, ast.While):
+                self._next_element(node, source, held[1], first=iteration == 0)
+            self.block(node.body)
+            self.resume([self.state] * self.live + loop.continues)
+            loop.continues = []
+            if not self.live:
+                break
+        self.loops.pop()
+        self.resume(ends)
+        self.block(node.orelse)
+        self.resume([self.state] * self.live + loop.breaks)
+        self.state.variables.pop(held[1], None)
+        self.state.stale.pop(held, None)
+
+    def _next_element(self, node: ast.For | ast.AsyncFor, source: Value, holder: str, *, first: bool) -> None:
+        """The loop holds on to the tensor that it runs over, whatever becomes of that tensor's name."""
+        self.line = node.lineno
+        if first:
+            self.state.variables[holder] = source
+        self.observe((None, holder))
+        element = containers.elements(self, source, "first" if first else "later")
+        self.assign(node.target, containers.elements(self, source) if element is NOTHING else element)
+
+    def _runs_once(self, node: ast.expr, source: Value) -> bool:
+        """Sizes and step counts that are passed in are taken not to be zero."""
+        if isinstance(node, ast.Call) and last_name(node) == "range" and len(node.args) == 1:
+            computed = any(isinstance(part, ast.BinOp) for part in ast.walk(node.args[0]))
+            return not computed and not source.traits & DATA_SIZED
+        return not containers.may_be_empty(self, source)
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> None:
+        grad = self.grad
+        for item in node.items:
+            modes = [
+                GRAD_MODES[name] for part in ast.walk(item.context_expr) if (name := last_name(part)) in GRAD_MODES
+            ]
+            if modes:
+                self.grad = modes[0] if last_name(item.context_expr) in GRAD_MODES else "either"
+                continue
+            manager = self.eval(item.context_expr)
+            if item.optional_vars:
+                self.assign(item.optional_vars, fresh(OPAQUE, sharing=UNSEEN)._replace(doubtful=manager.doubtful))
+        self.block(node.body)
+        self.grad = grad
+
+    def _try(self, node: ast.Try) -> None:
+        self.attempts.append(self.state.copy())
+        self.block(node.body)
+        raised = self.attempts.pop()
+        self.block(node.orelse)
+        ends = [self.state] * self.live
+        for handler in node.handlers:
+            self.resume([raised.copy()])
+            if handler.name:
+                self.bind(handler.name, fresh(OPAQUE))
+            self.block(handler.body)
+            ends += [self.state] * self.live
+        if node.finalbody:
+            self.resume([raised])
+            self.block(node.finalbody)
+        self.resume(ends)
+        self.block(node.finalbody)
+
+    def _match(self, subject: Value, cases: list[ast.match_case]) -> None:
+        before, ends = self.state, []
+        inside = subject._replace(objects=frozenset(self.reachable(subject)), piece=None)
+        self.read_all(subject)
+        for case in cases:
+            self.resume([before.copy()])
+            for part in ast.walk(case.pattern):
+                if name := getattr(part, "name", None) or getattr(part, "rest", None):
+                    self.bind(name, inside)
+            if case.guard:
+                self.test(case.guard)
+            self.block(case.body)
+            ends += [self.state] * self.live
+        self.resume([*ends, before])

@@ -1,0 +1,366 @@
+"""Judges every write of one file, following each effect out to the callers that could see it."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from deinplace.analysis import calls, sketches
+from deinplace.analysis.definitions import Class, Function, Module
+from deinplace.analysis.frame import Argument, Call, TooComplex
+from deinplace.analysis.index import Index, Use
+from deinplace.analysis.interpreter import Interpreter
+from deinplace.analysis.ledger import Doubt, Facts, Ledger
+from deinplace.analysis.memory import Write, thaw
+from deinplace.analysis.names import SCOPES, statements
+from deinplace.analysis.program import STEPS_PER_ROOT, Program
+from deinplace.analysis.sites import may_write
+from deinplace.analysis.summaries import Summary
+from deinplace.analysis.values import SHARED, Instance, Obj, Shape, Sketch, Value, fresh
+
+MAX_USERS = 400
+MAX_CALLERS_FOR_CONTEXT = 8
+_TRANSPARENT_DECORATORS = frozenset(
+    {"staticmethod", "classmethod", "no_grad", "inference_mode", "script", "compile", "wraps", "export", "override"}
+)
+
+
+class Root(NamedTuple):
+    """A function or method, judged for any caller."""
+
+    function: Function
+    cls: Class | None = None
+
+
+def judge(index: Index, module: Module) -> Ledger:
+    index.trim()
+    return Judge(Program(index, module)).run()
+
+
+class Judge:
+    def __init__(self, program: Program) -> None:
+        self.program, self.target = program, program.target
+        self.queue: deque[Root | Module] = deque()
+        self.queued: set[Root | Module] = set()
+        self.open: dict[Root, Summary] = {}  # those whose effects reach their callers
+        self.exporting: set[Function | Class] = set()
+        self.followed: set[tuple[Module, str]] = set()
+
+    def run(self) -> Ledger:
+        for node in statements(self.target.code.tree.body):
+            if isinstance(node, SCOPES) and may_write(node):
+                self._guarded(self._start_from, node)
+            elif isinstance(node, ast.stmt) and not isinstance(node, SCOPES) and self._script_writes(node):
+                self._enqueue([self.target])
+        while self.queue:
+            item = self.queue.popleft()
+            self._guarded(self._judge_script if isinstance(item, Module) else self._judge_root, item)
+        for root in self.open:
+            self._guarded(self._close, root)
+        self._mark_deliberate()
+        return self.program.ledger
+
+    def _script_writes(self, node: ast.stmt) -> bool:
+        return self.target not in self.queued and not hasattr(node, "body") and may_write(node)
+
+    def _guarded(self, step: object, item: object) -> None:
+        self.program.budget = STEPS_PER_ROOT
+        assert callable(step)
+        try:
+            step(item)
+        except TooComplex:
+            self._give_up(item)
+
+    def _give_up(self, item: object) -> None:
+        """Nothing is known of the code that was not reached, so no write that it could see is safe."""
+        owner = item.function if isinstance(item, Root) else None
+        node = owner.node if owner and owner.module is self.target else item
+        inside = set(ast.walk(node)) if isinstance(node, ast.AST) else set()
+        reaching = {write.event.site for summary in self.open.values() for write in summary.writes}
+        for site, facts in self.program.ledger.facts.items():
+            if site in inside or site in reaching or facts.is_flag or item is self.target:
+                facts.obstacles.add("the code around it is too involved to follow")
+
+    def _enqueue(self, items: Iterable[Root | Module]) -> None:
+        for item in items:
+            if item not in self.queued:
+                self.queued.add(item)
+                self.queue.append(item)
+
+    # Where to start
+
+    def _start_from(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
+        if not isinstance(node, ast.ClassDef):
+            self._enqueue([Root(self.target.function(node))])
+            self._add_context(node.name)
+            return
+        cls = self.target.cls(node)
+        writing = [name for name, method in cls.methods.items() if may_write(method.node)]
+        fields = self.program.fields(self.program.any_instance(cls))
+        flagged = {name: sketch for name, sketch in fields.items() if sketches.judged_flags(sketch)}
+        for name in cls.bindings.keys() - cls.methods.keys():
+            value = self.program.class_attribute(cls, name)
+            if value and sketches.judged_flags(sketch := sketches.freeze(self.program.frame(self.target), value)):
+                flagged[name] = sketch
+        for name, sketch in flagged.items():
+            if isinstance(name, str):
+                self._watch(name, sketch)
+        for member in [cls, *self._subclasses(cls)]:
+            self._enqueue(self._methods(member, None if flagged else writing))
+        for name in writing:
+            if name not in ("forward", "__init__"):
+                self._add_context(name)
+        for inner in node.body:
+            if isinstance(inner, ast.ClassDef) and may_write(inner):
+                self._start_from(inner)
+
+    def _watch(self, name: str, sketch: Sketch) -> None:
+        """Code elsewhere may take a flagged layer from its owner and call it."""
+        watched = self.program.watched_fields
+        watched[name] = watched.get(name, sketches.EMPTY).merged(sketch)
+        for module, node in self._mentions(self.target, name, "attribute"):
+            if _takes_from_another(module, node, name):
+                self._enqueue(self._roots(module, node, {name}))
+
+    def _add_context(self, name: str, depth: int = 0) -> None:
+        """Callers in the same file show which dtypes and gradient modes a function meets."""
+        users = [node for node, words in self.target.units if name in words and getattr(node, "name", "") != name]
+        for node in users if len(users) <= MAX_CALLERS_FOR_CONTEXT and depth < 3 else ():
+            self._enqueue(self._roots(self.target, node, {name}))
+            if isinstance(node, ast.FunctionDef):
+                self._add_context(node.name, depth + 1)
+
+    def _methods(self, cls: Class, names: Iterable[str] | None = None) -> list[Root]:
+        program = self.program
+        names = names if names is not None else {n: None for base in program.ancestry(cls) for n in base.methods}
+        roots = [Root(method, cls) for name in names if (method := program.method(cls, name))]
+        return roots
+
+    def _subclasses(self, cls: Class) -> list[Class]:
+        found, pending = [], [cls]
+        while pending and len(found) < MAX_USERS:
+            parent = pending.pop()
+            for module, node in self._mentions(parent.module, parent.name, "base"):
+                if isinstance(node, ast.ClassDef) and (other := module.cls(node)) not in (cls, *found):
+                    if parent in self.program.ancestry(other):
+                        found.append(other)
+                        pending.append(other)
+        return found
+
+    def _mentions(self, origin: Module, name: str, use: Use = "any") -> Iterator[tuple[Module, ast.AST]]:
+        """The top-level definitions and statements that mention a name, under any import alias."""
+        index = self.program.index
+        for path in index.users(origin.path, name, use):
+            if module := index.module(path, self.target):
+                aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
+                if use != "attribute" and aliases - {name}:
+                    self._follow(module, *sorted(aliases - {name})) if use == "any" else None
+                yield from ((module, node) for node, words in module.units if not words.isdisjoint({name, *aliases}))
+
+    def _roots(self, module: Module, node: ast.AST, names: set[str]) -> list[Root | Module]:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            return [Root(module.function(node))]
+        if not isinstance(node, ast.ClassDef):
+            return [module]
+        cls = module.cls(node)
+        using = [name for name, method in cls.methods.items() if not names.isdisjoint(module.words(method.node))]
+        return [*self._methods(cls, using if using and "__init__" not in using else None)]
+
+    def _follow(self, module: Module, *names: str) -> None:
+        for name in names:
+            if (module, name) not in self.followed:
+                self.followed.add((module, name))
+                for user, node in self._mentions(module, name):
+                    if len(self.queued) > MAX_USERS + len(self.target.units) * 8:
+                        raise TooComplex
+                    self._enqueue(self._roots(user, node, {name}))
+
+    # Judging
+
+    def _context(self, root: Root) -> tuple[Sketch, ...]:
+        function, cls = root
+        context = [self.program.any_argument(function, parameter) for parameter in function.parameters]
+        if cls and function.takes_self:
+            instance = Instance(cls, None) if function.name == "__init__" else self.program.any_instance(cls)
+            context[0] = Sketch(shapes=frozenset({Shape(instance)}))
+        elif cls and "classmethod" in function.decorators and context:
+            context[0] = Sketch(frozenset({cls}))
+        return tuple(context)
+
+    def _judge_root(self, root: Root) -> None:
+        function, cls = root
+        summary = self.program.summary(function, self._context(root), "on")
+        if summary is None:
+            return
+        if cls and function.name == "__init__" and not self.program.method(cls, "forward"):
+            self._call_as_sequence(cls)
+        writes = [write for write in summary.writes if write.event.site]
+        if not writes and not self._hands_out(summary, function):
+            return
+        self.open[root] = summary
+        self.exporting.add(function)
+        if function.name != "__init__":
+            self._follow(function.module, function.name) if function.name != "forward" else None
+        if cls:
+            self._enqueue(self._methods(cls))
+            if function.name in ("forward", "__call__") or any(_is_state(write, function) for write in writes):
+                self.exporting.add(cls)
+                for member in [cls, *self._subclasses(cls)]:
+                    self._enqueue(self._methods(member))
+                    self._follow(member.module, member.name)
+
+    def _call_as_sequence(self, cls: Class) -> None:
+        """A subclass of `nn.Sequential` has no `forward` of its own to judge."""
+        if self.program.is_container(cls):
+            calls.exercise(self._outsider(cls.module), fresh(self.program.any_instance(cls)), known=True)
+
+    def _hands_out(self, summary: Summary, function: Function) -> bool:
+        return any(self._carries(sketch) for sketch in self._handed_out(summary, function).values())
+
+    def _handed_out(self, summary: Summary, function: Function) -> dict[Value, Sketch]:
+        frame = self.program.frame(function.module)
+        frame.state.heap = summary.heap
+        values = [summary.result]
+        if function.name != "__init__":
+            values += (
+                value for obj, cells in summary.heap.items() if obj.argument or obj.lasting for value in cells.values()
+            )
+        values = [value.only(obj for obj in value.objects if not obj.argument) for value in values]
+        return {value: sketches.freeze(frame, value) for value in values if value.objects}
+
+    def _carries(self, sketch: Sketch) -> bool:
+        return bool(sketches.judged_flags(sketch)) or not self.exporting.isdisjoint(sketches.contents(sketch))
+
+    def _judge_script(self, module: Module) -> None:
+        frame = Interpreter(self.program, module, None, module.scope)
+        frame.run(module.code.tree.body)
+        for name, value in sorted(frame.state.variables.items()):
+            if not name.startswith("#"):
+                frame.line = len(module.code.line_starts)
+                frame.read_all(frame.lookup(name))  # an importer, or the next cell, may read it
+                sketch = sketches.freeze(frame, value)
+                if (value.objects and self._carries(sketch)) or (
+                    self._carries(sketch) and not _is_defined(module, name)
+                ):
+                    self._follow(module, name)
+                    if not frame.scope.captured & {name} and not _is_called(module, name):
+                        calls.exercise(self._outsider(module), thaw(sketch, None))
+
+    def _outsider(self, module: Module) -> Interpreter:
+        frame = self.program.frame(module)
+        frame.simulated = True
+        return frame
+
+    # Entry points
+
+    def _close(self, root: Root) -> None:
+        """What a function does to its arguments may go only if we have seen all who call it."""
+        program, (function, cls) = self.program, root
+        summary = self.open[root]
+        seen_by_name = function.name in program.blind_calls and function.name != "forward"
+        escapes = function in program.escaped or (cls in program.escaped and function.name in ("forward", "__call__"))
+        is_entry = not program.callers.get(function) or escapes or not {*function.decorators} <= _TRANSPARENT_DECORATORS
+        for write in summary.writes:
+            if write.event.site is None or (cls and _is_state(write, function)):
+                continue
+            facts = program.ledger.facts[write.event.site]
+            if is_entry or seen_by_name:
+                _object_to_entry(facts, write, function, doubtful=write.doubtful or not is_entry)
+            elif not function.name.startswith("_") and not write.doubtful:
+                facts.stops_mutating.add(function.title)
+        if cls and any(write.event.site and _is_state(write, function) for write in summary.writes):
+            self._drive(cls)
+        if is_entry:
+            for sketch in self._handed_out(summary, function).values():
+                calls.exercise(self._outsider(function.module), thaw(sketch, None))
+                program.escaped.update(sketches.contents(sketch) - {function, cls})
+
+    def _drive(self, cls: Class) -> None:
+        """Uses an instance as its owner would: calls its methods over and over, and keeps their results."""
+        if (cls.module, f"#{cls.name}") in self.followed:
+            return
+        self.followed.add((cls.module, f"#{cls.name}"))
+        frame = self._outsider(cls.module)
+        instance = fresh(self.program.any_instance(cls))
+        frame.state.variables["the instance"] = instance
+        inner = {root.function for root in self._methods(cls)}
+        outer = [
+            root.function
+            for root in self._methods(cls)
+            if root.function.takes_self and root.function.name != "__init__"
+            if root.function.name == "forward"
+            or not {caller for caller, _ in self.program.callers.get(root.function, ())} & inner
+        ]
+        for _ in range(3):
+            for function in outer:
+                skipped = frame.state.copy()
+                frame.line = function.node.lineno
+                given = [
+                    thaw(sketch, None) for sketch in self._context(Root(function, cls))[1 : len(function.positional)]
+                ]
+                for obj in (obj for value in given for obj in value.objects):
+                    obj.sharing = SHARED
+                result = calls.call_function(frame, function, Call([Argument(value) for value in (instance, *given)]))
+                frame.keep(result, doubtful=False)
+                frame.read_all(instance)
+                frame.state.absorb(skipped, frame.initial)
+                frame.state.saved = skipped.saved  # whether backward runs between two calls is not known
+
+    def _mark_deliberate(self) -> None:
+        """A helper that the project only ever calls with gradients off is no part of the graph."""
+        callers = self.program.callers
+        unrecorded: set[Function] = set()
+        while more := {
+            function
+            for function, calls_of in callers.items()
+            if function not in unrecorded and function.name not in ("forward", "__init__")
+            if all(grad == "off" or caller in unrecorded for caller, grad in calls_of)
+        }:
+            unrecorded |= more
+        facts = self.program.ledger.facts
+        for function in unrecorded:
+            if function.module is self.target and not (function.owner and self.program.is_module(function.owner)):
+                for node in ast.walk(function.node):
+                    if node in facts:
+                        facts[node].deliberate = True
+        for function in self.program.vmapped:
+            for node in ast.walk(function.node) if function.module is self.target else ():
+                if node in facts and isinstance(node, ast.Subscript) and facts[node].recorded:
+                    facts[node].forward_error = facts[node].forward_error or "a buffer that `vmap` may not have batched"
+
+
+def _root_of(obj: Obj) -> object:
+    while obj.home and obj.home[0]:
+        obj = obj.home[0]
+    return obj.home and obj.home[1]
+
+
+def _is_state(write: Write, method: Function) -> bool:
+    return method.takes_self and _root_of(write.obj) == method.positional[0].arg
+
+
+def _object_to_entry(facts: Facts, write: Write, function: Function, *, doubtful: bool) -> None:
+    name = _root_of(write.obj)
+    if doubtful:
+        text = f"it may write to `{name}`, which a caller of `{function.title}` can see"
+        facts.doubts.add(Doubt(text, (write.event.location,)))
+    else:
+        facts.obstacles.add(f"callers of `{function.title}` see the change to their `{name}`")
+
+
+def _takes_from_another(module: Module, root: ast.AST, name: str) -> bool:
+    return any(
+        isinstance(node, ast.Attribute) and node.attr == name and not module.names.dotted(node)
+        for node in ast.walk(root)
+        if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "self")
+    )
+
+
+def _is_defined(module: Module, name: str) -> bool:
+    return all(isinstance(node, (*SCOPES, ast.Import, ast.ImportFrom)) for node in module.bindings.get(name, ()))
+
+
+def _is_called(module: Module, name: str) -> bool:
+    return sum(name in words for node, words in module.units if not hasattr(node, "body")) > 1

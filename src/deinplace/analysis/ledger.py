@@ -1,0 +1,88 @@
+"""What the analysis learns about each write of the file being judged."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from deinplace.analysis.values import Value, join_all
+from deinplace.records import Location, Static
+
+
+class Save(NamedTuple):
+    """A tensor that an operation keeps for backward."""
+
+    operation: str
+    location: Location
+    is_result: bool
+    copyable: ast.expr | None
+    """An expression of the judged file whose `.clone()` would give backward a tensor of its own."""
+
+
+class Event(NamedTuple):
+    """One write. For a layer, the site is its flag and the place is its call."""
+
+    site: ast.AST | None
+    location: Location
+    reshapes: bool = False
+
+
+class Doubt(NamedTuple):
+    text: str
+    must_run: tuple[Location, ...] = ()
+
+
+@dataclass
+class Facts:
+    """A site's facts, gathered over every path and calling context."""
+
+    on_tensor: bool = False
+    on_other: bool = False
+    """The target may be a list, an array or an object of the project's own."""
+    recorded: bool = False
+    """Autograd records the write in some context."""
+    operand_tracked: bool = False
+    unbound: bool = False
+    """There is no reference that a rewrite could assign the new tensor to."""
+    deliberate: bool = False
+    is_flag: bool = False
+    forward_error: str = ""
+    on_leaf: bool = False
+    obstacles: set[str] = field(default_factory=set)
+    doubts: set[Doubt] = field(default_factory=set)
+    hazards: set[Save] = field(default_factory=set)
+    places: set[Location] = field(default_factory=set)
+    rebinds: set[ast.Expr] = field(default_factory=set)
+    """Of a flag: calls whose result is thrown away, and must go to their argument once it is off."""
+    stops_mutating: set[str] = field(default_factory=set)
+    source_overwritten: bool = False
+    """Of a store: the stored tensor is written later."""
+    source_overlaps: bool = False
+    """The operand may be a view of the target."""
+    other_writers: set[ast.AST | None] = field(default_factory=set)
+    """Of a store: the sites that later write to the same tensor."""
+
+    @property
+    def static(self) -> Static:
+        return "unsafe" if self.obstacles else "unknown" if self.doubts else "safe"
+
+    @property
+    def likely_error(self) -> bool:
+        return bool(self.hazards or self.forward_error)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.facts: defaultdict[ast.AST, Facts] = defaultdict(Facts)
+        self.seen: defaultdict[ast.AST, list[Value]] = defaultdict(list)
+        self.stored: defaultdict[ast.AST, list[Value]] = defaultdict(list)
+        """The values that each store was seen to write."""
+        self.shared_by_call: set[ast.AST] = set()
+        """Arguments and calls that cannot be cloned, since the call writes to them or hands them on."""
+        self.saves_at: defaultdict[Location, set[Save]] = defaultdict(set)
+
+    def value(self, node: ast.AST) -> Value:
+        """Everything that an expression of the judged file was seen to be."""
+        return join_all(self.seen.get(node, ()))

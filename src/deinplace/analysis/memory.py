@@ -1,0 +1,237 @@
+"""Reading and writing abstract memory.
+
+A rewrite rebinds one reference where the original wrote memory. So a write marks every other
+reference to that memory as stale, and the rewrite is unsafe if a stale reference is read.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from deinplace.analysis.ledger import Doubt, Event, Save
+from deinplace.analysis.state import Mark, State
+from deinplace.analysis.values import (
+    ANY,
+    BUFFERS,
+    HIDDEN,
+    NO_ATOMS,
+    NO_OBJECTS,
+    NOTHING,
+    ORDER,
+    SHARED,
+    UNSEEN,
+    Cell,
+    Instance,
+    Obj,
+    Sketch,
+    Value,
+    join,
+)
+from deinplace.records import Location
+
+if TYPE_CHECKING:
+    from deinplace.analysis.definitions import Module
+    from deinplace.analysis.program import Program
+
+
+class Write(NamedTuple):
+    """A write to memory that the caller handed in."""
+
+    event: Event
+    obj: Obj
+    doubtful: bool
+    hidden: bool
+    rebound: tuple[Obj, Hashable] | None
+
+
+def thaw(sketch: Sketch, home: Cell | None, parent: Obj | None = None) -> Value:
+    objects = []
+    for shape in sketch.shapes:
+        obj = Obj(shape.kind, max(shape.sharing, parent.sharing if parent else 0))
+        obj.home, obj.shape, obj.known = home, shape, dict(shape.cells)
+        obj.argument = parent.argument if parent else home is not None
+        obj.lasting = bool(parent and parent.lasting)
+        objects.append(obj)
+    return Value(sketch.atoms, frozenset(objects), NO_OBJECTS, sketch.traits, sketch.dtype)
+
+
+class Memory:
+    def __init__(self, program: Program, module: Module) -> None:
+        self.program, self.module = program, module
+        self.ledger = program.ledger
+        self.judged = module is program.target
+        self.state = State()
+        self.line = 1
+        self.pending: list[Value] = []  # operands that are evaluated and not yet used
+        self.writes: dict[Write, None] = {}
+        self.touched: dict[Obj, None] = {}  # cells of the arguments that were read
+        self.stored: dict[Obj, list[tuple[ast.AST, bool]]] = {}  # stores, by their source (True) or target
+
+    @property
+    def location(self) -> Location:
+        return Location(self.module.path, self.line)
+
+    # Cells
+
+    def initial(self, obj: Obj, key: Hashable) -> Value | None:
+        """What a cell held before this call."""
+        if (value := obj.children.get(key)) is None:
+            sketch = obj.known.get(key)
+            if sketch is None and isinstance(obj.kind, Instance):
+                sketch = self.program.fields(obj.kind).get(key)
+            if sketch is None:
+                return None
+            value = obj.children[key] = thaw(sketch, (obj, key), obj)
+        return value
+
+    def peek(self, obj: Obj, key: Hashable) -> Value | None:
+        cells = self.state.heap.get(obj)
+        return cells[key] if cells and key in cells else self.initial(obj, key)
+
+    def load(self, obj: Obj, key: Hashable) -> Value | None:
+        value = self.peek(obj, key)
+        if self.state.stale:
+            self.observe((obj, key))
+        if value and obj.argument:
+            self.touched.update((child, None) for child in value.objects if child.kind in BUFFERS and child.argument)
+        return value
+
+    def keys(self, obj: Obj) -> list[Hashable]:
+        fields = self.program.fields(obj.kind) if isinstance(obj.kind, Instance) else {}
+        return [key for key in {**fields, **obj.known, **obj.children, **self.state.heap.get(obj, {})} if key != ORDER]
+
+    def put(self, obj: Obj, key: Hashable, value: Value, *, replace: bool) -> None:
+        if replace:
+            self.state.stale.pop((obj, key), None)
+        else:
+            value = join(self.peek(obj, key) or NOTHING, value)
+        self.state.heap[obj] = {**self.state.heap.get(obj, {}), key: value}
+        if obj.sharing and key != ORDER:
+            self.keep(value, doubtful=obj.sharing == UNSEEN)
+
+    def reachable(self, value: Value) -> Iterator[Obj]:
+        """The objects that a value holds, as far as this call has looked into them."""
+        seen = {*value.objects, *value.doubtful}
+        pending = list(seen)
+        while pending:
+            obj = pending.pop()
+            yield obj
+            for inner in {**obj.children, **self.state.heap.get(obj, {})}.values():
+                for child in inner.objects | inner.doubtful:
+                    if child not in seen:
+                        seen.add(child)
+                        pending.append(child)
+
+    # Reads
+
+    def observe(self, cell: Cell, *, only_shape: bool = False) -> None:
+        for mark in self.state.stale.get(cell, ()):
+            if mark[0].reshapes or not only_shape:
+                self.object_to(mark, f"{_describe(cell)} shares its memory and is used {self._place(mark[0])}")
+
+    def read_all(self, value: Value) -> None:
+        """The value goes somewhere that may read all that it holds."""
+        if self.state.stale:
+            owners = set(self.reachable(value))
+            for cell in [cell for cell in self.state.stale if cell[0] in owners]:
+                self.observe(cell)
+
+    def keep(self, value: Value, *, doubtful: bool) -> None:
+        """The value goes somewhere that may hold on to it."""
+        self.read_all(value)
+        if objects := frozenset(self.reachable(value)):
+            kept = Value(doubtful=objects) if doubtful else Value(NO_ATOMS, objects - value.doubtful, value.doubtful)
+            self.state.kept = join(self.state.kept, kept)
+
+    def object_to(self, mark: Mark, reason: str) -> None:
+        event, doubtful = mark
+        assert event.site is not None
+        facts = self.ledger.facts[event.site]
+        if doubtful:
+            facts.doubts.add(Doubt(f"it may be that {reason}", (event.location, self.location)))
+        else:
+            facts.obstacles.add(reason)
+
+    def _place(self, event: Event) -> str:
+        same_file = self.module is self.program.target and event.location.path == self.module.path
+        return f"on line {self.line}" if same_file else f"in {self.module.path.name}, line {self.line}"
+
+    # Writes
+
+    def save(self, value: Value, save: Save) -> None:
+        self.ledger.saves_at[save.location].add(save)
+        for obj in value.objects:
+            if obj.kind in BUFFERS:
+                self.state.saved[obj] = self.state.saved.get(obj, frozenset()) | {save}
+
+    def write(self, event: Event, target: Value, rebound: Collection[Cell] = (), *, doubtful: bool = False) -> None:
+        """`target` is overwritten. A rewrite would give the new value to the `rebound` cells alone."""
+        sure = frozenset(obj for obj in target.objects if obj.kind in BUFFERS)
+        every = sure | {obj for obj in target.doubtful if obj.kind in BUFFERS}
+        if doubtful:
+            sure = NO_OBJECTS
+        hidden = bool(target.traits & HIDDEN)
+        exported = _exported(rebound)
+        for obj in every:
+            if obj.argument:
+                self.writes[Write(event, obj, obj not in sure, hidden, exported)] = None
+            for site, is_source in self.stored.get(obj, ()):
+                if is_source:
+                    self.ledger.facts[site].source_overwritten = True
+                else:
+                    self.ledger.facts[site].other_writers.add(event.site)
+        if event.site is None:
+            return
+        if not hidden:
+            self.ledger.facts[event.site].hazards.update(save for obj in sure for save in self.state.saved.get(obj, ()))
+        self._check_holders(event, target, sure, every)
+        homes = ((obj.home, self.peek(obj.home[0], obj.home[1])) for obj in every if obj.home and obj.home[0])
+        for cell, value in [*self.state.cells(), *homes]:
+            if cell and value and cell not in rebound and (overlap := _overlap(value, target, sure, every)):
+                marks = self.state.stale.get(cell, frozenset())
+                self.state.stale[cell] = marks | {(event, overlap == UNSEEN)}
+
+    def _check_holders(self, event: Event, target: Value, sure: frozenset[Obj], every: frozenset[Obj]) -> None:
+        for obj in every:
+            if obj.sharing == SHARED:
+                self.object_to((event, obj not in sure), "the tensor lives on elsewhere, as state or in a caller")
+            elif obj.sharing == UNSEEN:
+                self.object_to((event, True), "code that cannot be seen made the tensor, and still holds it")
+        if overlap := _overlap(self.state.kept, NOTHING, sure, every):
+            self.object_to((event, overlap == UNSEEN), "the tensor was handed to code that holds on to it")
+        for value in self.pending:
+            held = value if all(obj.kind in BUFFERS for obj in value.objects) else self._flattened(value)
+            if overlap := _overlap(held, target, sure, every):
+                reason = f"the expression {self._place(event)} uses the tensor again after the write"
+                self.object_to((event, overlap == UNSEEN), reason)
+
+    def _flattened(self, value: Value) -> Value:
+        return Value(NO_ATOMS, frozenset(self.reachable(value)) - value.doubtful, value.doubtful)
+
+    def note_store(self, site: ast.AST, target: Value, source: Value) -> None:
+        for objects, is_source in ((target.objects, False), (source.objects | source.doubtful, True)):
+            for obj in objects:
+                if (site, is_source) not in (stores := self.stored.setdefault(obj, [])):
+                    stores.append((site, is_source))
+
+
+def _exported(rebound: Iterable[Cell]) -> tuple[Obj, Hashable] | None:
+    cells = [(obj, key) for obj, key in rebound if obj and obj.argument]
+    return None if not cells else cells[0] if len(cells) == 1 else (cells[0][0], ANY)
+
+
+def _overlap(value: Value, target: Value, sure: frozenset[Obj], every: frozenset[Obj]) -> int:
+    if value.piece and target.piece and value.piece[0] is target.piece[0] and value.piece[1] != target.piece[1]:
+        return 0
+    if not sure.isdisjoint(value.objects):
+        return SHARED
+    return 0 if every.isdisjoint(value.objects) and every.isdisjoint(value.doubtful) else UNSEEN
+
+
+def _describe(cell: Cell) -> str:
+    obj, key = cell
+    if not isinstance(key, str) or not key.isidentifier():
+        return "an entry of a container"
+    return f"the attribute `{key}`" if obj and isinstance(obj.kind, Instance) else f"`{key}`"

@@ -1,0 +1,350 @@
+"""The project as the analysis sees it from one file: globals, class hierarchies and call summaries."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Hashable
+
+from deinplace.analysis import attributes, externals, sketches
+from deinplace.analysis.definitions import FLAG_NAME, Class, Function, Module, Package, last_name
+from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex
+from deinplace.analysis.index import Index
+from deinplace.analysis.interpreter import GRAD_MODES, Interpreter
+from deinplace.analysis.ledger import Ledger
+from deinplace.analysis.memory import thaw
+from deinplace.analysis.modules import resolve_import
+from deinplace.analysis.names import imported
+from deinplace.analysis.scopes import Scope
+from deinplace.analysis.summaries import Summary, summarise
+from deinplace.analysis.values import (
+    ANY,
+    BUFFERS,
+    DICT,
+    LIST,
+    NONE,
+    NOTHING,
+    OPAQUE,
+    PLAIN,
+    SHARED,
+    TENSOR,
+    TUPLE,
+    UNSEEN,
+    Constant,
+    External,
+    Flag,
+    Instance,
+    Shape,
+    Sketch,
+    Value,
+    atom,
+    fresh,
+    join_all,
+)
+
+STEPS_PER_ROOT = 150_000
+MAX_CALL_DEPTH = 24
+Context = tuple[Sketch, ...]
+
+
+class Program:
+    def __init__(self, index: Index, target: Module) -> None:
+        self.index, self.target = index, target
+        self.ledger = Ledger()
+        self.sees_forward_hooks = "register_forward_" in target.code.text
+        self.budget = STEPS_PER_ROOT
+        self.callers: dict[Function, set[tuple[Function | None, GradMode]]] = {}
+        self.escaped: set[Hashable] = set()
+        """Functions and classes that went to code that cannot be seen."""
+        self.blind_calls: set[str] = set()
+        """Methods that were called on objects of unknown type."""
+        self.vmapped: set[Function] = set()
+        self.watched_fields: dict[str, Sketch] = {}
+        """Fields that hold this file's flags, which an object of unknown type may turn out to have."""
+        self.summaries: dict[tuple[Function, Context, GradMode], Summary] = {}
+        self._active: list[Function] = []
+        self._globals: dict[tuple[Hashable, str], Value] = {}
+        self._fields: dict[Instance, dict[Hashable, Sketch]] = {}
+        self._ancestry: dict[Class, tuple[list[Class], list[str]]] = {}
+        self._exercised: set[Sketch] = set()
+
+    def spend(self) -> None:
+        self.budget -= 1
+        if self.budget < 0:
+            raise TooComplex
+
+    def frame(self, module: Module) -> Interpreter:
+        return Interpreter(self, module, None, Scope())
+
+    # Functions
+
+    def note_call(self, frame: Frame, function: Function) -> None:
+        if frame.function is not function and not frame.simulated:
+            self.callers.setdefault(function, set()).add((frame.function, frame.grad))
+
+    def summary(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
+        """None for a call that is recursive, or nested too deeply to follow."""
+        key = function, context, grad
+        if (summary := self.summaries.get(key)) is None:
+            if self._active.count(function) > 1 or len(self._active) > MAX_CALL_DEPTH:
+                return None
+            self._active.append(function)
+            try:
+                summary = self.summaries[key] = self._summarise(function, context, grad)
+            finally:
+                self._active.pop()
+        return summary
+
+    def _summarise(self, function: Function, context: Context, grad: GradMode) -> Summary:
+        frame = Interpreter(self, function.module, function, function.scope)
+        frame.grad = self._grad_mode(function, grad)
+        names = [*(parameter.arg for parameter in function.parameters), OUTER]
+        given = {name: thaw(sketch, (None, name)) for name, sketch in zip(names, context, strict=False)}
+        frame.outer = given.get(OUTER, NOTHING)
+        for name, value in given.items():
+            if name != OUTER:
+                frame.bind(name, value)
+        node = function.node
+        body = [ast.copy_location(ast.Return(node.body), node)] if isinstance(node, ast.Lambda) else node.body
+        return summarise(frame, frame.run(body), given)
+
+    def _grad_mode(self, function: Function, outside: GradMode) -> GradMode:
+        if function.owner and self.is_autograd_function(function.owner):
+            return "off"
+        if function.owner and any(base.startswith("torch.optim.") for base in self.external_bases(function.owner)):
+            return "off"
+        return next((GRAD_MODES[name] for name in function.decorators if name in GRAD_MODES), outside)
+
+    def default(self, function: Function, name: str) -> Value:
+        node = function.defaults.get(name)
+        if node is None:
+            return NOTHING
+        if isinstance(node, ast.Constant) and node.value is True and FLAG_NAME.search(name):
+            return atom(Flag(node if function.module is self.target else None))
+        if function.outer and not isinstance(node, ast.Constant | ast.Attribute | ast.UnaryOp):
+            return fresh(OPAQUE, sharing=SHARED)
+        return self._lasting((function, name), function.module, [node])
+
+    def any_argument(self, function: Function, parameter: ast.arg, *, flags: bool = True) -> Sketch:
+        spec = function.node.args
+        if parameter in (spec.vararg, spec.kwarg):
+            entry = sketches.UNKNOWN_TENSOR if function.name == "forward" else sketches.UNKNOWN
+            shape = Shape(TUPLE if parameter is spec.vararg else DICT, frozenset({(ANY, entry)}))
+            return Sketch(shapes=frozenset({shape}))
+        default = self.default(function, parameter.arg)
+        sketch = None if default is NOTHING else sketches.freeze(self.frame(function.module), default)
+        if sketch and not flags and sketches.holds_code(sketch):
+            sketch = None
+        return sketches.for_any_caller(function, parameter, sketch)
+
+    def may_exercise(self, sketch: Sketch) -> bool:
+        """Once is enough for each value with this file's flags."""
+        if sketch in self._exercised or not sketches.judged_flags(sketch):
+            return False
+        self._exercised.add(sketch)
+        return True
+
+    def watched(self, name: str) -> Value:
+        return thaw(self.watched_fields[name], None) if name in self.watched_fields else NOTHING
+
+    # Globals
+
+    def lookup(self, module: Module, name: str) -> Value:
+        if name in module.bindings:
+            return self._lasting((module, name), module, module.bindings[name], name)
+        for origin in module.star_imports:
+            found = self.member(package, name) if (package := self._package(module, origin)) else NOTHING
+            if found is not NOTHING and not found.has(OPAQUE):
+                return found
+            if origin.startswith("torch") and not hasattr(builtins, name):
+                return atom(External(f"{origin}.{name}"))
+        return atom(External(f"builtins.{name}")) if hasattr(builtins, name) else fresh(OPAQUE, sharing=UNSEEN)
+
+    def imported(self, module: Module, origin: str) -> Value:
+        if origin.partition(".")[0] not in ("torch", "numpy"):
+            parent, _, name = origin.rpartition(".")
+            parent += "." * (origin.startswith(".") and not parent.strip("."))
+            if parent and (package := self._package(module, parent)) and package.path != module.path:
+                return self.member(package, name)
+            if package := self._package(module, origin):
+                return atom(package)
+            if self.index.has_folder(origin):
+                return atom(Package(module.path, origin, None))
+        return atom(External(attributes.canonical(origin)))
+
+    def _package(self, module: Module, dotted: str) -> Package | None:
+        path = resolve_import(self.index.project, module.path, dotted)
+        return path and Package(module.path, dotted, path)
+
+    def member(self, package: Package, name: str) -> Value:
+        module = package.path and self.index.module(package.path, self.target)
+        if not (module and name in module.bindings):
+            dotted = f"{package.dotted}{'' if package.dotted.endswith('.') else '.'}{name}"
+            if path := resolve_import(self.index.project, package.importer, dotted):
+                return atom(Package(package.importer, dotted, path))
+        if not module:
+            return fresh(OPAQUE, sharing=UNSEEN)
+        key = module, f"*{name}"
+        if key not in self._globals:
+            self._globals[key] = NOTHING  # star imports may be circular
+            self._globals[key] = self.lookup(module, name)
+        return self._globals[key]
+
+    def class_attribute(self, cls: Class, name: str) -> Value | None:
+        for base in self.ancestry(cls):
+            if name in base.bindings:
+                return self._lasting((base, name), base.module, base.bindings[name], name)
+        return None
+
+    def _lasting(self, key: tuple[Hashable, str], module: Module, nodes: list[ast.AST], name: str = "") -> Value:
+        """A value that outlives every call: a global, a class attribute or a default."""
+        if (value := self._globals.get(key)) is None:
+            self._globals[key] = fresh(OPAQUE, sharing=UNSEEN)
+            frame = self.frame(module)
+            value = join_all(self._bound_by(frame, node, name) for node in nodes)
+            if value.objects:
+                value = thaw(_shared(sketches.freeze(frame, value)), None)
+                for obj in value.objects:
+                    obj.lasting = True
+            if name in module.rebound_globals or (name and any(isinstance(item, Constant) for item in value.atoms)):
+                value = value._replace(atoms=value.atoms | {PLAIN})  # a setting, which anyone may change
+            self._globals[key] = value
+        return value
+
+    def _bound_by(self, frame: Interpreter, node: ast.AST, name: str) -> Value:
+        module = frame.module
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                return atom(module.function(node))
+            case ast.ClassDef():
+                return atom(module.cls(node))
+            case ast.Import() | ast.ImportFrom():
+                return self.imported(module, dict(imported(node))[name])
+            case ast.Assign([ast.Name()], value) | ast.AnnAssign(value=ast.expr() as value):
+                return frame.eval(value)
+            case ast.expr():
+                return frame.eval(node)
+        return fresh(OPAQUE, sharing=SHARED)
+
+    # Classes
+
+    def _hierarchy(self, cls: Class) -> tuple[list[Class], list[str]]:
+        if cls not in self._ancestry:
+            own, foreign = self._ancestry[cls] = [cls], []
+            frame = self.frame(cls.module)
+            for node in cls.node.bases:
+                bases = frame.eval(node.value if isinstance(node, ast.Subscript) else node).atoms
+                for base in sorted(bases, key=lambda item: getattr(item, "name", "")):
+                    if isinstance(base, Class):
+                        above, outside = self._hierarchy(base)
+                        own[:] = [known for known in own if known not in above or known is cls] + above
+                        foreign += outside
+                    elif isinstance(base, External):
+                        foreign.append(base.dotted)
+        return self._ancestry[cls]
+
+    def ancestry(self, cls: Class) -> list[Class]:
+        return self._hierarchy(cls)[0]
+
+    def external_bases(self, cls: Class) -> list[str]:
+        return self._hierarchy(cls)[1]
+
+    def method(self, cls: Class, name: str, after: Class | None = None) -> Function | None:
+        order = self.ancestry(cls)
+        start = order.index(after) + 1 if after in order else 0
+        return next((base.methods[name] for base in order[start:] if name in base.methods), None)
+
+    def is_module(self, cls: Class) -> bool:
+        bases = self.external_bases(cls)
+        return any(base.startswith("torch.nn.") or base.endswith(("Module", "Model")) for base in bases)
+
+    def is_container(self, cls: Class) -> bool:
+        return not externals.LAYER_CONTAINERS.isdisjoint(self.external_bases(cls))
+
+    def is_collection(self, cls: Class) -> bool:
+        """A container of layers that cannot itself be called."""
+        callable_base = "torch.nn.Sequential" in self.external_bases(cls)
+        return self.is_container(cls) and not callable_base and not self.method(cls, "forward")
+
+    def is_autograd_function(self, cls: Class) -> bool:
+        return any(base.startswith("torch.autograd.") for base in self.external_bases(cls))
+
+    def tuple_fields(self, cls: Class) -> list[str]:
+        return cls.declared if "typing.NamedTuple" in self.external_bases(cls) else []
+
+    def is_frozen(self, cls: Class) -> bool:
+        decorators = (node for base in self.ancestry(cls) for node in base.node.decorator_list)
+        return bool(self.tuple_fields(cls)) or any(
+            "frozen" in ast.unparse(node) or last_name(node) == "frozen" for node in decorators
+        )
+
+    def any_instance(self, cls: Class) -> Instance:
+        constructor = self.method(cls, "__init__")
+        return Instance(
+            cls, tuple(self.any_argument(constructor, p) for p in constructor.parameters[1:]) if constructor else ()
+        )
+
+    def fields(self, instance: Instance) -> dict[Hashable, Sketch]:
+        """What an instance's attributes may hold at any time after its construction."""
+        if instance.context is None:
+            return {}
+        if instance not in self._fields:
+            self._fields[instance] = {}
+            self._fields[instance] = self._constructed(instance)
+        return self._fields[instance]
+
+    def _constructed(self, instance: Instance) -> dict[Hashable, Sketch]:
+        constructor = self.method(instance.cls, "__init__")
+        blank = Sketch(shapes=frozenset({Shape(Instance(instance.cls, None))}))
+        summary = constructor and self.summary(constructor, (blank, *(instance.context or ())), "on")
+        if not (constructor and summary):
+            return {}
+        frame = self.frame(constructor.module)
+        frame.state.heap = summary.heap
+        itself = (None, constructor.positional[0].arg) if constructor.positional else None
+        cells = next((cells for obj, cells in summary.heap.items() if obj.home == itself), {})
+        held = [obj for value in cells.values() for obj in value.objects]
+        changed = {
+            name
+            for base in self.ancestry(instance.cls)
+            for name, by in base.reassigned.items()
+            if any(not self._only_builds(method) for method in by)
+        }
+        fields = {}
+        for key, value in cells.items():
+            others_hold = any(obj.home or obj in summary.kept.objects or held.count(obj) > 1 for obj in value.objects)
+            sketch = _changeable(sketches.freeze(frame, value), SHARED * others_hold)
+            if key in changed:
+                sketch = sketch.merged(sketches.UNKNOWN_TENSOR if _may_become_tensor(sketch) else sketches.UNKNOWN)
+            fields[key] = sketch
+        return fields
+
+    def _only_builds(self, method: Function) -> bool:
+        """Whether the method was only seen to be called during construction."""
+        callers = [caller for caller, _ in self.callers.get(method, ())]
+        private = method.name.startswith("_")
+        return private and bool(callers) and all(caller and caller.name == "__init__" for caller in callers)
+
+
+def _may_become_tensor(sketch: Sketch) -> bool:
+    return any(shape.kind == TENSOR for shape in sketch.shapes) or sketch == Sketch(NONE.atoms)
+
+
+def _changeable(sketch: Sketch, sharing: int) -> Sketch:
+    """Settings can be reassigned from outside, and lists and dicts of data can be added to."""
+    shapes = set()
+    for shape in sketch.shapes:
+        if shape.kind in BUFFERS:
+            shape = shape._replace(sharing=max(shape.sharing, sharing))
+        elif shape.kind in (LIST, DICT) and not any(sketches.holds_code(inner) for _, inner in shape.cells):
+            cells = dict(shape.cells)
+            cells[ANY] = cells.get(ANY, sketches.EMPTY).merged(sketches.UNKNOWN)
+            shape = shape._replace(cells=frozenset(cells.items()))
+        shapes.add(shape)
+    is_setting = any(isinstance(item, Constant) for item in sketch.atoms)
+    return sketch._replace(atoms=sketch.atoms | {PLAIN} if is_setting else sketch.atoms, shapes=frozenset(shapes))
+
+
+def _shared(sketch: Sketch) -> Sketch:
+    shapes = _changeable(sketch, SHARED).shapes
+    return sketch._replace(shapes=frozenset(shape._replace(sharing=SHARED) for shape in shapes))

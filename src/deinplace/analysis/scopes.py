@@ -1,0 +1,127 @@
+"""One pass over a function: which names it binds and captures, and what their use says of their type."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from deinplace.analysis import operators
+from deinplace.analysis.names import Names, imported
+
+# Tensor methods that arrays, strings, containers or modules have too, and which so prove nothing.
+COMMON_METHODS = frozenset(
+    """add all any apply argmax argmin argsort bfloat16 choose clip conj copy cpu cuda cumprod cumsum diagonal
+    dot double fill flatten float half index item max mean min nonzero prod put ravel repeat requires_grad_ reshape
+    resize round size sort split squeeze std sum swapaxes take to tolist trace transpose type values var view
+    log sub div mul pow norm select register_hook""".split()  # noqa: SIM905
+)
+TORCH_KEYWORDS = frozenset({"dim", "keepdim"})
+SIZE_TAKERS = frozenset({"range", "zeros", "ones", "empty", "eye", "arange", "rand", "randn", "randperm"})
+
+
+@dataclass
+class Scope:
+    local: set[str] = field(default_factory=set)
+    free: set[str] = field(default_factory=set)
+    captured: set[str] = field(default_factory=set)
+    """Names that nested functions and classes use and do not bind."""
+    declared_global: set[str] = field(default_factory=set)
+    nonlocal_names: set[str] = field(default_factory=set)
+    tensors: set[str] = field(default_factory=set)
+    """Names used as only a tensor can be."""
+    arrays_or_tensors: set[str] = field(default_factory=set)
+    counts: set[str] = field(default_factory=set)
+    attributes_set: set[str] = field(default_factory=set)
+    generator: bool = False
+
+
+def scan(body: Sequence[ast.AST], parameters: list[str], names: Names) -> Scope:
+    scope = Scope(local=set(parameters))
+    used: set[str] = set()
+    outer = scope.nonlocal_names
+    pending = list(body)
+    while pending:
+        node = pending.pop()
+        kind = type(node)
+        if kind is ast.Constant:
+            continue
+        if isinstance(node, ast.Name):
+            (used if isinstance(node.ctx, ast.Load) else scope.local).add(node.id)
+        elif isinstance(node, ast.Attribute):
+            pending.append(node.value)
+            if isinstance(node.ctx, ast.Store):
+                scope.attributes_set.add(node.attr)
+        elif isinstance(node, ast.Call):
+            _note_call(node, scope, names)
+            pending += node.func, *node.args, *(keyword.value for keyword in node.keywords)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            pending += _note_definition(node, scope, names)
+        elif isinstance(node, ast.comprehension):
+            pending += node.iter, *node.ifs  # its targets are its own
+        else:
+            _note_other(node, scope)
+            pending += ast.iter_child_nodes(node)
+    scope.local -= outer | scope.declared_global
+    scope.free = (used | outer | scope.captured | scope.declared_global) - scope.local
+    return scope
+
+
+def _note_other(node: ast.AST, scope: Scope) -> None:
+    match node:
+        case ast.Subscript(ast.Name(name), ast.Tuple()) | ast.BinOp(ast.Name(name), ast.MatMult()):
+            scope.arrays_or_tensors.add(name)
+        case ast.Yield() | ast.YieldFrom():
+            scope.generator = True
+        case ast.Global(declared):
+            scope.declared_global.update(declared)
+        case ast.Nonlocal(declared):
+            scope.nonlocal_names.update(declared)
+        case ast.Import() | ast.ImportFrom():
+            scope.local.update(name for name, _ in imported(node))
+        case ast.ExceptHandler(name=str(name)) | ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
+            scope.local.add(name)
+
+
+def _note_definition(
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef, scope: Scope, names: Names
+) -> list[ast.expr]:
+    """Returns the parts that are evaluated in the enclosing scope."""
+    if not isinstance(node, ast.Lambda):
+        scope.local.add(node.name)
+    if isinstance(node, ast.ClassDef):
+        inner = scan(node.body, [], names)
+        scope.captured |= inner.free | inner.captured
+        return node.bases
+    spec = node.args
+    own = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs, *filter(None, (spec.vararg, spec.kwarg))]
+    body = [node.body] if isinstance(node, ast.Lambda) else node.body
+    inner = scan(body, [parameter.arg for parameter in own], names)
+    scope.captured |= inner.free
+    scope.attributes_set |= inner.attributes_set
+    return [*spec.defaults, *filter(None, spec.kw_defaults)]
+
+
+def _note_call(node: ast.Call, scope: Scope, names: Names) -> None:
+    callee = node.func
+    name = callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
+    if name.removeprefix("new_") in SIZE_TAKERS:
+        scope.counts.update(argument.id for argument in node.args if isinstance(argument, ast.Name))
+    elif dotted := names.dotted(callee):
+        operator = operators.function(dotted)
+        first = node.args[0] if node.args else None
+        if operator and isinstance(first, ast.Name) and operator.parameters[:1] in (("input",), ("self",)):
+            scope.tensors.add(first.id)
+    elif isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Name) and operators.method(name):
+        if proves_tensor(name, node):
+            scope.tensors.add(callee.value.id)
+
+
+def proves_tensor(method: str, call: ast.Call | None) -> bool:
+    """Whether only a tensor takes this call of one of its methods."""
+    if method not in COMMON_METHODS:
+        return True
+    if call is None:
+        return False
+    sized = method in ("size", "view") and bool(call.args)
+    return sized or any(keyword.arg in TORCH_KEYWORDS for keyword in call.keywords)

@@ -1,0 +1,152 @@
+"""Values without identities, which key the summaries of functions and describe fields and globals."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+
+from deinplace.analysis.definitions import FLAG_NAME, Class, Function, last_name
+from deinplace.analysis.memory import Memory
+from deinplace.analysis.values import (
+    ANY,
+    BUFFERS,
+    DEFAULT,
+    DICT,
+    GRAD,
+    LIKELY,
+    LIST,
+    NUMBER,
+    OPAQUE,
+    ORDER,
+    PLAIN,
+    PRESUMED,
+    REPEATED,
+    TENSOR,
+    TEXT,
+    TUPLE,
+    UNSEEN,
+    Bound,
+    Constant,
+    External,
+    Flag,
+    Instance,
+    Layer,
+    Obj,
+    Shape,
+    Sketch,
+    Value,
+)
+
+MAX_DEPTH = 5
+EMPTY = Sketch()
+UNKNOWN = Sketch(shapes=frozenset({Shape(OPAQUE)}))
+UNKNOWN_TENSOR = UNKNOWN._replace(traits=LIKELY | GRAD, dtype=DEFAULT)
+OUT_OF_SIGHT = Sketch(shapes=frozenset({Shape(OPAQUE, sharing=UNSEEN)}))
+_NUMBER_TYPES = frozenset({"int", "float"})
+
+
+def freeze(memory: Memory, value: Value, depth: int = 0) -> Sketch:
+    atoms = value.atoms
+    if any(isinstance(item, Constant) and isinstance(item.value, str) for item in atoms):
+        atoms = frozenset(TEXT if isinstance(i, Constant) and isinstance(i.value, str) else i for i in atoms)
+    shapes = frozenset(_shape(memory, obj, depth) for obj in value.objects)
+    return Sketch(atoms, shapes, value.traits, value.dtype)
+
+
+def _shape(memory: Memory, obj: Obj, depth: int) -> Shape:
+    if obj.kind in BUFFERS:
+        return Shape(obj.kind, sharing=obj.sharing)
+    stored = memory.state.heap.get(obj)
+    if obj.shape and not stored:
+        return obj.shape
+    if depth == MAX_DEPTH:
+        return Shape(OPAQUE, sharing=UNSEEN)
+    own = stored or {} if obj.shape or isinstance(obj.kind, Instance) else {**obj.children, **(stored or {})}
+    cells = {**obj.known, **{key: freeze(memory, value, depth + 1) for key, value in own.items()}}
+    if obj.kind in (LIST, TUPLE, DICT) and not any(map(holds_code, cells.values())):
+        cells = _without_order(cells, repeats=_repeats(own))
+    return Shape(obj.kind, frozenset(cells.items()), obj.sharing)
+
+
+def _repeats(cells: dict[Hashable, Value]) -> bool:
+    held = [obj for value in cells.values() for obj in value.objects]
+    return len(held) != len(set(held))
+
+
+def _without_order(cells: dict[Hashable, Sketch], *, repeats: bool) -> dict[Hashable, Sketch]:
+    """Only layers need an order. Dropping it lets calls with similar containers share a summary."""
+    plain: dict[Hashable, Sketch] = {}
+    for key, sketch in cells.items():
+        if key != ORDER:
+            place = key if isinstance(key, int | str) else ANY
+            plain[place] = plain.get(place, EMPTY).merged(sketch._replace(traits=sketch.traits | REPEATED * repeats))
+    return plain
+
+
+@lru_cache(maxsize=1 << 12)
+def contents(sketch: Sketch) -> frozenset[Hashable]:
+    """Every function, class, layer and flag in a sketch, however deep."""
+    return frozenset(_contents(sketch))
+
+
+def _contents(sketch: Sketch) -> Iterator[Hashable]:
+    yield from (item for item in sketch.atoms if isinstance(item, Flag | External | Function | Class))
+    for kind, cells, _ in sketch.shapes:
+        if isinstance(kind, Layer):
+            yield from (Layer(None), *kind.flags)
+        elif isinstance(kind, Bound):
+            yield kind.function
+        elif isinstance(kind, Instance):
+            yield kind.cls
+            for argument in kind.context or ():
+                yield from contents(argument)
+        for _, inner in cells:
+            yield from contents(inner)
+
+
+def holds_code(sketch: Sketch) -> bool:
+    return bool(contents(sketch))
+
+
+def judged_flags(sketch: Sketch) -> list[Flag]:
+    return [item for item in contents(sketch) if isinstance(item, Flag) and item.node]
+
+
+def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | None) -> Sketch:
+    """What a parameter may be, going by its annotation, its default and its use."""
+    name, scope = parameter.arg, function.scope
+    annotation = _annotated(parameter.annotation)
+    given = default or EMPTY
+    if annotation == "Tensor" or name in scope.tensors:
+        presumed = 0 if annotation == "Tensor" else PRESUMED
+        return Sketch(given.atoms, frozenset({Shape(TENSOR)}), GRAD | presumed, DEFAULT)
+    if FLAG_NAME.search(name):
+        return given.merged(Sketch(frozenset({Flag(None)})))
+    if annotation in _NUMBER_TYPES or name in scope.counts:
+        return Sketch(given.atoms | {NUMBER}, traits=0 if annotation else PRESUMED)
+    if given.atoms == {NUMBER}:
+        return given._replace(traits=PRESUMED)
+    if annotation == "bool" or given.atoms in ({Constant(True)}, {Constant(False)}):
+        return Sketch(frozenset({PLAIN}))
+    if function.name == "__init__" or holds_code(given) or annotation == "str" or TEXT in given.atoms:
+        return given.merged(UNKNOWN)
+    imports_arrays = "numpy" in function.module.names.imports.values()
+    likely = function.name == "forward" or (name in scope.arrays_or_tensors and not imports_arrays)
+    return given.merged(UNKNOWN_TENSOR if likely and not annotation else UNKNOWN._replace(traits=GRAD))
+
+
+def _annotated(annotation: ast.expr | None) -> str:
+    """The last name of an annotation's type, looking through `Optional`."""
+    match annotation:
+        case ast.Subscript(wrapper, inner) if last_name(wrapper) == "Optional":
+            return _annotated(inner)
+        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
+            return _annotated(inner)
+        case ast.Subscript(wrapper):
+            return "" if last_name(wrapper) == "Union" else last_name(wrapper)
+        case ast.Constant(str(text)):
+            return text.rpartition(".")[2]
+        case ast.Name() | ast.Attribute():
+            return "Tensor" if last_name(annotation) == "FloatTensor" else last_name(annotation)
+    return ""

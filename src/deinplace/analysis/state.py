@@ -1,0 +1,90 @@
+"""The program's state at one point of a function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import TypeVar
+
+from deinplace.analysis.ledger import Event, Save
+from deinplace.analysis.values import NOTHING, Cell, Obj, Value, join
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+Mark = tuple[Event, bool]  # a write that a cell may show, and whether that is only a doubt
+Initial = Callable[[Obj, Hashable], Value | None]
+
+
+class State:
+    __slots__ = ("heap", "kept", "saved", "stale", "variables")
+
+    def __init__(self) -> None:
+        self.variables: dict[str, Value] = {}
+        self.heap: dict[Obj, dict[Hashable, Value]] = {}  # the inner dicts are replaced, never changed
+        self.stale: dict[Cell, frozenset[Mark]] = {}  # references that a rewrite would leave with the old value
+        self.saved: dict[Obj, frozenset[Save]] = {}
+        self.kept = NOTHING  # what was handed to code that may hold on to it
+
+    def copy(self) -> State:
+        other = State()
+        other.variables, other.heap = self.variables.copy(), self.heap.copy()
+        other.stale, other.saved, other.kept = self.stale.copy(), self.saved.copy(), self.kept
+        return other
+
+    def absorb(self, other: State, initial: Initial) -> None:
+        """Joins another path's state into this one."""
+        variables = self.variables
+        for name, value in other.variables.items():
+            mine = variables.get(name)
+            if mine is not value:
+                variables[name] = value if mine is None else join(mine, value)
+        for obj in [*self.heap, *(obj for obj in other.heap if obj not in self.heap)]:
+            ours, theirs = self.heap.get(obj, {}), other.heap.get(obj, {})
+            if ours is not theirs:
+                self.heap[obj] = {
+                    key: join(
+                        ours.get(key) or initial(obj, key) or NOTHING, theirs.get(key) or initial(obj, key) or NOTHING
+                    )
+                    for key in {**ours, **theirs}
+                }
+        _unite(self.stale, other.stale)
+        _unite(self.saved, other.saved)
+        self.kept = join(self.kept, other.kept)
+
+    def cells(self) -> Iterator[tuple[Cell, Value]]:
+        for name, value in self.variables.items():
+            yield (None, name), value
+        for obj, cells in self.heap.items():
+            for key, value in cells.items():
+                yield (obj, key), value
+
+    def outline(self) -> Hashable:
+        """The state without identities. A loop is done once an iteration gives an outline seen before."""
+        holders: dict[Obj, set[Hashable]] = {}
+        contents: set[Hashable] = set()
+        pending: list[tuple[Hashable, Value]] = [*self.variables.items(), (None, self.kept)]
+        for obj, cells in self.heap.items():
+            if obj.home or obj.lasting:
+                holders[obj] = set()
+                pending += (((id(obj), key), value) for key, value in cells.items())
+        while pending:
+            place, value = pending.pop()
+            contents.add((place, value.atoms, value.traits, value.dtype))
+            for obj in value.objects:
+                if obj not in holders:
+                    holders[obj] = set()
+                    pending += (((obj.kind, key), inner) for key, inner in self.heap.get(obj, {}).items())
+                holders[obj].add(place)
+            for obj in value.doubtful:
+                holders.setdefault(obj, set()).add((place,))
+        memory = frozenset(
+            (obj if obj.home else obj.kind, frozenset(places), obj in self.saved) for obj, places in holders.items()
+        )
+        stale = frozenset((obj and obj.kind, key, marks) for (obj, key), marks in self.stale.items())
+        return frozenset(contents), memory, stale
+
+
+def _unite(ours: dict[Key, frozenset[Item]], theirs: dict[Key, frozenset[Item]]) -> None:
+    for key, items in theirs.items():
+        mine = ours.get(key)
+        if mine is not items:
+            ours[key] = items if mine is None else mine | items

@@ -1,0 +1,222 @@
+"""What a call of a function does, worked out once for each context and replayed at each call."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from deinplace.analysis import containers
+from deinplace.analysis.frame import Argument, Frame
+from deinplace.analysis.ledger import Save
+from deinplace.analysis.memory import Write
+from deinplace.analysis.values import (
+    ANY,
+    BUFFERS,
+    HIDDEN,
+    NO_ATOMS,
+    NOTHING,
+    OPAQUE,
+    UNSEEN,
+    Cell,
+    Instance,
+    Layer,
+    Obj,
+    Value,
+    join,
+    join_all,
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    result: Value
+    heap: dict[Obj, dict[Hashable, Value]]
+    writes: tuple[Write, ...]
+    saved: dict[Obj, frozenset[Save]]
+    kept: Value
+    touched: tuple[Obj, ...]
+    ends_graph: bool
+
+
+def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> Summary:
+    """Reads what the caller can still see, so that no stale reference outlives the call."""
+    state = frame.state
+    outside = [obj for obj in state.heap if obj.argument or obj.lasting]
+    visible = set(frame.reachable(join(result, Value(objects=frozenset(outside)))))
+    for obj, key in list(state.stale):
+        if obj is not None and obj in visible and not _is_as_given(frame, obj, key):
+            frame.observe((obj, key))
+    heap = {obj: cells for obj, cells in state.heap.items() if obj in visible}
+    twins = _twins(result, heap, state.kept)
+    saved: dict[Obj, frozenset[Save]] = {}
+    for obj, saves in state.saved.items():
+        if obj in visible or obj.argument or obj.lasting:
+            owner = twins.get(obj, obj)
+            saved[owner] = saved.get(owner, frozenset()) | saves
+
+    def pruned(value: Value) -> Value:
+        if not twins:
+            return value
+        return value._replace(objects=value.objects.difference(twins), doubtful=value.doubtful.difference(twins))
+
+    def relevant(objects: frozenset[Obj]) -> frozenset[Obj]:
+        return frozenset(obj for obj in objects if obj.argument or (obj in visible and obj not in twins))
+
+    given = [obj for value in parameters.values() for obj in value.objects if obj.kind in BUFFERS]
+    return Summary(
+        pruned(result),
+        {obj: {key: pruned(value) for key, value in cells.items()} for obj, cells in heap.items()},
+        tuple(frame.writes),
+        saved,
+        Value(NO_ATOMS, relevant(state.kept.objects), relevant(state.kept.doubtful)),
+        (*given, *frame.touched),
+        frame.ends_graph,
+    )
+
+
+def _is_as_given(frame: Frame, obj: Obj, key: Hashable) -> bool:
+    """The caller judges its own cells, when it replays the write."""
+    return obj.argument and key not in frame.state.heap.get(obj, ())
+
+
+def _twins(result: Value, heap: dict[Obj, dict[Hashable, Value]], kept: Value) -> dict[Obj, Obj]:
+    """New tensors and layers that no reference tells apart, each mapped to the one that stands for them."""
+    places: dict[Obj, list[Hashable]] = {}
+    cells: list[tuple[Hashable, Value]] = [(None, result)]
+    cells += (((obj, key), value) for obj, held in heap.items() for key, value in held.items())
+    for place, value in cells:
+        for held, sure in ((value.objects, True), (value.doubtful, False)):
+            for obj in held:
+                if obj.home is None and not obj.lasting and not obj.children and obj not in heap:
+                    places.setdefault(obj, []).append((place, sure))
+    first: dict[Hashable, Obj] = {}
+    twins = {}
+    for obj, where in places.items():
+        key = obj.kind, obj.shape, obj.sharing, tuple(where), obj in kept.objects, obj in kept.doubtful
+        if first.setdefault(key, obj) is not obj:
+            twins[obj] = first[key]
+    return twins
+
+
+class Replay:
+    """Applies a summary to the caller's state."""
+
+    def __init__(self, frame: Frame, summary: Summary, arguments: Mapping[str, Argument]) -> None:
+        self.frame, self.summary, self.arguments = frame, summary, arguments
+        self.resolved: dict[Obj, Value] = {}
+
+    def run(self, node: ast.expr | None) -> Value:
+        frame, summary = self.frame, self.summary
+        result = self.translate(summary.result)
+        stores = [
+            (self.resolve(obj), key, self.translate(value), obj.children.get(key), value)
+            for obj, cells in summary.heap.items()
+            for key, value in cells.items()
+        ]
+        saves = [(self.resolve(obj), self._own(obj, save, node)) for obj, of in summary.saved.items() for save in of]
+        kept = self.translate(summary.kept)
+        if summary.writes:
+            for obj in summary.touched:
+                self.resolve(obj)
+            for write in summary.writes:
+                self._write(write)
+        for owners, key, value, before, stored in stores:
+            replaced = len(owners.objects) == 1 and key != ANY
+            for owner in owners.objects:
+                marks = frame.state.stale.get((owner, key))
+                frame.put(owner, key, value, replace=replaced)
+                if marks and before and not before.objects.isdisjoint(stored.objects):
+                    frame.state.stale[owner, key] = marks
+        if summary.ends_graph:
+            frame.state.saved.clear()
+            frame.ends_graph = True
+        for value, save in saves:
+            frame.save(value, save)
+        frame.state.kept = join(frame.state.kept, kept)
+        return result
+
+    def translate(self, value: Value) -> Value:
+        if not value.objects and not value.doubtful:
+            return value
+        sure: set[Obj] = set()
+        doubtful: set[Obj] = set()
+        piece = None
+        for obj in value.objects:
+            actual = self.resolve(obj)
+            sure |= actual.objects
+            doubtful |= actual.doubtful
+            piece = actual.piece if len(value.objects) == 1 else None
+        for obj in value.doubtful:
+            actual = self.resolve(obj)
+            doubtful |= actual.objects | actual.doubtful
+        return Value(value.atoms, frozenset(sure), frozenset(doubtful), value.traits, value.dtype, piece)
+
+    def resolve(self, obj: Obj) -> Value:
+        if (value := self.resolved.get(obj)) is None:
+            value = self.resolved[obj] = self._resolve(obj)
+        return value
+
+    def _resolve(self, obj: Obj) -> Value:
+        if obj.lasting:
+            return Value(objects=frozenset((obj,)))
+        if obj.home is None:
+            return self._copy(obj)
+        parent, key = obj.home
+        if parent is None:
+            assert isinstance(key, str)
+            actual = self.arguments[key].value
+        else:
+            actual = join_all(self._child(owner, key, obj) for owner in self.resolve(parent).objects)
+        if len(actual.objects) > 1:
+            same = [other for other in actual.objects if other.kind == obj.kind or {other.kind, obj.kind} <= BUFFERS]
+            return actual.only(same or actual.objects)
+        return actual if actual.objects else self._copy(obj)
+
+    def _child(self, owner: Obj, key: Hashable, like: Obj) -> Value:
+        frame = self.frame
+        if key == ANY and owner.kind not in BUFFERS:
+            return containers.entries(frame, owner)
+        if frame.peek(owner, key) is None and like.home and like.home[0]:
+            known = like.home[0].known.get(key)
+            if known and (owner.kind == OPAQUE or isinstance(owner.kind, Layer | Instance)):
+                owner.known[key] = known
+        return frame.load(owner, key) or NOTHING
+
+    def _copy(self, obj: Obj) -> Value:
+        copy = Obj(obj.kind, obj.sharing)
+        copy.shape, copy.known = obj.shape, dict(obj.known)
+        value = self.resolved[obj] = Value(objects=frozenset((copy,)))
+        if obj.home is None and obj.kind not in BUFFERS and not isinstance(obj.kind, Instance | Layer):
+            copy.children = {key: self.translate(inner) for key, inner in obj.children.items() if key not in obj.known}
+        return value
+
+    def _write(self, write: Write) -> None:
+        frame, target = self.frame, self.resolve(write.obj)
+        rebound: list[Cell] = []
+        if write.rebound and len(owners := self.resolve(write.rebound[0]).objects) == 1:
+            (owner,), key = owners, write.rebound[1]
+            rebound = containers.rebindable(frame, owner, key) if key == ANY else [(owner, key)]
+        frame.written.append(target)
+        frame.write(write.event, target.with_traits(HIDDEN * write.hidden), rebound, doubtful=write.doubtful)
+        if write.event.site is None:
+            return
+        for other in self.summary.touched:
+            if other.home != write.obj.home:
+                value = self.resolve(other)
+                apart = value.piece and target.piece and value.piece != target.piece
+                if not apart and not target.objects.isdisjoint(value.objects):
+                    reason = f"line {frame.line} of {frame.module.path.name} passes the tensor in twice"
+                    frame.object_to((write.event, write.doubtful), reason)
+
+    def _own(self, obj: Obj, save: Save, call: ast.expr | None) -> Save:
+        """A tensor that a function in another file saves can be copied at its call."""
+        if save.copyable or not self.frame.judged:
+            return save
+        if obj.home and obj.home[0] is None and isinstance(obj.home[1], str):
+            return save._replace(copyable=self.arguments[obj.home[1]].node)
+        only_returned = not any(
+            obj in value.objects for cells in self.summary.heap.values() for value in cells.values()
+        )
+        is_new = obj.home is None and obj.sharing < UNSEEN and obj in self.summary.result.objects
+        return save._replace(copyable=call) if is_new and only_returned else save

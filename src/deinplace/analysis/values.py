@@ -1,0 +1,226 @@
+"""Abstract values: what an expression may be, and which memory it may refer to."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from deinplace.analysis.definitions import Class, Function
+
+# Traits. A value has one if it may have it on some path.
+GRAD = 1
+LEAF = 2  # a leaf that needs a gradient, or a view of one
+SPLIT = 4  # an output of `split`, `chunk` or `unbind`
+HIDDEN = 8  # reached through `.data`
+DETACHED = 16
+REPEATED = 32  # of a container's entry: one tensor may stand in several places
+DATA_SIZED = 64  # its size, or the number itself, comes from data and may be zero
+SCALAR = 128  # may have no dimensions, and so index like an integer
+LIKELY = 256  # of unknown type, but used or passed as a tensor would be
+PRESUMED = 512  # its type is only what a default or a use suggests
+LAYER_OUTPUT = 1024
+HOOKED = 2048  # the output of a layer with a full backward hook
+OVERLAPPING = 4096  # expanded or unfolded, so that entries share memory
+OF_MEMORY = LEAF | SPLIT | HIDDEN | DETACHED | LAYER_OUTPUT | HOOKED | OVERLAPPING
+
+# Kinds of object.
+TENSOR, ARRAY, OPAQUE = "tensor", "array", "opaque"
+LIST, TUPLE, DICT, SEQUENTIAL, PARTIAL, SCOPE = "list", "tuple", "dict", "sequential", "partial", "scope"
+BUFFERS = frozenset({TENSOR, ARRAY, OPAQUE})
+CONTAINERS = frozenset({LIST, TUPLE, DICT, SEQUENTIAL})
+
+# Who else may hold an object.
+PRIVATE, UNSEEN, SHARED = 0, 1, 2
+
+# Atoms: values that own no memory.
+NUMBER, TEXT = "number", "text"
+SIZES = "sizes"  # a shape or a range
+PLAIN = "plain"  # any other Python value that holds no tensor
+
+# Special keys of an object's cells.
+ANY, ORDER, TARGET = "*", "#order", "#target"
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: bool | str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """An `inplace` flag that may be on. It has a node only if it is written in the file being judged."""
+
+    node: ast.expr | None
+
+
+@dataclass(frozen=True, slots=True)
+class External:
+    """A name from outside the project, such as `torch.nn.ReLU` or `builtins.len`."""
+
+    dotted: str
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """One of torch's layers, or with no name a layer that a caller supplies."""
+
+    name: str | None
+    flags: frozenset[Flag] = frozenset()
+    renormalises: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """An object of one of the project's classes. A module's fields follow from its constructor's context."""
+
+    cls: Class
+    context: tuple[Sketch, ...] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """A method with its `self`, or a nested function with its scope, in the cell `TARGET`."""
+
+    function: Function
+
+
+class Obj:
+    """A tensor's storage, a container or an instance. Views of a tensor share one."""
+
+    __slots__ = ("argument", "children", "home", "kind", "known", "lasting", "shape", "sharing")
+
+    def __init__(self, kind: Hashable, sharing: int = PRIVATE) -> None:
+        self.kind = kind
+        self.sharing = sharing
+        self.home: Cell | None = None  # where it was found, if it existed before this call
+        self.argument = False  # reached from a parameter
+        self.lasting = False  # reached from a global, and so the same in every call
+        self.shape: Shape | None = None
+        self.known: dict[Hashable, Sketch] = {}
+        self.children: dict[Hashable, Value] = {}
+
+
+Cell = tuple[Obj | None, Hashable]
+NO_OBJECTS: frozenset[Obj] = frozenset()
+NO_ATOMS: frozenset[Hashable] = frozenset()
+
+
+class Value(NamedTuple):
+    atoms: frozenset[Hashable] = NO_ATOMS
+    objects: frozenset[Obj] = NO_OBJECTS
+    doubtful: frozenset[Obj] = NO_OBJECTS  # shared only if code that cannot be seen hands back its input
+    traits: int = 0
+    dtype: str | None = None
+    piece: tuple[object, int] | None = None  # pieces of one split do not overlap
+
+    def has(self, *kinds: Hashable) -> bool:
+        return any(obj.kind in kinds for obj in self.objects)
+
+    @property
+    def maybe_tensor(self) -> bool:
+        return self.has(TENSOR, OPAQUE)
+
+    @property
+    def tensor_like(self) -> bool:
+        return self.has(TENSOR) or bool(self.traits & LIKELY and self.has(OPAQUE))
+
+    def with_traits(self, added: int, removed: int = 0) -> Value:
+        return Value(self.atoms, self.objects, self.doubtful, self.traits & ~removed | added, self.dtype, self.piece)
+
+    def only(self, objects: Iterable[Obj]) -> Value:
+        return Value(NO_ATOMS, frozenset(objects), self.doubtful, self.traits, self.dtype, self.piece)
+
+
+class Shape(NamedTuple):
+    """An object without its identity."""
+
+    kind: Hashable
+    cells: frozenset[tuple[Hashable, Sketch]] = frozenset()
+    sharing: int = PRIVATE
+
+
+class Sketch(NamedTuple):
+    """A value without identities: the context of a call, or what is known of a field."""
+
+    atoms: frozenset[Hashable] = NO_ATOMS
+    shapes: frozenset[Shape] = frozenset()
+    traits: int = 0
+    dtype: str | None = None
+
+    def merged(self, other: Sketch) -> Sketch:
+        dtype = either(self.dtype, other.dtype)
+        return Sketch(self.atoms | other.atoms, self.shapes | other.shapes, self.traits | other.traits, dtype)
+
+
+def atom(item: Hashable, traits: int = 0) -> Value:
+    return Value(frozenset((item,)), NO_OBJECTS, NO_OBJECTS, traits)
+
+
+def holding(obj: Obj, traits: int = 0, dtype: str | None = None) -> Value:
+    return Value(NO_ATOMS, frozenset((obj,)), NO_OBJECTS, traits, dtype)
+
+
+def fresh(kind: Hashable, traits: int = 0, dtype: str | None = None, sharing: int = PRIVATE) -> Value:
+    return holding(Obj(kind, sharing), traits, dtype)
+
+
+def join(first: Value, second: Value) -> Value:
+    if first is second or second is NOTHING:
+        return first
+    if first is NOTHING:
+        return second
+    piece = first.piece if first.piece == second.piece or not second.objects else None
+    return Value(
+        first.atoms | second.atoms,
+        first.objects | second.objects,
+        first.doubtful | second.doubtful,
+        first.traits | second.traits,
+        either(first.dtype, second.dtype),
+        piece,
+    )
+
+
+def join_all(values: Iterable[Value]) -> Value:
+    result = NOTHING
+    for value in values:
+        result = join(result, value)
+    return result
+
+
+NOTHING = Value()
+NONE, TRUE, FALSE = atom(Constant(None)), atom(Constant(True)), atom(Constant(False))
+A_NUMBER, A_TEXT, SOME_SIZES, SOMETHING_PLAIN = atom(NUMBER), atom(TEXT), atom(SIZES), atom(PLAIN)
+
+# Dtypes. `DEFAULT` is the one that operands share unless the code shows otherwise.
+DEFAULT, MIXED, BOOL, LONG = "default", "mixed", "bool", "int64"
+POSITIONS = "positions"  # int64, and never negative
+INTEGERS = frozenset({POSITIONS, LONG, "int32", "int16", "int8", "uint8"})
+
+
+def either(first: str | None, second: str | None) -> str | None:
+    if first is None or first == second:
+        return second
+    if second is None:
+        return first
+    return LONG if {first, second} == {LONG, POSITIONS} else MIXED
+
+
+def promoted(first: str | None, second: str | None) -> str | None:
+    """The dtype of arithmetic on two operands. None stands for a Python number."""
+    for low, high in ((first, second), (second, first)):
+        if low is None or low == high or low == BOOL or high == "float64":
+            return LONG if high == POSITIONS else high or (LONG if low == BOOL else low)
+        if low in INTEGERS and high is not None and high != BOOL and high not in INTEGERS:
+            return high
+    return LONG if {first, second} <= INTEGERS and {first, second} & {LONG, POSITIONS} else MIXED
+
+
+def may_promote(target: str | None, operand: str | None) -> bool:
+    """Whether `target + operand` may have another dtype than `target`."""
+    if operand is None or operand == BOOL:
+        return False
+    same = LONG if target == POSITIONS else target or DEFAULT
+    return same == MIXED or promoted(same, operand) != same

@@ -1,0 +1,63 @@
+"""Calls that allocate a buffer, such as `torch.zeros(n, 3).to(device)`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from deinplace.analysis.definitions import last_name
+from deinplace.transforms.bindings import Bindings, Sum, shape_of
+from deinplace.transforms.sites import Subject
+
+_FILLS = ("zeros", "ones", "empty", "full")
+_MOVES = frozenset({"to", "cuda", "cpu", "float", "zero_", "type_as"})
+
+
+class Allocation(NamedTuple):
+    statement: ast.Assign
+    call: ast.Call
+    """The factory, inside any moves and wrappers."""
+    fill: str
+    sizes: Sequence[ast.expr]
+    like: ast.expr | None = None
+
+    def size(self, bindings: Bindings, dim: int) -> Sum | None:
+        if self.like:
+            return bindings.size(self.like, dim)
+        passed = self.sizes[: dim + 1] if dim >= 0 else self.sizes[dim:]
+        if len(passed) != (dim + 1 if dim >= 0 else -dim) or any(isinstance(size, ast.Starred) for size in passed):
+            return None
+        return bindings.sum(self.sizes[dim])
+
+
+def allocation(subject: Subject, statement: ast.stmt, name: str) -> Allocation | None:
+    if not (isinstance(statement, ast.Assign) and [ast.unparse(target) for target in statement.targets] == [name]):
+        return None
+    call = _unwrapped(subject, statement.value)
+    if not isinstance(call, ast.Call) or not call.args or not all(map(subject.is_pure, (*call.args, *call.keywords))):
+        return None
+    function, first = last_name(call), call.args[0]
+    is_torch = (subject.names.dotted(call.func) or "").startswith("torch.")
+    if not (is_torch or function.startswith("new_")):
+        return None
+    fill = "empty" if function == "FloatTensor" else function.removeprefix("new_").removesuffix("_like")
+    if fill not in _FILLS or (function == "FloatTensor" and isinstance(first, ast.List | ast.Tuple)):
+        return None
+    if like := first if function.endswith("_like") else shape_of(first):
+        return Allocation(statement, call, fill, (), like)
+    if isinstance(first, ast.Tuple | ast.List):
+        return Allocation(statement, call, fill, first.elts)
+    is_size = len(call.args) > 1 or subject.value(first).atoms == {"number"}
+    return Allocation(statement, call, fill, call.args) if is_size and fill != "full" else None
+
+
+def _unwrapped(subject: Subject, node: ast.expr) -> ast.expr:
+    while isinstance(node, ast.Call):
+        if isinstance(node.func, ast.Attribute) and node.func.attr in _MOVES and all(map(subject.is_pure, node.args)):
+            node = node.func.value
+        elif subject.names.dotted(node.func) == "torch.autograd.Variable" and node.args:
+            node = node.args[0]
+        else:
+            break
+    return node

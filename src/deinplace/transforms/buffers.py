@@ -1,0 +1,211 @@
+"""A buffer that a loop fills becomes a list and `torch.stack`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from deinplace.analysis.values import DATA_SIZED, SHARED
+from deinplace.records import Edit, Rule, Splice
+from deinplace.transforms import appending, augmented, fitting, indexing, loops, methods, stores
+from deinplace.transforms.bindings import Bindings
+from deinplace.transforms.fitting import Fitting
+from deinplace.transforms.regions import Finder, Region
+from deinplace.transforms.sites import Rewrite, Site, edit, in_step
+from deinplace.transforms.syntax import VALUE, StatementRewriter, Wrap, fill
+
+RULE = Rule(
+    "loop-buffer",
+    "A buffer that a loop fills becomes a list and `torch.stack` or `torch.cat`.",
+    "Each store overwrites rows that earlier steps saved, and makes backward copy the whole buffer. A list does "
+    "neither. Where the loop may skip, repeat or read ahead, the list starts from the buffer's own rows.",
+    before="""\
+import torch
+
+
+def decay(x, rate):
+    out = torch.zeros_like(x)
+    out[0] = x[0]
+    for i in range(1, len(x)):
+        out[i] = out[i - 1] * rate + x[i]
+    return out
+""",
+    after="""\
+import torch
+
+
+def decay(x, rate):
+    out_rows = []
+    out_rows.append(x[0])
+    for i in range(1, len(x)):
+        out_rows.append(out_rows[i - 1] * rate + x[i])
+    out = torch.stack(out_rows)
+    return out
+""",
+)
+
+
+class StoreToAppend(StatementRewriter):
+    def __init__(self, rows: str) -> None:
+        super().__init__()
+        self.rows = rows
+
+    def leave_Assign(self, original_node: cst.Assign, updated_node: cst.Assign) -> cst.Expr:
+        value = updated_node.value
+        if not value.lpar or isinstance(value, cst.Tuple):
+            return cst.Expr(fill(f"{self.rows}.append({VALUE})", **{VALUE: value}))
+        # The value's own brackets, with their line breaks and comments, become the call's.
+        argument = cst.Arg(
+            value.with_changes(lpar=value.lpar[1:], rpar=value.rpar[:-1]),
+            whitespace_after_arg=value.rpar[-1].whitespace_before,
+        )
+        function = cst.parse_expression(f"{self.rows}.append")
+        return cst.Expr(cst.Call(function, [argument], whitespace_before_args=value.lpar[0].whitespace_after))
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    targets = {target: site for site in sites if (target := indexing.written_part(site))}
+    done: set[Site] = set()
+    for target, site in targets.items():
+        region = Finder(site, target, targets).region() if site not in done and site.deserves_finding else None
+        if region and done.isdisjoint(region.uses.stores) and (candidates := tuple(Lists(region).candidates())):
+            members = sorted(region.uses.stores, key=lambda member: member.node.lineno)
+            done.update(members)
+            yield Rewrite(tuple(members), candidates + _scatters(members))
+
+
+def _scatters(sites: list[Site]) -> tuple[Edit, ...]:
+    """Where no list is right, a scatter for each store still cures an error."""
+    options = [rewrite.candidates for rewrite in stores.rewrites(sites)]
+    return tuple(
+        edit(
+            sites,
+            [splice for chosen in choice for splice in chosen.splices],
+            *(chosen.doubt for chosen in choice),
+            uses_torch=any(chosen.imports for chosen in choice),
+            only_to_cure=True,
+        )
+        for choice in in_step(options)[:2]
+    )
+
+
+class Lists:
+    def __init__(self, region: Region) -> None:
+        self.region, self.subject, self.code = region, region.subject, region.subject.code
+        self.torch = self.subject.names.torch[0]
+        self.sites = list(region.uses.stores)
+        first = indexing.parse(self.subject, region.uses.stores[self.sites[0]])
+        self.chunked = region.row_parts(first)[0].kind == "slice"
+        unit = "chunks" if self.chunked else "cells" if len(region.dims) > 1 else "slices" if region.dims[0] else "rows"
+        self.rows = self.subject.new_name(region.loop, f"{region.name.rstrip('_')}_{unit}")
+        self.buffer = self.subject.value(first.base)
+
+    def candidates(self) -> Iterator[Edit]:
+        if self.buffer.traits & DATA_SIZED and self.chunked:
+            return
+        options = [self._forms(site) for site in self.sites]
+        counting = None if self.buffer.traits & DATA_SIZED else appending.in_order(self.region)
+        if counting and all(forms and forms[0].template in (VALUE, f"{VALUE}.clone()") for forms in options):
+            yield self._edit(self._appended([forms[0] for forms in options], counting), options)
+            options = [forms[1:] or forms for forms in options] if any(forms[1:] for forms in options) else []
+        for forms in in_step(options) if options and not self.chunked else ():
+            if (splices := self._unbound(forms)) is not None:
+                yield self._edit(splices, [[form] for form in forms])
+
+    def _edit(self, splices: list[Splice], options: Sequence[Sequence[Fitting]]) -> Edit:
+        reads = [Splice(*self.code.span(read), self._entry(read)) for read in self.region.uses.reads]
+        doubts = [indexing.parse(self.subject, target).doubt for target in self.region.uses.stores.values()]
+        return edit(self.sites, splices + reads, *(forms[0].doubt for forms in options), *doubts, uses_torch=True)
+
+    def _entry(self, node: ast.Subscript) -> str:
+        indexed = indexing.parse(self.subject, node)
+        rows = self.region.row_parts(indexed)
+        rest = indexing.spelled(self.subject, [part for part in indexed.parts if part not in rows], rows)
+        return self.rows + "".join(f"[{self.subject.text(part.node)}]" for part in rows) + rest
+
+    def _forms(self, site: Site) -> list[Fitting]:
+        """What a store must do to its value: a list neither broadcasts, casts nor copies."""
+        statement, target, name = site.statement, self.region.uses.stores[site], self.region.name
+        if not isinstance(statement, ast.Assign):
+            return [Fitting(VALUE)]
+        value = fitting.stored_value(site)
+        is_plain = statement.targets == [target]
+        forms = fitting.fittings(site, target, statement.value if is_plain else None, self._entry(target), name)
+        suffix = f".to({name}.dtype)" * (value.tensor_like and fitting.needs_cast(self.subject, self.buffer, value))
+        changes_later = site.facts.source_overwritten and not site.facts.source_overlaps
+        suffix += ".clone()" * (changes_later or any(obj.sharing == SHARED for obj in value.objects))
+        forms = [Fitting(template + suffix, doubt) for template, doubt in forms]
+        return forms if is_plain else [form for form in forms if form.template == VALUE]
+
+    def _wrapped(self, site: Site, form: Fitting) -> list[Splice]:
+        assert isinstance(site.statement, ast.Assign)
+        return [] if form.template == VALUE else [Splice(*self.code.span(site.statement.value), Wrap(form.template))]
+
+    def _appended(self, forms: list[Fitting], counting: loops.Counting) -> list[Splice]:
+        region = self.region
+        assert region.allocation
+        splices = [Splice(*self.code.span(region.allocation.statement), f"{self.rows} = []")]
+        for site, form in zip(self.sites, forms, strict=True):
+            splices += Splice(*self.code.span(site.statement), StoreToAppend(self.rows)), *self._wrapped(site, form)
+        joined = self._joined(self.rows + "[::-1]" * counting.descending, region.dims[0])
+        return [
+            *splices,
+            *self._unused_counter(counting.name),
+            self.subject.after(region.last, [f"{region.name} = {joined}"]),
+        ]
+
+    def _unused_counter(self, name: str) -> list[Splice]:
+        loop = self.region.loop
+        loads = Bindings.around(self.subject, loop).loads[name]
+        targets = {node for target in self.region.uses.stores.values() for node in ast.walk(target)}
+        if not isinstance(loop, ast.For) or not targets.issuperset(loads):
+            return []
+        match loop.target, loop.iter:
+            case ast.Tuple([_, item]), ast.Call(args=[items]):
+                text = self.subject.text(item)
+                text = text[1:-1] if isinstance(item, ast.Tuple) and text[0] == "(" else text
+                (start, end), (inner_start, inner_end) = self.code.span(loop.iter), self.code.span(items)
+                brackets = [Splice(start, inner_start, ""), Splice(inner_end, end, "")]
+                on_one_line = loop.iter.lineno == loop.iter.end_lineno and not isinstance(items, ast.GeneratorExp)
+                return [Splice(*self.code.span(loop.target), text), *brackets] if on_one_line else []
+        return (
+            [Splice(*self.code.span(loop.target), "_")] if "_" not in Bindings.around(self.subject, loop).loads else []
+        )
+
+    def _joined(self, rows: str, dim: int) -> str:
+        return f"{self.torch}.{'cat' if self.chunked else 'stack'}({rows}{f', dim={dim}' if dim else ''})"
+
+    def _unbound(self, forms: list[Fitting]) -> list[Splice] | None:
+        region, name, rows = self.region, self.region.name, self.rows
+        outer, *inner = region.dims
+        start, joined = f"list({name}.unbind({outer}))", self._joined(rows, outer)
+        if inner:
+            row, dim = self.subject.new_name(region.loop, "row"), inner[0] - (outer >= 0)
+            start = f"[list({row}.unbind({dim})) for {row} in {name}.unbind({outer})]"
+            joined = self._joined(f"[{self._joined(row, dim)} for {row} in {rows}]", outer)
+        if self.buffer.traits & DATA_SIZED:
+            if inner:
+                return None
+            joined += f" if {rows} else {name}"
+        splices = [self.subject.before(region.first, [f"{rows} = {start}"])]
+        for site, form in zip(self.sites, forms, strict=True):
+            if (stored := self._stored(site, form)) is None:
+                return None
+            splices += stored
+        return [*splices, self.subject.after(region.last, [f"{name} = {joined}"])]
+
+    def _stored(self, site: Site, form: Fitting) -> list[Splice] | None:
+        statement, target = site.statement, self.region.uses.stores[site]
+        entry = Splice(*self.code.span(target), self._entry(target))
+        if isinstance(statement, ast.AugAssign):
+            binary = augmented.AugmentedToBinary(keep_dtype=augmented.keeps_dtype(site))
+            return [Splice(*self.code.span(statement), binary), entry]
+        if isinstance(statement, ast.Assign):
+            return [entry, *self._wrapped(site, form)]
+        call = methods.functional(site) if methods.is_call(site) else None
+        if call is None or call.doubt or not all(isinstance(splice.replacement, str) for splice in call.splices):
+            return None
+        start = self.code.start(statement)
+        return [Splice(start, start, f"{entry.replacement} = "), entry, *call.splices]

@@ -1,0 +1,123 @@
+"""Edits for a write that raises and has to stay."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from deinplace.analysis.values import BUFFERS
+from deinplace.records import Edit, Rule, Splice
+from deinplace.transforms import indexing, methods
+from deinplace.transforms.sites import Rewrite, Site, edit
+from deinplace.transforms.syntax import VALUE, Wrap
+
+RULE = Rule(
+    "saved-tensor",
+    "Where a write has to stay, backward gets a copy of what it saved.",
+    "Some writes are the point of the code: a memory bank, a power iteration, an `Embedding` with `max_norm`. "
+    "A `.clone()` where the tensor is used lets the write stay. Every other rule falls back on this cure.",
+    before="""\
+from torch import nn
+
+
+class Scorer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(5, 3, max_norm=1.0)
+        self.mix = nn.Linear(3, 3)
+
+    def forward(self, ids):
+        table = self.mix(self.words.weight)
+        return self.words(ids) @ table.t()
+""",
+    after="""\
+from torch import nn
+
+
+class Scorer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(5, 3, max_norm=1.0)
+        self.mix = nn.Linear(3, 3)
+
+    def forward(self, ids):
+        table = self.mix(self.words.weight.clone())
+        return self.words(ids) @ table.t()
+""",
+)
+
+_CLONE = Wrap(f"{VALUE}.clone()")
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    return (Rewrite((site,), reason="the write is a part of what the layer does") for site in sites)
+
+
+def cures(sites: Sequence[Site]) -> Iterator[Edit]:
+    if any(site.facts.likely_error for site in sites):
+        yield from _copy_first(sites)
+        yield from _copy_saved(sites)
+
+
+def _copy_saved(sites: Sequence[Site]) -> Iterator[Edit]:
+    subject = sites[0].subject
+    nodes = {save.copyable for site in sites for save in site.facts.hazards if save.copyable}
+    values = {node: subject.value(node) for node in nodes - subject.ledger.shared_by_call}
+    tensors = {
+        node: value
+        for node, value in values.items()
+        if value.objects and not value.atoms and all(obj.kind in BUFFERS for obj in value.objects)
+    }
+    if tensors:
+        splices = tuple(Splice(*span, _CLONE) for span in sorted(map(subject.code.span, tensors)))
+        unsure = any(value.doubtful or not value.tensor_like for value in tensors.values())
+        doubt = "code that cannot be seen may share the tensor that is copied" * unsure
+        yield Edit(subject.code.path, splices, "unknown" if unsure else "safe", doubt, only_to_cure=True)
+
+
+def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:
+    """`x = x.clone()` before each write. A value that saves `x` is computed before the copy."""
+    splices: list[Splice] = []
+    for site in sites:
+        subject, statement, tensor = site.subject, site.statement, _tensor(site)
+        if tensor is None or not site.rewritable or site.facts.unbound or not subject.is_pure(tensor):
+            return
+        if site.facts.source_overlaps or subject.value(tensor).atoms:
+            return
+        name = subject.text(tensor)
+        copy = f"{name} = {name}.clone()"
+        value = statement.value if isinstance(statement, ast.Assign | ast.AugAssign) else None
+        inside = set(ast.walk(value)) if value else set()
+        lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+        saves_itself = any(save.location.line in lines and not save.is_result for save in site.facts.hazards)
+        if value and inside and saves_itself:
+            splices.append(Splice(*site.code.span(statement), _ValueFirst(site, value, copy)))
+        else:
+            splices.append(subject.before(statement, [copy]))
+    if len({site.statement for site in sites}) == len(sites):
+        yield edit(sites, splices, only_to_cure=True)
+
+
+class _ValueFirst:
+    """`value = f(x[i])`, then the copy, then `x[i] = value`."""
+
+    def __init__(self, site: Site, value: ast.expr, copy: str) -> None:
+        code, statement = site.code, site.statement
+        self.name = site.subject.new_name(statement, "value", "update")
+        target = statement.targets[-1] if isinstance(statement, ast.Assign) else getattr(statement, "target", value)
+        self.head = code.text[code.start(statement) : code.text.index("=", code.end(target)) + 1]
+        between = site.subject.before(statement, ["", copy]).replacement
+        self.between = between if isinstance(between, str) else ""
+
+    def __call__(self, text: str) -> str:
+        head, _, value = text.partition(self.head) if text.startswith(self.head) else ("", "", text.partition("=")[2])
+        return f"{head}{self.name} ={value}{self.between}{self.head} {self.name}"
+
+
+def _tensor(site: Site) -> ast.expr | None:
+    """The reference that a statement writes through."""
+    if target := indexing.written_part(site):
+        return indexing.parse(site.subject, target).base
+    if isinstance(site.node, ast.AugAssign):
+        return site.node.target
+    return methods.receiver_of(site) if methods.is_call(site) and site.stands_alone else None

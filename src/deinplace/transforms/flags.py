@@ -1,0 +1,70 @@
+"""`inplace=True` becomes `inplace=False`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from deinplace.analysis import operators
+from deinplace.analysis.values import PLAIN, TRUE
+from deinplace.records import Rule, Splice
+from deinplace.transforms.sites import Rewrite, Site, edit
+from deinplace.transforms.syntax import ExpressionRewriter
+
+RULE = Rule(
+    "inplace-flag",
+    "`inplace=True` on a layer or function becomes `inplace=False`.",
+    "The flag makes the layer overwrite its input. It is followed through factories, defaults, `partial` and "
+    "`**kwargs` to every call of the layer, and stays on if anything reads that input afterwards.",
+    before="""\
+from torch import nn
+
+
+def head(width=4):
+    return nn.Sequential(nn.Linear(width, width), nn.Sigmoid(), nn.Dropout(0.1, inplace=True))
+""",
+    after="""\
+from torch import nn
+
+
+def head(width=4):
+    return nn.Sequential(nn.Linear(width, width), nn.Sigmoid(), nn.Dropout(0.1, inplace=False))
+""",
+)
+
+
+class FlagOff(ExpressionRewriter):
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return node is not self.root
+
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
+        return cst.Name("False") if original_node is self.root else updated_node  # type: ignore[return-value]
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    for site in sites:
+        if site.facts.is_flag:
+            yield _rewrite(site)
+
+
+def _rewrite(site: Site) -> Rewrite:
+    subject, code = site.subject, site.code
+    if not site.rewritable or not subject.is_pure(site.node):
+        return Rewrite((site,), reason="the flag's expression does more than give a value")
+    splices = [Splice(*code.span(site.node), FlagOff())]
+    for statement in sorted(site.facts.rebinds, key=code.start):
+        assert isinstance(statement.value, ast.Call)
+        start = code.start(statement)
+        splices.append(Splice(start, start, f"{subject.text(statement.value.args[0])} = "))
+    # Replacing a computed flag takes an option away from the code's users.
+    is_constant = isinstance(site.node, ast.Constant) or subject.value(site.node).atoms == TRUE.atoms | {PLAIN}
+    is_constant &= "self" not in subject.text(site.node)
+    return Rewrite((site,), (edit([site], splices, only_to_cure=not is_constant, layer_flag=_builds_layer(site)),))
+
+
+def _builds_layer(site: Site) -> bool:
+    call = next((node for node in site.subject.ancestors(site.node) if isinstance(node, ast.Call)), None)
+    dotted = call and site.subject.names.dotted(call.func)
+    return not (dotted and operators.function(dotted))

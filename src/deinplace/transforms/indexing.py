@@ -1,0 +1,135 @@
+"""A subscript of a tensor, part by part."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from deinplace.analysis.values import ARRAY, BOOL, LIST, NUMBER, OPAQUE, PRESUMED, SCALAR, TENSOR, Value
+from deinplace.transforms import methods
+from deinplace.transforms.sites import Site, Subject
+
+Kind = Literal["all", "slice", "int", "tensor", "convertible", "other"]
+_MASK_NAME = re.compile(r"mask|\bis_|valid|inside|outside|keep|active", re.IGNORECASE)
+
+
+class Part(NamedTuple):
+    kind: Kind
+    node: ast.expr
+    dim: int
+    """Negative after an ellipsis."""
+    doubt: str = ""
+    is_mask: bool = False
+
+
+class Indexed(NamedTuple):
+    base: ast.expr
+    parts: tuple[Part, ...]
+
+    @property
+    def selecting(self) -> list[Part]:
+        return [part for part in self.parts if part.kind != "all"]
+
+    @property
+    def advanced(self) -> list[Part]:
+        return [part for part in self.parts if part.kind in ("tensor", "convertible")]
+
+    @property
+    def doubt(self) -> str:
+        return next((part.doubt for part in self.parts if part.doubt), "")
+
+
+def parse(subject: Subject, node: ast.Subscript) -> Indexed:
+    """`x[i][j]` counts as `x[i, j]` where `i` is an integer."""
+    items, base = _items(node), node.value
+    while isinstance(base, ast.Subscript) and subject.value(base.value).has(TENSOR):
+        if any(_part(subject, item, 0).kind != "int" for item in _items(base)):
+            break
+        items, base = _items(base) + items, base.value
+    gap = next((n for n, item in enumerate(items) if isinstance(item, ast.Constant) and item.value is ...), len(items))
+    dims = {n: n if n < gap else n - len(items) for n in range(len(items)) if n != gap}
+    return Indexed(base, tuple(_part(subject, items[n], dim) for n, dim in dims.items()))
+
+
+def _items(node: ast.Subscript) -> list[ast.expr]:
+    return list(node.slice.elts) if isinstance(node.slice, ast.Tuple) else [node.slice]
+
+
+def _part(subject: Subject, node: ast.expr, dim: int) -> Part:
+    if isinstance(node, ast.Slice):
+        return Part("slice" if node.lower or node.upper or node.step else "all", node, dim)
+    value = subject.value(node)
+    unsure = f"`{subject.text(node)}` may be another kind of index"
+    if isinstance(node, ast.Starred) or (isinstance(node, ast.Constant) and type(node.value) is not int):
+        return Part("other", node, dim)
+    if value.atoms == {NUMBER} and not value.objects:
+        return Part("int", node, dim, unsure * bool(value.traits & PRESUMED))
+    if _only(value, TENSOR):
+        return Part("tensor", node, dim, is_mask=value.dtype == BOOL)
+    if _only(value, OPAQUE, TENSOR) and (value.dtype == BOOL or _MASK_NAME.search(subject.text(node))):
+        return Part("tensor", node, dim, unsure, is_mask=True)
+    if _only(value, LIST, ARRAY, OPAQUE, TENSOR):
+        return Part("convertible", node, dim, unsure)
+    return Part("other", node, dim)
+
+
+def _only(value: Value, *kinds: str) -> bool:
+    return bool(value.objects) and not value.atoms and all(obj.kind in kinds for obj in value.objects)
+
+
+def may_be_int(subject: Subject, part: Part) -> bool:
+    value = subject.value(part.node)
+    return not part.is_mask and not value.has(LIST, ARRAY) and bool(value.has(OPAQUE) or value.traits & SCALAR)
+
+
+def spelled(subject: Subject, parts: Iterable[Part], dropped: Iterable[Part] = ()) -> str:
+    """The brackets that apply `parts` to a tensor that has lost the dimensions of `dropped`."""
+    lost = [part.dim for part in dropped]
+    front, back = {}, {}
+    for part in parts:
+        if part.kind != "all":
+            text = subject.text(part.node)
+            if part.dim >= 0:
+                front[part.dim - sum(0 <= dim < part.dim for dim in lost)] = text
+            else:
+                back[part.dim + sum(part.dim < dim < 0 for dim in lost)] = text
+    texts = [front.get(dim, ":") for dim in range(max(front, default=-1) + 1)]
+    texts += ["...", *(back.get(dim, ":") for dim in range(min(back), 0))] if back else []
+    return f"[{', '.join(texts)}]" if texts else ""
+
+
+def written_part(site: Site) -> ast.Subscript | None:
+    """The subscript, if the site writes to a part of a tensor."""
+    node: ast.AST | None = site.node
+    if isinstance(node, ast.AugAssign):
+        node = node.target
+    elif methods.is_call(site) and site.stands_alone:
+        node = methods.receiver_of(site)
+    elif site.facts.is_flag:
+        return None
+    return node if isinstance(node, ast.Subscript) and site.node in site.subject.ledger.stored else None
+
+
+def overlaps_itself(site: Site, target: ast.Subscript, value: ast.expr | None) -> bool:
+    """Whether the store may read entries that it has just written, as `x[:, 1:] = x[:, :-1]` does."""
+    if not site.facts.source_overlaps:
+        return False
+    if not isinstance(value, ast.Subscript):
+        return True
+    mine, theirs = parse(site.subject, target), parse(site.subject, value)
+    if ast.unparse(mine.base) != ast.unparse(theirs.base):
+        return True
+    others = {part.dim: part for part in theirs.selecting}
+    pairs = [(part, others.get(part.dim)) for part in mine.selecting]
+    aligned = len(others) == len(pairs) and all(other and part.kind == other.kind == "int" for part, other in pairs)
+    return not aligned and not any(other and _apart(part.node, other.node) for part, other in pairs)
+
+
+def _apart(first: ast.expr, second: ast.expr) -> bool:
+    for low, high in ((first, second), (second, first)):
+        if isinstance(low, ast.Slice) and isinstance(high, ast.Slice) and low.upper and high.lower:
+            if ast.dump(low.upper) == ast.dump(high.lower):
+                return True
+    return False

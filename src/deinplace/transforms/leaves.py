@@ -1,0 +1,88 @@
+"""A write that sets up or updates a parameter goes under `torch.no_grad()`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from deinplace.records import Edit, Rule, Splice
+from deinplace.sourcecode import LINE_END
+from deinplace.transforms.sites import Rewrite, Site
+
+RULE = Rule(
+    "leaf-write",
+    "A write that sets up or updates a parameter goes under `torch.no_grad()`.",
+    "Autograd refuses a write to a leaf that needs a gradient. Here the write is wanted, and a functional form "
+    "would leave the parameter as it was.",
+    before="""\
+from torch import nn
+
+
+class Gate(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 4)
+        self.linear.bias[:2] += 1.0
+
+    def forward(self, x):
+        return self.linear(x).sigmoid()
+""",
+    after="""\
+import torch
+from torch import nn
+
+
+class Gate(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 4)
+        with torch.no_grad():
+            self.linear.bias[:2] += 1.0
+
+    def forward(self, x):
+        return self.linear(x).sigmoid()
+""",
+)
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    runs: list[list[Site]] = []
+    for site in filter(_is_set_up, sites):
+        block = site.subject.block_of(site.statement)
+        previous = runs[-1][-1].statement if runs else None
+        if previous in block and block.index(site.statement) - block.index(previous) <= 1:
+            runs[-1].append(site)
+        else:
+            runs.append([site])
+    for run in runs:
+        code, (torch, imports) = run[0].code, run[0].subject.names.torch
+        first, last = run[0].statement, run[-1].statement
+        splice = Splice(
+            code.start(first), code.end(last), _Indented(torch, code.indent(first) or "", code.newline(first))
+        )
+        yield Rewrite(tuple(run), (Edit(code.path, (splice,), "safe", imports=imports, only_to_cure=True),))
+
+
+def _is_set_up(site: Site) -> bool:
+    facts, statement = site.facts, site.statement
+    in_constructor = getattr(site.subject.scope_of(site.node), "name", "") == "__init__"
+    if not (facts.on_leaf and facts.obstacles) or facts.is_flag or (facts.operand_tracked and not in_constructor):
+        return False
+    only_writes = site.stands_alone or statement is site.node or getattr(statement, "targets", None) == [site.node]
+    has_long_string = any(
+        isinstance(node, ast.Constant | ast.JoinedStr) and node.lineno != node.end_lineno
+        for node in ast.walk(statement)
+    )
+    shares_line = (
+        site.code.indent(statement) is None or site.code.text[site.code.end(statement) :].lstrip(" \t")[:1] == ";"
+    )
+    return only_writes and not has_long_string and not shares_line
+
+
+class _Indented:
+    def __init__(self, torch: str, indent: str, newline: str) -> None:
+        self.step = "\t" if "\t" in indent else "    "
+        self.header = f"with {torch}.no_grad():{newline}{indent}{self.step}"
+
+    def __call__(self, text: str) -> str:
+        return self.header + LINE_END.sub(lambda end: end[0] + self.step * (text[end.end()] not in "\r\n"), text)

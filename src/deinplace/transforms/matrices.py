@@ -1,0 +1,200 @@
+"""A small matrix that is set entry by entry becomes one `torch.stack`."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from deinplace.analysis.values import NUMBER
+from deinplace.records import Rule, Splice
+from deinplace.transforms import fitting, indexing
+from deinplace.transforms.allocations import Allocation, allocation
+from deinplace.transforms.sites import Rewrite, Site, Subject, edit
+from deinplace.transforms.syntax import operand_text
+
+RULE = Rule(
+    "matrix-entries",
+    "A small matrix that is set entry by entry becomes one `torch.stack`.",
+    "Each store is an operation of its own in the graph, whose backward copies the whole matrix. "
+    "One `stack` is shorter, and shows the matrix as it is.",
+    before="""\
+import torch
+
+
+def rotation(angle):
+    c, s = angle.cos(), angle.sin()
+    R = torch.zeros(len(angle), 2, 2)
+    R[:, 0, 0] = c
+    R[:, 0, 1] = -s
+    R[:, 1, 0] = s
+    R[:, 1, 1] = c
+    return R
+""",
+    after="""\
+import torch
+
+
+def rotation(angle):
+    c, s = angle.cos(), angle.sin()
+    R = torch.stack([
+        c, -s,
+        s, c,
+    ], dim=-1).unflatten(-1, (2, 2))
+    return R
+""",
+)
+
+MIN_STORES = 3
+MAX_ENTRIES = 36
+LINE_WIDTH = 100
+Entry = tuple[int, ...]
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    runs: dict[tuple[ast.AST, str], list[tuple[Site, ast.Subscript]]] = {}
+    for site in sites:
+        target, statement = indexing.written_part(site), site.statement
+        if target and isinstance(statement, ast.Assign) and statement.targets == [target] and site.rewritable:
+            base = site.subject.text(indexing.parse(site.subject, target).base)
+            runs.setdefault((site.subject.parents[statement], base), []).append((site, target))
+    for (_, name), run in runs.items():
+        if len(run) >= MIN_STORES and name.isidentifier() and (rewrite := Matrix(name, run).rewrite()):
+            yield rewrite
+
+
+class Matrix:
+    def __init__(self, name: str, run: list[tuple[Site, ast.Subscript]]) -> None:
+        self.name, self.run = name, run
+        self.subject: Subject = run[0][0].subject
+        self.statements = [site.statement for site, _ in run]
+        self.torch = self.subject.names.torch[0]
+        self.entries: dict[Entry, str] = {}
+        self.constants: dict[str, str] = {}  # the tensors that stand for plain numbers, by name
+
+    def rewrite(self) -> Rewrite | None:
+        made = self._allocation()
+        shape = made and self._shape(made)
+        if not (made and shape) or not all(self._place(site, target, made, shape) for site, target in self.run):
+            return None
+        positions = list(itertools.product(*map(range, shape)))
+        unset = [position for position in positions if position not in self.entries]
+        if unset and made.fill not in ("zeros", "ones"):
+            return None
+        self.entries |= {position: self._constant(str(int(made.fill == "ones"))) for position in unset}
+        removed = [self.subject.whole_lines(statement) for statement in (made.statement, *self.statements[:-1])]
+        last = self.statements[-1]
+        if not all(removed) or (indent := self.subject.code.indent(last)) is None:
+            return None
+        splices = [Splice(*span, "") for span in removed if span]
+        lines = self._lines(made, shape, [self.entries[position] for position in positions], indent)
+        splices.append(Splice(*self.subject.code.span(last), (self.subject.code.newline(last) + indent).join(lines)))
+        sites = [site for site, _ in self.run]
+        return Rewrite(tuple(sites), (edit(sites, splices, fitting.MAY_BROADCAST, uses_torch=True),))
+
+    def _allocation(self) -> Allocation | None:
+        """The statement that makes the matrix, if only the stores use it and their values hold until the last."""
+        block = self.subject.block_of(self.statements[0])
+        if self.statements[-1] not in block:
+            return None
+        start, end = block.index(self.statements[0]), block.index(self.statements[-1])
+        if block[start : end + 1] != self.statements:
+            return None
+        for position in reversed(range(start)):
+            if made := allocation(self.subject, block[position], self.name):
+                needed = _names(made.statement.value)
+                return (
+                    None
+                    if any(needed & _names(between, ast.Store) for between in block[position + 1 : start])
+                    else made
+                )
+            if self.name in _names(block[position]):
+                break
+        return None
+
+    def _shape(self, made: Allocation) -> tuple[int, ...] | None:
+        """The last one or two sizes, if the stores index just those and they are small constants."""
+        dims = {part.dim for _, target in self.run for part in indexing.parse(self.subject, target).selecting}
+        starred = any(isinstance(size, ast.Starred) for size in made.sizes)
+        if not dims or (starred and max(dims) >= 0):
+            return None
+        rank = max(-dim if dim < 0 else len(made.sizes) - dim for dim in dims)
+        sizes = [
+            size.value for size in made.sizes[-rank:] if isinstance(size, ast.Constant) and type(size.value) is int
+        ]
+        return tuple(sizes) if rank == len(sizes) <= 2 and 0 < math.prod(sizes) <= MAX_ENTRIES else None
+
+    def _place(self, site: Site, target: ast.Subscript, made: Allocation, shape: tuple[int, ...]) -> bool:
+        subject, statement = self.subject, site.statement
+        assert isinstance(statement, ast.Assign)
+        value, text = statement.value, subject.text(statement.value)
+        stored, indexed = fitting.stored_value(site), indexing.parse(subject, target)
+        if not subject.is_pure(value) or self.name in _names(value) or "\n" in text:
+            return False
+        spans: list[int | range] = [range(size) for size in shape]
+        for part in indexed.selecting:
+            axis = (part.dim if part.dim < 0 else part.dim - len(made.sizes)) + len(shape)
+            if (span := _span(part.node, shape[axis])) is None:
+                return False
+            spans[axis] = span
+        is_number = stored.atoms == {NUMBER} and fitting.is_number(stored)
+        if not is_number and (not stored.objects or fitting.needs_cast(subject, subject.value(indexed.base), stored)):
+            return False
+        ranges = [span for span in spans if isinstance(span, range)]
+        if ranges and not is_number and not isinstance(value, ast.Name | ast.Attribute):
+            return False
+        for position in itertools.product(*([span] if isinstance(span, int) else span for span in spans)):
+            inner = [str(span.index(at)) for at, span in zip(position, spans, strict=True) if isinstance(span, range)]
+            entry = f"{operand_text(text, value)}[..., {', '.join(inner)}]" if inner else text
+            self.entries[position] = self._constant(text) if is_number else entry
+        return True
+
+    def _constant(self, number: str) -> str:
+        word = {"0": "zero", "1": "one"}.get(number.removesuffix(".0").removesuffix("."))
+        if word is None:
+            return (
+                f"{self._constant('1')} * {number if number.replace('.', '').lstrip('-').isdigit() else f'({number})'}"
+            )
+        if word not in self.constants:
+            self.constants[word] = self.subject.new_name(self.statements[0], word, f"{self.name}_{word}")
+        return self.constants[word]
+
+    def _lines(self, made: Allocation, shape: tuple[int, ...], entries: list[str], indent: str) -> list[str]:
+        lines = [
+            f"{name} = {self._filled(made, word, len(shape))}" for word, name in sorted(self.constants.items())[::-1]
+        ]
+        width, step = shape[-1], "\t" if "\t" in indent else "    "
+        rows = [", ".join(entries[start : start + width]) + "," for start in range(0, len(entries), width)]
+        if any(len(indent + step + row) > LINE_WIDTH for row in rows):
+            rows = [f"{entry}," for entry in entries]
+        reshape = f".unflatten(-1, {shape})" if len(shape) > 1 else ""
+        return [*lines, f"{self.name} = {self.torch}.stack([", *(step + row for row in rows), f"], dim=-1){reshape}"]
+
+    def _filled(self, made: Allocation, word: str, rank: int) -> str:
+        """The allocation, for one entry."""
+        subject, call = self.subject, made.call
+        sizes = [subject.text(size) for size in made.sizes[:-rank]]
+        shape = (
+            sizes[0]
+            if len(sizes) == 1 and not sizes[0].startswith("*")
+            else f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+        )
+        function = subject.text(call.func).replace("FloatTensor", made.fill).removesuffix(made.fill) + f"{word}s"
+        keywords = [subject.text(keyword) for keyword in call.keywords if keyword.arg != "requires_grad"]
+        (start, end), (inner_start, inner_end) = subject.code.span(made.statement.value), subject.code.span(call)
+        outside = subject.code.text[start:inner_start], subject.code.text[inner_end:end].replace(".zero_()", "")
+        return f"{outside[0]}{function}({', '.join([shape, *keywords])}){outside[1]}"
+
+
+def _names(root: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> set[str]:
+    return {node.id for node in ast.walk(root) if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
+
+
+def _span(node: ast.expr, size: int) -> int | range | None:
+    try:
+        if not isinstance(node, ast.Slice):
+            return range(size)[int(ast.literal_eval(node))]
+        return range(size)[slice(*(bound and ast.literal_eval(bound) for bound in (node.lower, node.upper, node.step)))]
+    except (ValueError, TypeError, IndexError):
+        return None

@@ -1,0 +1,174 @@
+"""`x.add_(y)` becomes `x = x.add(y)`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from deinplace.analysis import operators
+from deinplace.analysis.definitions import last_name
+from deinplace.analysis.sites import is_underscored, links
+from deinplace.analysis.values import GRAD, join_all
+from deinplace.records import Rule, Splice
+from deinplace.transforms import fitting, loops
+from deinplace.transforms.sites import Rewrite, Site, edit
+from deinplace.transforms.syntax import VALUE, Wrap
+
+RULE = Rule(
+    "underscore-call",
+    "`x.add_(y)` becomes `x = x.add(y)`, and `F.relu_(x)` becomes `F.relu(x)`.",
+    "A method or function whose name ends in an underscore overwrites its first tensor. Where the call stands as a "
+    "statement, its result is assigned, since dropping the underscore alone would throw the result away.",
+    before="""\
+import torch
+
+
+def attend(scores, padding):
+    weights = torch.softmax(scores, dim=-1)
+    weights.masked_fill_(padding > 0, 0.0)
+    return weights
+""",
+    after="""\
+import torch
+
+
+def attend(scores, padding):
+    weights = torch.softmax(scores, dim=-1)
+    weights = weights.masked_fill(padding > 0, 0.0)
+    return weights
+""",
+)
+
+# Each touches a part of its tensor, and its twin copies the whole.
+_PARTIAL = ("index_", "scatter_", "put_", "masked_scatter_")
+_COMPARISONS = frozenset({"eq_", "ne_", "lt_", "le_", "gt_", "ge_"})
+
+
+class Functional(NamedTuple):
+    """The splices that make a call, or a chain of them, compute its result out of place."""
+
+    splices: list[Splice]
+    receiver: ast.expr
+    doubt: str = ""
+    uses_torch: bool = False
+
+
+def is_call(site: Site) -> bool:
+    return isinstance(site.node, ast.Call) and is_underscored(last_name(site.node)) and not site.facts.is_flag
+
+
+def receiver_of(site: Site) -> ast.expr | None:
+    node = site.node
+    assert isinstance(node, ast.Call)
+    if site.subject.names.dotted(node.func) or not isinstance(node.func, ast.Attribute):
+        return node.args[0] if node.args else None
+    innermost = links(node)[0].func if site.stands_alone and links(node) else node.func
+    return innermost.value if isinstance(innermost, ast.Attribute) else None
+
+
+def functional(site: Site) -> Functional | None:
+    node, subject = site.node, site.subject
+    receiver = receiver_of(site)
+    assert isinstance(node, ast.Call)
+    if receiver is None:
+        return None
+    if dotted := subject.names.dotted(node.func):
+        return _of_function(site, node, dotted, receiver)
+    result = Functional([], receiver)
+    for link in reversed(links(node) if site.stands_alone else [node]):
+        step = _of_method(site, link, receiver)
+        if step is None:
+            return None
+        result = Functional(
+            result.splices + step.splices, receiver, result.doubt or step.doubt, result.uses_torch or step.uses_torch
+        )
+    return result
+
+
+def _of_function(site: Site, node: ast.Call, dotted: str, receiver: ast.expr) -> Functional | None:
+    operator = operators.function(dotted)
+    if not (operator and operator.twin):
+        return None
+    if isinstance(node.func, ast.Attribute):
+        return Functional([_rename(site, node, operator.twin)], receiver)
+    torch = site.subject.names.torch[0]
+    twin = torch + dotted.removeprefix("torch").removesuffix(operator.name) + operator.twin
+    return Functional([Splice(*site.code.span(node.func), twin)], receiver, uses_torch=True)
+
+
+def _rename(site: Site, call: ast.Call, name: str) -> Splice:
+    end = site.code.end(call.func)
+    return Splice(end - len(last_name(call)), end, name)
+
+
+def _of_method(site: Site, link: ast.Call, root: ast.expr) -> Functional | None:
+    subject, name = site.subject, last_name(link)
+    operator = operators.method(name)
+    twin = operators.method(name[:-1]) if name in _COMPARISONS or (operator and operator.twin) else None
+    named = subject.is_pure(root) and not isinstance(root, ast.Call)
+    if twin is None:
+        return _without_twin(site, link, root, named=named)
+    operands = join_all(subject.value(given) for given in (*link.args, *(keyword.value for keyword in link.keywords)))
+    promotes = twin.dtype == "promoted" and subject.may_promote(subject.value(root), operands)
+    splices = [_rename(site, link, twin.name)]
+    if promotes or name in _COMPARISONS:
+        if not named:
+            return None
+        splices.append(Splice(*site.code.span(link), Wrap(f"{VALUE}.to({subject.text(root)}.dtype)")))
+    doubt = "the result of a comparison leaves the graph" if name in _COMPARISONS else ""
+    return Functional(splices, root, doubt)
+
+
+def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) -> Functional | None:
+    subject, name = site.subject, last_name(link)
+    assert isinstance(link.func, ast.Attribute)
+    if link.keywords or link.func.value is not root or (not all(map(subject.is_pure, link.args)) and name != "copy_"):
+        return None
+    torch, target = subject.names.torch[0], subject.text(root)
+    tracked = bool(subject.value(root).traits & GRAD)
+    doubt = ""
+    match name, link.args:
+        case "copy_", [source] if named:
+            expanded = Wrap(f"{VALUE}.expand_as({target})")
+            splices = [_rename(site, link, "slice_scatter"), Splice(*site.code.span(source), expanded)]
+            return Functional(splices, root, "the tensor may have no dimensions")
+        case "zero_", []:
+            text = f"{torch}.fill({target}, 0)" if tracked else f"{torch}.zeros_like({target})"
+        case "fill_", [number]:
+            function = "full_like" if fitting.is_number(subject.value(number)) and not tracked else "fill"
+            text = f"{torch}.{function}({target}, {subject.text(number)})"
+        case "fill_diagonal_", [number] if named:
+            text = f"{target}.diagonal_scatter({torch}.full_like({target}.diagonal(), {subject.text(number)}))"
+            doubt = "the tensor may have more than two dimensions"
+        case "normal_" | "uniform_", [] if not tracked:
+            text = f"{torch}.{'randn' if name == 'normal_' else 'rand'}_like({target})"
+            doubt = "a tensor with gaps draws other numbers"
+        case _:
+            return None
+    if not subject.is_pure(root) or (isinstance(root, ast.Subscript) and site.stands_alone):
+        return None
+    return Functional([Splice(*site.code.span(link), text)], root, doubt, uses_torch=True)
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    for site in sites:
+        if is_call(site):
+            yield _rewrite(site)
+
+
+def _rewrite(site: Site) -> Rewrite:
+    form = functional(site) if site.rewritable else None
+    if form is None:
+        return Rewrite((site,), reason="it has no exact out-of-place form")
+    splices = form.splices
+    if site.stands_alone:
+        if site.facts.unbound or not site.subject.is_pure(form.receiver):
+            return Rewrite((site,), reason="no single reference could take the new tensor")
+        start = site.code.start(site.statement)
+        splices = [Splice(start, start, f"{site.subject.text(form.receiver)} = "), *splices]
+    copies_each_step = last_name(site.node).startswith(_PARTIAL) and loops.filling(site, form.receiver) is not None
+    overlap = site.facts.source_overlaps and not all(isinstance(a, ast.Name) for a in getattr(site.node, "args", ()))
+    doubts = form.doubt, "an operand may be a view of the target" * overlap
+    candidate = edit([site], splices, *doubts, uses_torch=form.uses_torch, only_to_cure=copies_each_step)
+    return Rewrite((site,), (candidate,), loops.WOULD_COPY * copies_each_step)

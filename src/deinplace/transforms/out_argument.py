@@ -1,0 +1,87 @@
+"""`torch.add(a, b, out=c)` becomes `c = torch.add(a, b)`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from deinplace.analysis import dtypes, operators
+from deinplace.analysis.values import join_all
+from deinplace.records import Edit, Rule, Splice
+from deinplace.transforms.sites import Rewrite, Site, edit
+from deinplace.transforms.syntax import VALUE, ExpressionRewriter, fill
+
+RULE = Rule(
+    "out-argument",
+    "`torch.mul(a, b, out=c)` becomes `c = torch.mul(a, b)`.",
+    "`out=` refills a tensor that backward may have saved, and raises if an operand needs a gradient.",
+    before="""\
+import torch
+
+
+def product(a, b):
+    result = torch.empty_like(a)
+    torch.mul(a, b, out=result)
+    return result
+""",
+    after="""\
+import torch
+
+
+def product(a, b):
+    result = torch.empty_like(a)
+    result = torch.mul(a, b)
+    return result
+""",
+)
+
+
+class WithoutOut(ExpressionRewriter):
+    """Drops `out=`, adds other keywords, and puts the call into a template."""
+
+    def __init__(self, template: str, keywords: str = "") -> None:
+        super().__init__()
+        self.template, self.keywords = template, keywords
+
+    def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
+        if original_node is not self.root:
+            return updated_node
+        kept = [given for given in updated_node.args if not (given.keyword and given.keyword.value == "out")]
+        *leading, last = [*kept, *cst.ensure_type(cst.parse_expression(f"f({self.keywords})"), cst.Call).args]
+        end = updated_node.args[-1]
+        last = last.with_changes(comma=end.comma, whitespace_after_arg=end.whitespace_after_arg)
+        return fill(self.template, **{VALUE: updated_node.with_changes(args=[*leading, last])})
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    for site in sites:
+        if isinstance(site.node, ast.Call):
+            for keyword in site.node.keywords:
+                if keyword.arg == "out":
+                    candidates = tuple(_candidates(site, site.node, keyword.value))
+                    yield Rewrite((site,), candidates, "no single reference could take the new tensor")
+
+
+def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
+    subject, span = site.subject, site.code.span(call)
+    operator = operators.function(subject.names.dotted(call.func) or "")
+    if operator is None or not call.args or not subject.is_pure(out) or isinstance(out, ast.Tuple):
+        return
+    target = subject.text(out)
+    operands = join_all(subject.value(given) for given in call.args)
+    is_factory = not operands.objects or (not operands.maybe_tensor and not operator.differentiable)
+    absent = [name for name in ("dtype", "device") if all(keyword.arg != name for keyword in call.keywords)]
+    keywords = ", ".join(f"{name}={target}.{name}" for name in absent) if is_factory else ""
+    same_dtype = operator.dtype not in ("bool", "long", "other") and dtypes.of(subject.value(call)) == dtypes.of(
+        operands
+    )
+    template = VALUE if is_factory or same_dtype or not operands.maybe_tensor else f"{VALUE}.to({target}.dtype)"
+    if site.rewritable and not isinstance(out, ast.Subscript) and not (site.stands_alone and site.facts.unbound):
+        start = site.code.start(site.statement)
+        assignment = [Splice(start, start, f"{target} = ")] if site.stands_alone else []
+        yield edit([site], [*assignment, Splice(*span, WithoutOut(template, keywords))])
+    if site.facts.forward_error.startswith("`out=`"):
+        store = Splice(*span, WithoutOut(f"{target}.copy_({VALUE})", keywords))
+        yield Edit(site.code.path, (store,), "unknown", "`out=` may resize its tensor", only_to_cure=True)

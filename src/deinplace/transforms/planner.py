@@ -1,0 +1,54 @@
+"""From a file to its proposals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from deinplace.analysis.definitions import Module
+from deinplace.analysis.index import Index
+from deinplace.analysis.judge import judge
+from deinplace.analysis.ledger import Ledger, Save
+from deinplace.records import KnownFault, Proposal
+from deinplace.sourcecode import Code
+from deinplace.transforms.sites import Subject, proposal
+
+if TYPE_CHECKING:
+    from deinplace.project import Project
+
+
+class Planner:
+    def __init__(self, project: Project) -> None:
+        self._index = Index(project)
+
+    def propose(self, code: Code, *, minimal: bool = False, known_faults: Sequence[KnownFault] = ()) -> list[Proposal]:
+        module = Module(code)
+        ledger = judge(self._index, module)
+        _add_faults(ledger, known_faults)
+        subject = Subject(module, ledger)
+        unclaimed = list(subject.sites.values())
+        if not any(site.deserves_finding for site in unclaimed):
+            return []
+        from deinplace.transforms import catalog, cures  # imports libcst, which a file without findings can skip
+
+        proposals = []
+        for rule in catalog.MODULES:
+            rewrites = list(rule.rewrites(unclaimed))
+            claimed = {site for rewrite in rewrites for site in rewrite.sites}
+            unclaimed = [site for site in unclaimed if site not in claimed]
+            proposals += [
+                proposal(rule.RULE.name, rewrite, list(cures.cures(rewrite.sites)))
+                for rewrite in rewrites
+                if any(site.deserves_finding for site in rewrite.sites)
+            ]
+        return sorted(proposals, key=lambda found: (found.line, found.column))
+
+
+def _add_faults(ledger: Ledger, faults: Sequence[KnownFault]) -> None:
+    """A real run knows better than the analysis which writes break backward."""
+    for fault in faults:
+        for facts in ledger.facts.values():
+            if fault.write in facts.places and not facts.likely_error:
+                facts.on_tensor = True
+                saves = ledger.saves_at.get(fault.saved, set()) if fault.saved else set()
+                facts.hazards |= saves or {Save("an operation", fault.saved or fault.write, False, None)}

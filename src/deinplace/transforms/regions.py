@@ -1,0 +1,162 @@
+"""The stretch of a block in which a buffer is used only row by row, so that a list can stand for it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from deinplace.analysis.attributes import METADATA
+from deinplace.analysis.definitions import last_name
+from deinplace.analysis.interpreter import GRAD_MODES
+from deinplace.transforms import indexing, loops
+from deinplace.transforms.allocations import Allocation, allocation
+from deinplace.transforms.bindings import Bindings
+from deinplace.transforms.indexing import Indexed, Part
+from deinplace.transforms.sites import LOOPS, Site, Subject
+
+_SHAPE_USES = METADATA | {"size", "dim", "new_zeros", "new_ones", "new_full", "new_empty"}
+
+
+@dataclass
+class Uses:
+    stores: dict[Site, ast.Subscript] = field(default_factory=dict)
+    reads: list[ast.Subscript] = field(default_factory=list)
+    asks_shape: bool = False
+
+    def __add__(self, later: Uses) -> Uses:
+        return Uses(self.stores | later.stores, self.reads + later.reads, self.asks_shape or later.asks_shape)
+
+
+@dataclass
+class Region:
+    subject: Subject
+    name: str
+    dims: tuple[int, ...]
+    loop: loops.LoopNode
+    first: ast.stmt
+    last: ast.stmt
+    uses: Uses
+    allocation: Allocation | None
+    """The statement that makes the buffer, if nothing but `uses` touches it from there on."""
+
+    def row_parts(self, indexed: Indexed) -> list[Part]:
+        return [part for part in indexed.parts if part.dim in self.dims]
+
+
+class Finder:
+    def __init__(self, site: Site, target: ast.Subscript, stores: dict[ast.Subscript, Site]) -> None:
+        self.subject, self.site, self.stores = site.subject, site, stores
+        self.indexed = indexing.parse(self.subject, target)
+        self.name = self.subject.text(self.indexed.base)
+        self.dims = tuple(part.dim for part in self.indexed.selecting)
+        self.kind = "slice" if [part.kind for part in self.indexed.selecting] == ["slice"] else "int"
+
+    def region(self) -> Region | None:
+        subject, base = self.subject, self.indexed.base
+        loop = loops.filling(self.site, base) if isinstance(base, ast.Name) else None
+        if not (loop and self._counts_through() and self._is_private(loop) and (uses := self._uses(loop))):
+            return None
+        block = subject.block_of(loop)
+        position = block.index(loop)
+        first, before, made = self._extend(block[:position][::-1])
+        last, after, _ = self._extend(block[position + 1 :]) if self.kind == "int" else (None, Uses(), None)
+        region = Region(subject, self.name, self.dims, loop, first or loop, last or loop, before + uses + after, made)
+        sites = region.uses.stores
+        lines = range(region.first.lineno, (region.last.end_lineno or 0) + 1)
+        others = {writer for site in sites for writer in site.facts.other_writers} - {site.node for site in sites}
+        if any(
+            writer is None or getattr(writer, "lineno", 0) in lines or self._is_elsewhere(writer) for writer in others
+        ):
+            return None
+        return region if all(site.rewritable and not site.facts.unbound for site in sites) else None
+
+    def _is_elsewhere(self, writer: ast.AST) -> bool:
+        is_flag = self.subject.ledger.facts[writer].is_flag
+        return is_flag or self.subject.scope_of(writer) is not self.subject.scope_of(self.site.node)
+
+    def _counts_through(self) -> bool:
+        """A list pays only where the loop visits the rows, not a few entries of a large table."""
+        bindings, counters = Bindings.around(self.subject, self.site.node), loops.counters(self.subject, self.site.node)
+        used = []
+        for part in self.indexed.selecting:
+            names = {node.id for node in ast.walk(part.node) if isinstance(node, ast.Name)}
+            names |= {
+                n.id for name in names for v in bindings.values(name) for n in ast.walk(v) if isinstance(n, ast.Name)
+            }
+            is_row = isinstance(part.node, ast.Constant) and len(self.dims) > 1
+            used.append(frozenset(names & counters) or (frozenset({"constant"}) if is_row else None))
+        same_sign = len({dim >= 0 for dim in self.dims}) == 1
+        return 0 < len(used) <= 2 and all(used) and len(set(used)) == len(used) and same_sign
+
+    def _is_private(self, loop: loops.LoopNode) -> bool:
+        """Nothing sees the name while the list stands for it: no closure, handler or other function."""
+        subject, scope = self.subject, self.subject.scope_of(loop)
+        if subject.code.indent(loop) is None or any(isinstance(node, ast.Try) for node in subject.ancestors(loop)):
+            return False
+        own = subject.module.scope if isinstance(scope, ast.Module) else subject.module.function(scope).scope
+        return self.name in own.local and self.name not in own.captured
+
+    def _extend(self, neighbours: Sequence[ast.stmt]) -> tuple[ast.stmt | None, Uses, Allocation | None]:
+        """How far the region reaches in one direction: to the farthest store that fits."""
+        edge, taken, passed = None, Uses(), Uses()
+        for statement in neighbours:
+            if made := allocation(self.subject, statement, self.name):
+                return edge, taken, None if passed.reads or passed.asks_shape else made
+            uses = self._uses(statement)
+            if uses is None or self.subject.code.indent(statement) is None:
+                break
+            passed += uses
+            if any(site.facts.recorded for site in uses.stores):
+                edge, taken, passed = statement, taken + passed, Uses()
+            elif uses.stores:
+                break
+        return edge, taken, None
+
+    def _uses(self, statement: ast.stmt) -> Uses | None:
+        uses = Uses()
+        for node in _walk(statement):
+            if self._leaves_early(node, statement) or last_name(node) in GRAD_MODES:
+                return None
+            if isinstance(node, ast.Name) and node.id == self.name and not self._note(node, uses):
+                return None
+        return uses
+
+    def _leaves_early(self, node: ast.AST, statement: ast.stmt) -> bool:
+        if not isinstance(node, ast.Break | ast.Continue):
+            return False
+        loop = next(outer for outer in self.subject.ancestors(node) if isinstance(outer, LOOPS))
+        return loop is not statement and statement not in self.subject.ancestors(loop)
+
+    def _note(self, name: ast.Name, uses: Uses) -> bool:
+        parents = self.subject.parents
+        node = parents[name]
+        if (isinstance(node, ast.Attribute) and node.attr in _SHAPE_USES) or last_name(node) == "len":
+            uses.asks_shape = True
+            return True
+        if not (isinstance(node, ast.Subscript) and node.value is name):
+            return False
+        while isinstance(outer := parents[node], ast.Subscript) and outer.value is node:
+            if indexing.parse(self.subject, outer).base is not name:
+                break
+            node = outer
+        indexed = indexing.parse(self.subject, node)
+        rows = [part for part in indexed.parts if part.dim in self.dims]
+        if len(rows) != len(self.dims) or any(part.kind != self.kind for part in rows):
+            return False
+        if not self.subject.is_pure(node.slice) or any(
+            part.kind not in ("all", "int", "slice") for part in indexed.parts
+        ):
+            return False
+        if site := self.stores.get(node):
+            uses.stores[site] = node
+            return len(indexed.selecting) == len(rows)
+        uses.reads.append(node)
+        in_target = any(outer in self.stores for outer in self.subject.ancestors(node))
+        same_end = all((part.dim >= 0) == (self.dims[0] >= 0) for part in indexed.selecting)
+        return isinstance(node.ctx, ast.Load) and self.kind == "int" and same_end and not in_target
+
+
+def _walk(statement: ast.stmt) -> Iterator[ast.AST]:
+    nodes = (node for node in ast.walk(statement) if isinstance(node, ast.stmt | ast.expr))
+    return iter(sorted(nodes, key=lambda node: (node.lineno, node.col_offset)))

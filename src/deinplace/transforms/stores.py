@@ -1,0 +1,156 @@
+"""`x[i] = v` becomes `x = x.select_scatter(v, 0, i)`, or another exact spelling."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from deinplace.records import Edit, Rule, Splice
+from deinplace.transforms import indexing, loops, methods
+from deinplace.transforms.augmented import as_binary
+from deinplace.transforms.scatters import Scatter
+from deinplace.transforms.sites import Rewrite, Site, edit, in_step
+from deinplace.transforms.syntax import VALUE, StatementRewriter, fill
+
+RULE = Rule(
+    "indexed-store",
+    "`x[i] = v` becomes `x = x.select_scatter(v, 0, i)`, `slice_scatter`, `index_put` or `masked_fill`.",
+    "A store overwrites the whole tensor as far as autograd can tell. The spellings compute the value only where it "
+    "is stored, so unlike `torch.where` they cannot give NaN gradients. Each copies the tensor, so in a loop, or "
+    "for many stores to one tensor, they are used only to cure an error.",
+    before="""\
+import torch.nn.functional as F
+
+
+def moments(x):
+    out = 2 * x
+    out[..., 1] = F.softplus(out[..., 1])
+    return out
+""",
+    after="""\
+import torch.nn.functional as F
+
+
+def moments(x):
+    out = 2 * x
+    out = out.select_scatter(F.softplus(out[..., 1]), -1, 1)
+    return out
+""",
+)
+
+MAX_SCATTERS = 6
+MAX_NESTING = 2
+
+
+class StoreToScatter(StatementRewriter):
+    """Assigns a template, filled with what the statement stored, to the tensor as a whole."""
+
+    def __init__(self, base: str, template: str) -> None:
+        super().__init__()
+        self.base, self.template = base, template
+
+    def _assignment(self, value: cst.BaseExpression) -> cst.Assign:
+        target = cst.parse_expression(self.base)
+        assert isinstance(target, cst.BaseAssignTargetExpression)
+        return cst.Assign([cst.AssignTarget(target)], fill(self.template, **{VALUE: value}))
+
+    def leave_Assign(self, original_node: cst.Assign, updated_node: cst.Assign) -> cst.Assign:
+        return self._assignment(updated_node.value)
+
+    def leave_AugAssign(self, original_node: cst.AugAssign, updated_node: cst.AugAssign) -> cst.Assign:
+        return self._assignment(as_binary(updated_node))
+
+    def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.Assign:
+        return self._assignment(updated_node.value)
+
+
+def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
+    stores = {site: target for site in sites if (target := indexing.written_part(site))}
+    tensors = {
+        site: (site.subject.parents[site.statement], ast.unparse(indexing.parse(site.subject, target).base))
+        for site, target in stores.items()
+    }
+    counts = Counter(tensors.values())
+    statements: dict[ast.stmt, list[Site]] = {}
+    for site in stores:
+        statements.setdefault(site.statement, []).append(site)
+    for together in statements.values():
+        crowded = any(counts[tensors[site]] > MAX_SCATTERS for site in together)
+        yield _rewrite({site: stores[site] for site in together}, crowded=crowded)
+
+
+def _rewrite(stores: dict[Site, ast.Subscript], *, crowded: bool) -> Rewrite:
+    sites = tuple(stores)
+    subject, statement = sites[0].subject, sites[0].statement
+    reason = "so many scatters would be slower, and harder to read" if crowded else ""
+    for site, target in stores.items():
+        indexed = indexing.parse(subject, target)
+        if not site.rewritable or site.facts.unbound:
+            return Rewrite(sites, reason="no single reference could take the new tensor")
+        if not subject.is_pure(target) or "\n" in subject.text(target):
+            return Rewrite(sites, reason="its index would be evaluated twice, or out of order")
+        if indexing.overlaps_itself(site, target, getattr(statement, "value", None)):
+            return Rewrite(sites, reason="it may read entries that it has just written")
+        if loops.filling(site, indexed.base):
+            reason = loops.WOULD_COPY
+        elif len(indexed.selecting) - max(len(indexed.advanced) - 1, 0) > MAX_NESTING:
+            reason = "its functional form would nest too many scatters"
+    is_plain = not isinstance(statement, ast.Assign) or statement.targets == [*stores.values()][:1]
+    spell = _single if is_plain else _unpacked
+    candidates = tuple(spell(stores, only_to_cure=bool(reason)))
+    return Rewrite(sites, candidates, reason or "it has no exact out-of-place form")
+
+
+def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterator[Edit]:
+    ((site, target),) = stores.items()
+    statement, inner, doubt = site.statement, [], ""
+    value = statement.value if isinstance(statement, ast.Assign) else None
+    computed = value is None
+    if isinstance(statement, ast.Expr):
+        if form := methods.functional(site):
+            inner, doubt = form.splices, form.doubt
+        else:
+            return
+    elif not isinstance(statement, ast.Assign | ast.AugAssign):
+        return
+    scatter = Scatter(site, target, value, computed=computed)
+    if computed and scatter.indexed.advanced and isinstance(statement, ast.Expr):
+        return  # the call writes to a copy
+    for template, own_doubt in scatter.spellings():
+        splices = [Splice(*site.code.span(statement), StoreToScatter(scatter.base, template)), *inner]
+        uses_torch = f"{scatter.torch}." in template or any(f"{scatter.torch}." in str(s.replacement) for s in inner)
+        yield edit([site], splices, own_doubt, doubt, uses_torch=uses_torch, only_to_cure=only_to_cure)
+
+
+def _unpacked(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterator[Edit]:
+    """`x[i], y = f()`: all values are computed first, then each store follows on a line of its own."""
+    first = next(iter(stores))
+    subject, code, statement = first.subject, first.code, first.statement
+    assert isinstance(statement, ast.Assign)
+    targets = [part for target in statement.targets for part in getattr(target, "elts", [target])]
+    names = {part.id for part in targets if isinstance(part, ast.Name)}
+    used = {part.id for target in stores.values() for part in ast.walk(target) if isinstance(part, ast.Name)}
+    if names & used or not all(isinstance(part, ast.Name) or part in stores.values() for part in targets):
+        return
+    values = statement.value.elts if isinstance(statement.value, ast.Tuple) else []
+    temporaries: list[str] = []
+    options = []
+    for site, target in stores.items():
+        value = values[targets.index(target)] if len(values) == len(targets) else None
+        scatter = Scatter(site, target, value, computed=False)
+        stem = scatter.base.rpartition(".")[2] if scatter.base.replace(".", "").isidentifier() else "value"
+        temporaries.append(subject.new_name(target, f"new_{stem}", f"other_{stem}", taken=temporaries))
+        options.append([(scatter.base, spelling) for spelling in scatter.spellings()])
+    for chosen in in_step(options):
+        lines = [
+            f"{base} = {spelling.template.replace(VALUE, name)}"
+            for name, (base, spelling) in zip(temporaries, chosen, strict=True)
+        ]
+        splices = [Splice(*code.span(target), name) for target, name in zip(stores.values(), temporaries, strict=True)]
+        splices.append(subject.after(statement, lines))
+        doubts = [spelling.doubt for _, spelling in chosen]
+        uses_torch = any(f"{subject.names.torch[0]}." in line for line in lines)
+        yield edit(list(stores), splices, *doubts, uses_torch=uses_torch, only_to_cure=only_to_cure)
