@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from deinplace.pipeline.rules import all_rules
+from deinplace.pipeline.rules import RULES
 from deinplace.report.reference import explanation
 
 PAGE = Path(__file__).parents[1] / "docs" / "rules.md"
@@ -20,7 +20,7 @@ INTRODUCTION = """\
 
 
 def page() -> str:
-    rules = all_rules().values()
+    rules = RULES.values()
     rows = "".join(f"| [{rule.name}](#{rule.name}) | {_cell(rule.summary)} |\n" for rule in rules)
     return "\n".join([INTRODUCTION + rows, *map(explanation, rules)])
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from cli.samples import GATE, RULE, repaired
 
-from deinplace.pipeline.rules import all_rules
+from deinplace.pipeline.rules import RULES
 
 
 def flagged(workspace, *arguments):
@@ -26,7 +26,7 @@ def test_exclusions_add_up_and_yield_to_a_named_file(workspace):
 
 def test_rules_come_from_the_command_before_the_configuration(workspace):
     workspace.add("a.py", GATE)
-    other = next(name for name in all_rules() if name != RULE)
+    other = next(name for name in RULES if name != RULE)
     workspace.add("pyproject.toml", f'[tool.deinplace]\nselect = ["{other}"]')
     assert flagged(workspace) == []
     assert flagged(workspace, "--select", f"{other},{RULE}") == ["a.py"]

@@ -17,14 +17,13 @@ def explain(
     Example:
       deinplace explain augmented-assignment
     """
-    from deinplace.pipeline.rules import all_rules
+    from deinplace.pipeline.rules import RULES
     from deinplace.project.config import require_rules
     from deinplace.report.reference import explanation
 
-    rules = all_rules()
     if rule is None:
-        width = max(map(len, rules))
-        terminal.show("".join(f"{name:{width}}  {each.summary}\n" for name, each in rules.items()), sys.stdout)
+        width = max(map(len, RULES))
+        terminal.show("".join(f"{name:{width}}  {each.summary}\n" for name, each in RULES.items()), sys.stdout)
     else:
-        require_rules([rule], rules)
-        terminal.show(explanation(rules[rule]), sys.stdout)
+        require_rules([rule], RULES)
+        terminal.show(explanation(RULES[rule]), sys.stdout)

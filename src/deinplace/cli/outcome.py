@@ -37,7 +37,7 @@ class Presentation:
 
 def run_and_present(request: Request, presentation: Presentation) -> Outcome:
     from deinplace.pipeline import run
-    from deinplace.pipeline.rules import all_rules
+    from deinplace.pipeline.rules import RULES
     from deinplace.report.diff import patch
 
     for _, path in presentation.saved_reports:
@@ -55,11 +55,11 @@ def run_and_present(request: Request, presentation: Presentation) -> Outcome:
     else:
         stream = sys.stdout
     if not presentation.output and not (presentation.quiet and stream is sys.stderr):
-        terminal.show(render(outcome, presentation.form, all_rules(), verbose=presentation.verbose), stream)
+        terminal.show(render(outcome, presentation.form, RULES, verbose=presentation.verbose), stream)
     for file in outcome.failures:
         terminal.complain(f"{shown(file.path)}: {file.error}")
     if not presentation.quiet:
         terminal.tell(summary(outcome))
     for form, path in presentation.saved_reports:
-        terminal.save(render(outcome, form, all_rules(), verbose=presentation.verbose), path)
+        terminal.save(render(outcome, form, RULES, verbose=presentation.verbose), path)
     return outcome

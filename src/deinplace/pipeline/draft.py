@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from deinplace.pipeline.decision import Decision
-from deinplace.pipeline.rules import all_rules
+from deinplace.pipeline.rules import RULES
 from deinplace.project import Project
 from deinplace.project.config import Settings
 from deinplace.project.errors import TOO_DEEP, InputError
@@ -32,7 +32,7 @@ class Draft:
     ) -> None:
         self.source = project.source(path)
         self.code = project.parsed(path, self.source)
-        self._suppressions = Suppressions(self.source, all_rules())
+        self._suppressions = Suppressions(self.source, RULES)
         self.proposals = [
             self._restricted(proposal)
             for proposal in propose(self.code)

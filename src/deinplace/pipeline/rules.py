@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from deinplace.records import Rule
 
 
-@cache
-def all_rules() -> dict[str, Rule]:
-    from deinplace.transforms import catalog
-    from deinplace.transforms.legacy import catalog as legacy_catalog
+class _Rules(Mapping[str, Rule]):
+    """Imports the rules' modules on first use. Most runs name no rule, and a cached one needs none."""
 
-    return {**catalog.RULES, **legacy_catalog.RULES}
+    def __getitem__(self, name: str) -> Rule:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Rule]:
+        from deinplace.transforms import catalog
+        from deinplace.transforms.legacy import catalog as legacy_catalog
+
+        return {**catalog.RULES, **legacy_catalog.RULES}
+
+
+RULES = _Rules()

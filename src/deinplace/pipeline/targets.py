@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from deinplace.pipeline.request import Request
-from deinplace.pipeline.rules import all_rules
+from deinplace.pipeline.rules import RULES
 from deinplace.project import Project
 from deinplace.project.config import Settings, read_settings, require_rules
 from deinplace.project.discovery import changed_since, matcher, resolve_named
@@ -28,7 +28,7 @@ class Target:
 
 def find_targets(request: Request) -> tuple[list[Target], list[FileResult]]:
     """The projects to work on, and the paths that cannot be used. Raises `InputError` for a bad option."""
-    require_rules([*request.overrides.get("select", ()), *request.overrides.get("ignore", ())], all_rules())
+    require_rules([*request.overrides.get("select", ()), *request.overrides.get("ignore", ())], RULES)
     failures = []
     by_root: dict[Path, list[Path]] = {}
     for given in request.paths:
@@ -42,7 +42,7 @@ def find_targets(request: Request) -> tuple[list[Target], list[FileResult]]:
     for root in sorted(by_root, reverse=True):  # a file in two projects goes to the inner one
         configuration = root / "pyproject.toml"
         try:
-            configured = Settings() if request.isolated else read_settings(configuration, all_rules())
+            configured = Settings() if request.isolated else read_settings(configuration, RULES)
         except InputError as error:
             failures.append(FileResult(configuration, error=str(error)))
             continue

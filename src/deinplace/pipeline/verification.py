@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from deinplace.pipeline.rules import all_rules
+from deinplace.pipeline.rules import RULES
 from deinplace.project import Project
 from deinplace.project.config import Settings, read_settings
 from deinplace.project.discovery import resolve_named
@@ -42,7 +42,7 @@ def compare(old: Path, new: Path, overrides: Mapping[str, Any]) -> list[Comparis
         raise InputError("OLD and NEW must be two files or two folders")
     configuration = find_root(new) / "pyproject.toml"
     try:
-        settings = replace(read_settings(configuration, all_rules()), **overrides)
+        settings = replace(read_settings(configuration, RULES), **overrides)
     except InputError as error:
         raise InputError(f"{configuration}: {error}") from error
     with started(verify_settings(settings)) as verifier:
