@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from deinplace.environment import default_interpreters
 from deinplace.verify.settings import VerifyError
 from deinplace.verify.worker.messages import Activity, Refusal, decode, encode
 
@@ -62,7 +63,7 @@ class Worker:
 
 class Server:
     def __init__(self, python: Path | None) -> None:
-        self._untried = [Path(shutil.which(python) or python).absolute()] if python else _default_interpreters()
+        self._untried = [Path(shutil.which(python) or python).absolute()] if python else default_interpreters()
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._ready = self._closed = False
@@ -167,10 +168,3 @@ class Server:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             control.close()
-
-
-def _default_interpreters() -> list[Path]:
-    """That of the active environment, and our own in case that one has no torch."""
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    python = Path(active or sys.prefix, "bin", "python")
-    return [python, Path(sys.executable)] if active and python.exists() else [Path(sys.executable)]

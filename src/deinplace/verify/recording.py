@@ -28,10 +28,10 @@ def record(command: str, python: Path, root: Path, folder: str) -> None:
     }
     try:
         words = shlex.split(command) or [""]
-        words = [str(python), *words] if words[0].endswith(".py") else words
+        words = [str(python), *words] if words[0].endswith(".py") or words[0] == "-m" else words
         # Its output joins our progress on stderr: stdout is for the patch alone.
         status = subprocess.run(words, env=environment, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode
     except (OSError, ValueError) as error:
         raise VerifyError(f"cannot run `{command}`: {error}") from None
-    if status and not any(Path(folder).glob("*.call")):
-        raise VerifyError(f"`{command}` exited with status {status} before it called any function of the project")
+    if status and not Path(folder, "started").exists():
+        raise VerifyError(f"`{command}` exited with status {status} before it ran any code of the project")

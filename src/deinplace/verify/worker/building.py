@@ -17,6 +17,7 @@ import torch
 from torch import nn
 
 from . import shims
+from .modules import Stub
 from .recipes import BINARY, COUNT, FROZEN, INDEX, MASK, ORDER, POSITIVE, SEQUENCES, TENSORS, UNIT, Place, Setting, Spec
 from .tracer import ELEMENT_WORK, TooLarge
 from . import tracer
@@ -63,7 +64,8 @@ class AnyLayer(nn.Module):
 def resolve(world: World, reference: tuple[str, str]) -> Any:
     home, name = reference
     module = world.module(home) if os.path.isabs(home) else importlib.import_module(home)
-    return functools.reduce(getattr, name.split("."), module)
+    found = functools.reduce(getattr, name.split("."), module)
+    return found() if isinstance(found, Stub) else found  # which says why it is missing
 
 
 class Builder:

@@ -44,8 +44,9 @@ class Project:
                 self.nodes.setdefault(Member(path, node.name, method), []).append(inner)
         elif isinstance(node, FUNCTIONS):
             self.nodes[Member(path, node.name)] = [node]
-        elif not isinstance(node, IMPORTS):
-            self.nodes.setdefault(Member(path, SCRIPT), []).append(node)
+        else:
+            if not isinstance(node, IMPORTS):
+                self.nodes.setdefault(Member(path, SCRIPT), []).append(node)
             for name in (
                 () if is_main_guard(node) else {n for s in statements([node], nested=False) for n in assigned(s)}
             ):

@@ -20,7 +20,7 @@ from . import tracer
 MEMORY_BYTES = 4 << 30
 FILE_BYTES = 256 << 20
 TICK_S = 0.25
-IDLE_LIMIT_S = 10.0
+IDLE_LIMIT_S = 5.0
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 CHANGES_FILES = {

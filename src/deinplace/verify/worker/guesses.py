@@ -46,7 +46,7 @@ BY_NAME: list[tuple[str, list[Spec]]] = [
     (r"\w*names|keys", [sequence(map(const, "abcd"))]),
     (r"\w*(name|mode|kind|type|prefix)", [const("a")]),
     (r"\w*shape", [sequence([size(SIDE)] * n, "tuple") for n in (1, 2, 3)]),
-    (r"(n|num|nb|max)_\w+|\w*(size|dim|channels|chs|planes|width|height|length|len|steps|epochs?|count)|[nkhw]|horizon", [size(SIDE)]),
+    (r"(n|num|nb|max)_\w+|\w*(size|dim|channels|chs|planes|width|height|length|len|steps|epochs?|count)|[nk]|horizon", [size(SIDE)]),
     (r"step|idx|index|i|j|t|pos|start|offset|label", [const(1)]),
 ]  # fmt: skip
 MASK_NAME = re.compile(r"\w*mask\w*|(is|has)_\w+|valid|done|keep|visible|active|absent")
@@ -127,8 +127,13 @@ class Guesser:
         for position, (each, (key, spec)) in enumerate(zip(listed, parts)):
             if spec.kind not in (FLOAT, MASK, INDEX) or self._shape(each, usage := self._usage(each, owner)):
                 continue
-            if key == first and layer and not any(self._usage(other, owner).layer for other in listed):
-                floats[0] = _taken_by(layer, usage)
+            if (
+                key == first
+                and layer
+                and usage.roles != {"iterated"}
+                and not any(self._usage(other, owner).layer for other in listed)
+            ):
+                floats[0] = taken_by(layer, usage)
                 parts[position] = key, floats[0]
             elif floats and key != first:  # a mask or a label has one entry for each vector
                 shape = floats[0].value if spec.kind == FLOAT else floats[0].value[:-1]
@@ -177,7 +182,7 @@ class Guesser:
         if parameter.key == "*":
             items = [size(SIDE) if constructing else Spec(FLOAT, (SIDE, SIDE))] * 2
             if not constructing and isinstance(owner, nn.Module) and (layer := first_layer(owner)):
-                items = [_taken_by(layer, Usage())] * 2
+                items = [taken_by(layer, Usage())] * 2
             guesses = [OMIT, sequence(items[:1]), sequence(items)]
             yield from guesses if constructing else [*guesses[1:], OMIT]
             return
@@ -257,8 +262,11 @@ class Guesser:
                 yield size(SIDE)
         if usage.items_unpacked:
             pair = [tensor] * usage.items_unpacked
-            yield sequence([sequence(pair, "tuple")] * 2)
-            yield sequence(sequence((const((n + k) % 3) for k in range(len(pair))), "tuple") for n in range(SIDE))
+            numbers = sequence(sequence((const((n + k) % 3) for k in range(len(pair))), "tuple") for n in range(SIDE))
+            yield numbers if "integers" in roles else sequence([sequence(pair, "tuple")] * 2)
+            yield numbers
+        elif "integers" in roles:
+            yield INTEGERS
         if (is_list or "list" in roles or usage.unpacked) and tensor.kind == FLOAT:
             yield sequence([tensor] * (usage.unpacked or 2), "tuple" if usage.unpacked else "list")
         yield tensor
@@ -272,15 +280,17 @@ class Guesser:
         """None if nothing says what the rank is."""
         if written := documented(parameter.function, parameter.name):
             return written[0]
+        if usage.item_layer:
+            return (SIDE, *taken_by(usage.item_layer, Usage()).value)
         if usage.layer:
-            return tuple(_taken_by(usage.layer, usage).value)
+            return tuple(taken_by(usage.layer, usage).value)
         return _at_least((SIDE,) * usage.rank, usage) if usage.rank else None
 
     def _tensor(self, parameter: Parameter, usage: Usage) -> Spec:
         name, written = parameter.name.lower(), documented(parameter.function, parameter.name)
         shape = self._shape(parameter, usage) or _at_least((SIDE, SIDE), usage)
         if usage.layer and not written:
-            return _taken_by(usage.layer, usage)
+            return taken_by(usage.layer, usage)
         if (
             "mask" in usage.roles
             or MASK_NAME.fullmatch(name)
@@ -341,7 +351,7 @@ def _at_least(shape: tuple[int, ...], usage: Usage) -> tuple[int, ...]:
     return tuple(lengths)
 
 
-def _taken_by(layer: nn.Module, usage: Usage) -> Spec:
+def taken_by(layer: nn.Module, usage: Usage) -> Spec:
     """An input that a standard layer accepts."""
     if isinstance(layer, (nn.Embedding, nn.EmbeddingBag)):
         return Spec(INDEX, (SIDE,) * (usage.rank or 2))

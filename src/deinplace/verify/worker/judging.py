@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from . import tracer
 from .differences import Gap, gaps, has_gradients, is_informative
 from .modules import describe
-from .observing import ARGUMENT
+from .observing import ARGUMENT, GRADIENT, RESULT, STATE
 from .recipes import Scenario
 from .running import Limits, Run, execute
 from .world import World
@@ -61,11 +61,11 @@ def judge(old_world: World, new_world: World, scenario: Scenario, old: Behaviour
 
 
 def _compare(old_world: World, scenario: Scenario, old: Behaviour, new: Behaviour, judgement: Judgement) -> None:
-    found = list(gaps(old.run.values, new.run.values))
+    found = sorted(gaps(old.run.values, new.run.values), key=lambda gap: gap.label.startswith((GRADIENT, STATE)))
     if scenario.helper and any(ARGUMENT in gap.label and not gap.tolerated for gap in found):
         # The arguments are part of the loss, so gradients cannot be compared either.
         judgement.doubt = "it changes what a helper does to its arguments, and no caller of the helper could be run"
-        found = [gap for gap in found if gap.label.startswith("the result") and gap.size < float("inf")]
+        found = [gap for gap in found if gap.label.startswith(RESULT) and gap.size < float("inf")]
     serious = [gap for gap in found if not gap.tolerated]
     noise = _noise(old_world, scenario, old) if serious else {}
     for gap in serious:

@@ -6,7 +6,7 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .messages import Span
 from .probes import ARM, FLAG, LIVELY, MADE, arms, probe
@@ -38,6 +38,8 @@ class Need:
     lack: str = "did not run"
     only_after: str = ""
     """A probe without which there is no such need."""
+    optional: bool = False
+    """It only steers the search."""
 
     def met(self, hits: Set[str]) -> bool:
         return not self.probes.isdisjoint(hits) or bool(self.only_after and self.only_after not in hits)
@@ -71,6 +73,15 @@ class Needs:
         if scope is None and not isinstance(statement, DEFINITIONS):
             return [Need(source.path, line, frozenset([probe(source.path, statement)]))]
         return list(self._of_statement(source, statement, scope))
+
+    def near(self, source: Source, line: int) -> list[Need]:
+        """For an insertion or an import, where the original has nothing that must run."""
+        imports = [
+            node for node in source.tree.body if isinstance(node, IMPORTS) and node.lineno <= line <= last_line(node)
+        ]
+        readers = frozenset(self._readers({name for node in imports for name in assigned(node)}))
+        needs = [Need(source.path, line, readers)] if imports else self.of_line(source, line)
+        return [replace(need, optional=True) for need in needs if need.probes]
 
     def _of_statement(self, source: Source, node: ast.stmt, scope: ast.stmt | None) -> Iterator[Need]:
         def need(probes: Iterable[str], lack: str = Need.lack) -> Need:

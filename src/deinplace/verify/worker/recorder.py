@@ -6,6 +6,7 @@ import inspect
 import io
 import itertools
 import os
+import pathlib
 import pickle
 import sys
 import threading
@@ -111,8 +112,12 @@ def install(root: str, folder: str) -> None:
     def watch(frame: types.FrameType, event: str, argument: object) -> None:
         code = frame.f_code
         if code not in left:
-            plain = code.co_name.isidentifier() and code.co_flags & inspect.CO_OPTIMIZED
-            left[code] = CALLS_OF_EACH if plain and is_own(os.path.realpath(code.co_filename)) else 0
+            own = not code.co_filename.startswith("<") and is_own(os.path.realpath(code.co_filename))
+            left[code] = (
+                CALLS_OF_EACH if own and code.co_name.isidentifier() and code.co_flags & inspect.CO_OPTIMIZED else 0
+            )
+            if own:
+                pathlib.Path(folder, "started").touch()
         if not left[code]:
             return
         try:

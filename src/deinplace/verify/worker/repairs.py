@@ -9,9 +9,10 @@ import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import torch
 from . import tracer
 from .building import resolve
-from .guesses import SIDE, Guesser, callee, parameters
+from .guesses import SIDE, Guesser, callee, parameters, taken_by
 from .recipes import (
     BINARY,
     COUNT,
@@ -34,7 +35,7 @@ from .recipes import (
     size,
 )
 from .running import Run
-from .usage import definition, feeding, names_at
+from .usage import STANDARD_LAYERS, Usage, definition, feeding, names_at
 from .world import World
 
 LONGEST = 4096
@@ -48,7 +49,7 @@ KINDS_BY_MESSAGE = [
     (r"Float|floating|float", [FLOAT]),
     (r"out of (range|bounds)|smaller than", [BINARY, COUNT, ORDER]),
 ]
-ABOUT_RANK = re.compile(r"[Dd]imensions? |\d-?[dD]\b|unpack|too many|dims|matri(x|ces)|0-dim|tuple index|unsized")
+ABOUT_RANK = re.compile(r"Dimension |dimensions|\d-?[dD]\b|unpack|too many|dims|matri(x|ces)|0-dim|tuple index|unsized")
 ASKS_FOR_ONE = re.compile(r"to have 1 channels|and 1x\d|[Ee]xpected 1\b(?!D)|contain 1 elements|== 1\b")
 ABOUT_TYPE = re.compile(r"TypeError|AttributeError|KeyError|NotImplemented|[Uu]n(known|supported)|Invalid|ambiguous")
 TOO_SMALL = re.compile(r"too small|can't be greater|smaller than|more than 1 value|out of (range|bounds)|Padding size")
@@ -85,6 +86,7 @@ class Repairs:
         tensors = [(place, spec) for place, spec in parts if spec.kind in TENSORS]
         about_type, about_rank = ABOUT_TYPE.search(self._message), ABOUT_RANK.search(self._message)
         yield from self._supplied()
+        yield from self._for_layer(tensors)
         yield from self._kinds(tensors[:4])
         if about_type:
             yield from self._other_guesses(suspects[:3], 5)
@@ -104,6 +106,7 @@ class Repairs:
         recipe, ordered = self._recipe, []
         target = dict(recipe.parts).get(TARGET)
         names: set[str] = set()
+        near: list[str] = []
         if target is None or self._built is not None:
             keys = [key for key, _ in recipe.parts if key != TARGET]
             function = callee(self._built, recipe.value) if target and recipe.value is not None else None
@@ -115,9 +118,11 @@ class Repairs:
             near = self._feeding(made.__init__ if isinstance(made, type) else made, names)
             ordered += [(TARGET, key) for key in _sorted_by([key for key, _ in target.parts], near)]
         named = set(re.findall(r"\w+", self._message))
-        return sorted(
-            ordered, key=lambda place: (recipe.at(place).kind == "omit") and place[-1].lstrip("=") not in named
-        )
+        if "NoneType" in named:  # something was built only for an argument that is left out
+            return sorted(
+                ordered, key=lambda place: recipe.at(place).kind != "omit" or place[-1].lstrip("=") not in near
+            )
+        return sorted(ordered, key=lambda place: recipe.at(place).kind == "omit" and place[-1].lstrip("=") not in named)
 
     def _feeding(self, function: Any, otherwise: set[str]) -> list[str]:
         node = definition(self._world.sources, function)
@@ -143,6 +148,14 @@ class Repairs:
                 else:
                     guesses = self._guesser.named(name, constructing=self._built is None or spec.kind == "config")
                 yield from (self._recipe.put((*place, name), guess) for guess in guesses[:2])
+
+    def _for_layer(self, tensors: list[tuple[Place, Spec]]) -> Iterator[Spec]:
+        """Where a standard layer refused something of an argument's shape, gives it what it takes."""
+        for frame, _ in traceback.walk_tb(self._error and self._error.__traceback__):
+            layer, given = frame.f_locals.get("self"), frame.f_locals.get("input")
+            if isinstance(layer, STANDARD_LAYERS) and isinstance(given, torch.Tensor):
+                same = (place for place, spec in tensors if spec.value == given.shape)
+                yield from (self._recipe.put(place, taken_by(layer, Usage())) for place in same)
 
     def _kinds(self, tensors: list[tuple[Place, Spec]]) -> Iterator[Spec]:
         for pattern, kinds in KINDS_BY_MESSAGE:

@@ -20,6 +20,8 @@ from .repairs import NotFinite, Repairs
 from .running import Limits, Run, execute
 from .world import World
 
+COSTLY = 5e4
+"""An attempt counts once more for each such amount of work."""
 FATIGUE = 0.04
 """How much of a statement's worth of progress an attempt loses with each repair of it that fails."""
 
@@ -55,7 +57,11 @@ class Searcher:
     limits: Limits
     strict_lines: frozenset[int] = frozenset()
     obstacle: BaseException | None = field(default=None, init=False)
-    """The error of the attempt that got furthest."""
+    """The first error in the statement that no attempt got past."""
+    _obstacle_rank: int = field(default=-1, init=False)
+    best: Spec | None = field(default=None, init=False)
+    made: Spec | None = field(default=None, init=False)
+    """The last target that could be built."""
     watch: Callable[[], contextlib.AbstractContextManager[object]] = field(default=contextlib.nullcontext, init=False)
     _tolerant: bool = field(default=False, init=False)
     _last: tuple[str, Run] | None = field(default=None, init=False)
@@ -73,44 +79,50 @@ class Searcher:
             recipe = recipe._replace(parts=(*recipe.parts, *arguments))
         return recipe, self._forward(recipe, budget)
 
-    def solve(self, start: Spec, budget: Budget) -> tuple[Spec, Run] | None:
+    def solve(self, start: Spec, budget: Budget, patience: int) -> tuple[Spec, Run] | None:
         """A length of 1 broadcasts, and so gets past many errors without being what the code is for. It comes last."""
-        for with_ones in (False, True):
-            share = budget if with_ones else budget.share(0.7 * budget.work)
-            if found := self.climb(start, share, functools.partial(Repairs, self.world, self.guesser, with_ones)):
+        for with_ones in (False, True) if patience > 20 else (False,):
+            repairs = functools.partial(Repairs, self.world, self.guesser, with_ones)
+            if found := self.climb(start, budget, repairs, patience // (1 + with_ones)):
                 return found
             if isinstance(self.obstacle, tracer.Stopped):
                 break
         return None
 
     def climb(
-        self, start: Spec, budget: Budget, repairs: Callable[[Spec, Run], Iterable[Spec]]
+        self, start: Spec, budget: Budget, repairs: Callable[[Spec, Run], Iterable[Spec]], patience: int
     ) -> tuple[Spec, Run] | None:
+        """Gives up after `patience` attempts in a row that get no further."""
         tried: set[str] = set()
         failures: set[tuple[float, str]] = set()
-        queue: list[tuple[float, int, Iterator[Spec]]] = [(0.0, 0, iter([start]))]
-        order, furthest = itertools.count(1), -1.0
-        while queue and budget:
-            priority, _, candidates = heapq.heappop(queue)
+        queue: list[tuple[float, int, float, Iterator[Spec]]] = [(0.0, 0, -1.0, iter([start]))]
+        order, furthest, stale = itertools.count(1), -1.0, 0
+        while queue and budget and stale <= patience:
+            priority, _, reached, candidates = heapq.heappop(queue)
             candidate = next((each for each in candidates if repr(each) not in tried), None)
             if candidate is None:
                 continue
-            heapq.heappush(queue, (priority + FATIGUE, next(order), candidates))
+            heapq.heappush(queue, (priority + FATIGUE, next(order), reached, candidates))
             tried.add(repr(candidate))
             recipe, run = self.attempt(candidate, budget)
             if run.error is None:
                 return recipe, run
             tried.add(repr(recipe))
             progress = _progress(run)
+            stale = 0 if progress > furthest + 0.02 else stale + 1 + int(run.trace.work / COSTLY)
             if progress > furthest:
-                furthest, self.obstacle = progress, run.error
+                furthest, self.best = progress, recipe
+            if _statements(run) > self._obstacle_rank or (isinstance(self.obstacle, tracer.TooLarge) and progress):
+                self._obstacle_rank, self.obstacle = _statements(run), run.error
             if type(run.error) is not tracer.Stopped and (failure := (progress, describe(run.error))) not in failures:
                 # The same complaint with other numbers is worth less each time.
                 pattern = re.sub(r"\d+", "", failure[1])
                 repeats = sum(seen == progress and re.sub(r"\d+", "", text) == pattern for seen, text in failures)
                 failures.add(failure)
                 more = iter(repairs(recipe, run))
-                heapq.heappush(queue, (0.15 * repeats - progress, next(order), more))
+                # Without progress, an attempt waits behind the other repairs of its parent.
+                waiting = max(priority + 3 * FATIGUE, -progress) if progress < reached + 0.02 else -progress
+                heapq.heappush(queue, (waiting + 0.15 * repeats, next(order), progress, more))
         return None
 
     def _forward(self, recipe: Spec, budget: Budget) -> Run:
@@ -135,6 +147,7 @@ class Searcher:
                 reuse = None
             else:
                 break
+        self.made = self.made if run.built is None else recipe.at((TARGET,))
         self._last = (target, run) if run.built is not None and (run.error or recipe.value is None) else None
         if isinstance(run.error, (tracer.TimedOut, MemoryError)):
             budget.exhaust()
@@ -159,13 +172,11 @@ def _progress(run: Run) -> float:
     frames = [frame for frame, _ in traceback.walk_tb(run.error and run.error.__traceback__)]
     own = [frame for frame in frames if "__hit__" in frame.f_code.co_names]
     within = sum(0.5 ** (depth + 1) * frame.f_lasti / len(frame.f_code.co_code) for depth, frame in enumerate(own))
-    statements = sum(name.endswith(":hit") for name in run.trace.hits)
     if isinstance(run.error, tracer.TooLarge):
         return 0.0
-    return (
-        statements
-        + min(len(run.trace.finished), 12)
-        + 8 * within * 0.5
-        + 3 * (run.built is not None)
-        + isinstance(run.error, NotFinite)
-    )
+    stages = 3 * (run.built is not None) + isinstance(run.error, NotFinite)
+    return _statements(run) + min(len(run.trace.finished), 12) + 4 * within + stages
+
+
+def _statements(run: Run) -> int:
+    return sum(name.endswith(":hit") for name in run.trace.hits)

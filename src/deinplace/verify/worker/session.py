@@ -12,12 +12,14 @@ from dataclasses import dataclass, field
 import torch
 
 from . import reference, shims, tracer
+from .branches import Branches
 from .entries import Project
 from .judging import Behaviour, behaviour, judge
 from .messages import Change, Evidence, Found, Job, Outcome, Rewrite
 from .modules import describe
 from .needs import Need, Needs, extra_probes
-from .planner import Plan, Planner
+from .plan import Goals, Plan
+from .planner import Planner
 from .recipes import Scenario
 from .sources import Source, Sources
 from .syntax import last_line, statements
@@ -83,18 +85,15 @@ class Session:
         if not self._failure:
             involved = [own for change, own in zip(job.changes, self._needs) if not _is_simple(sources[0], change, job)]
             simple = set(needs).difference(*involved)
-            Planner(job, self._old, self._project, self._plan, simple, self._announce).cover(needs)
+            goals = Goals(self._plan, needs, simple, Branches(self._project, self._sources), job.patient)
+            Planner(job, self._old, self._project, goals, self._announce).cover()
         return Found(pickle.dumps(self._plan), self._libraries())
 
     def _original_needs(self, finder: Needs, change: Change) -> list[Need]:
         source = self._sources[self._job.path]
         needs = finder.of_spans(source, change.old, change.layer_flag)
-        if not needs and not change.lines:  # an insertion: the search should come near it
-            needs = [
-                Need(n.path, n.line, n.probes, only_after="never")
-                for start, _ in change.old
-                for n in finder.of_line(source, source.line_at(start))
-            ]
+        if not needs and not change.lines:
+            needs = [need for start, _ in change.old for need in finder.near(source, source.line_at(start))]
         for path, line in change.lines:
             needs += (
                 finder.of_line(self._sources[path], line) if path in self._watched else [Need(path, line, frozenset())]
@@ -228,7 +227,7 @@ class Session:
         return Outcome(evidence, first_difference, frozenset(raising), missing)
 
     def _unmet(self, needs: Sequence[Need], hits: set[str], tally: Tally, original: bool) -> str:
-        need = next((need for need in needs if not need.met(hits)), None)
+        need = next((need for need in needs if not (need.optional or need.met(hits))), None)
         if need is None:
             return ""
         if tally.doubt:

@@ -44,7 +44,7 @@ class Survey:
         """For each class or factory, the smallest construction that took each path."""
         self._done: set[Member] = set()
 
-    def next_factory(self, factories: list[Member], wanted: set[str]) -> Member | None:
+    def next_factory(self, factories: list[Member], wanted: set[str], most: int) -> Member | None:
         """The one that mentions most of the `wanted` words and is least like those before, or else looks smallest."""
         known = {word for member in self._done for word in self._words(member)}
 
@@ -53,11 +53,13 @@ class Survey:
             looks = bool(SMALL.search(member.name)) - bool(LARGE.search(member.name))
             return 4 * len(novel & wanted) + (min(len(novel), 3) * 0.5 if self._done else 0) + 2 * looks
 
-        return max((member for member in factories if member not in self._done), key=promise, default=None)
+        left = [member for member in factories if member not in self._done and len(self._done) < most]
+        return max(left, key=promise, default=None)
 
-    def build(self, factory: Member, budget: Budget) -> None:
+    def build(self, factory: Member, budget: Budget, skip: bool) -> None:
         self._done.add(factory)
-        self.measure(Spec("make", factory[:2]), budget)
+        if not skip:
+            self.measure(Spec("make", factory[:2]), budget)
 
     def measure(self, make: Spec, budget: Budget) -> Sample | None:
         """Builds something, and notes it and the constructions inside it."""

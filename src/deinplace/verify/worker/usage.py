@@ -23,6 +23,10 @@ INDEX_ARGUMENT = {
     **{name + end: 1 for end in ("", "_") for name in
        ("gather", "scatter", "scatter_add", "index_add", "index_copy", "index_select", "index_fill")},
 }  # fmt: skip
+STANDARD_LAYERS = (
+    nn.Linear, nn.modules.conv._ConvNd, nn.modules.batchnorm._NormBase, nn.Embedding, nn.EmbeddingBag, nn.RNNBase,
+    nn.RNNCellBase, nn.LayerNorm, nn.GroupNorm, nn.MultiheadAttention,
+)  # fmt: skip
 MASK_FIRST = ("masked_fill", "masked_fill_", "masked_select", "masked_scatter", "masked_scatter_", "where")
 TAKES_SIZES = re.compile(
     r"range|arange|eye|(new_)?(zeros|ones|empty|rand|randn)|view|reshape|repeat|expand|topk|Linear"
@@ -32,7 +36,7 @@ TAKES_SIZES = re.compile(
 @dataclass
 class Usage:
     roles: set[str] = field(default_factory=set)
-    """Any of `tensor`, `index`, `mask`, `count`, `flag`, `called`, `factory`, `iterated`, `list` and `mapping`."""
+    """Any of `tensor`, `index`, `mask`, `count`, `flag`, `called`, `factory`, `iterated`, `integers`, `list` and `mapping`."""
     attributes: dict[str, None] = field(default_factory=dict)
     keys: dict[str, None] = field(default_factory=dict)
     options: dict[Any, None] = field(default_factory=dict)
@@ -44,6 +48,7 @@ class Usage:
     items_unpacked: int = 0
     layer: nn.Module | None = None
     """The first layer with weights that it is given to."""
+    item_layer: nn.Module | None = None
 
 
 def definition(sources: Sources, function: Any) -> Function | None:
@@ -74,9 +79,7 @@ def _uses(function: ast.AST) -> tuple[dict[ast.AST, ast.AST], dict[str, list[ast
 
 
 def first_layer(layer: nn.Module) -> nn.Module | None:
-    kinds = (nn.Linear, nn.modules.conv._ConvNd, nn.modules.batchnorm._NormBase, nn.Embedding, nn.EmbeddingBag,
-             nn.RNNBase, nn.RNNCellBase, nn.LayerNorm, nn.GroupNorm, nn.MultiheadAttention)  # fmt: skip
-    return next((inner for inner in layer.modules() if isinstance(inner, kinds)), None)
+    return next((inner for inner in layer.modules() if isinstance(inner, STANDARD_LAYERS)), None)
 
 
 def usage_of(sources: Sources, function: Any, name: str, owner: Any) -> Usage:
@@ -142,7 +145,7 @@ class _Use:
             usage.options.update((value, None) for value in constants if isinstance(value, (str, int)))
         elif isinstance(parent, (ast.For, ast.comprehension)):
             usage.roles.add("iterated")
-            self._shape.items_unpacked = len(getattr(parent.target, "elts", ())) or usage.items_unpacked
+            self._items(parent.target)
         elif isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Invert):
             usage.roles.add("mask")
         elif isinstance(parent, (ast.If, ast.IfExp)) and parent.test is node:
@@ -214,7 +217,9 @@ class _Use:
             self._usage.roles.add("iterated")
             loop = self._parents[call]
             if name == "enumerate" and isinstance(loop, ast.For) and isinstance(loop.target, ast.Tuple):
-                self._shape.items_unpacked = len(getattr(loop.target.elts[-1], "elts", ()))
+                self._items(loop.target.elts[-1])
+            elif name == "zip" and isinstance(loop, ast.For) and position is not None:
+                self._items([*getattr(loop.target, "elts", ()), *[loop.target] * 9][position])
         elif name in ("cat", "stack") and position == 0:
             self._usage.roles.add("list")
         else:
@@ -246,6 +251,16 @@ class _Use:
             names = [each.arg for each in (*node.args.posonlyargs, *node.args.args) if each.arg != "self"]
             name = key if isinstance(key, str) else names[key] if key is not None and key < len(names) else ""
             self._reader.read(function, name, owner, self._depth - 1, self._same_shape)
+
+    def _items(self, target: ast.expr) -> None:
+        self._shape.items_unpacked = len(getattr(target, "elts", ()))
+        items = _Reader(self._reader._sources)
+        for name in mentions(ast.walk(target)) if self._depth else ():
+            items.read(self._function, name, self._owner, self._depth - 1, same_shape=True)
+        if items.usage.roles & {"subscript", "count"} and "tensor" not in items.usage.roles:
+            self._usage.roles.add("integers")
+        if items.usage.layer and not self._shape.items_unpacked:
+            self._shape.item_layer = items.usage.layer
 
     def _stored(self, target: ast.expr) -> None:
         if isinstance(target, ast.Tuple):

@@ -63,7 +63,7 @@ def uneven(searcher: Searcher, recipe: Spec, budget: Budget) -> Iterator[Spec]:
             yield from (_with_length(attempt, [slot], length) for slot in left[::-1])
             yield _with_length(attempt, [slot for slot in left if attempt.at(slot[0]).kind == "size"], length)
 
-        found = searcher.climb(_with_length(base, slots, length), budget.share(budget.work / 3), follow)
+        found = searcher.climb(_with_length(base, slots, length), budget, follow, patience=16)
         return found[0] if found else None
 
     def along(base: Spec, axis: int) -> list[Slot]:
@@ -133,6 +133,15 @@ def natural(searcher: Searcher, recipe: Spec, run: Run, fixed: set[Place], budge
         coarse_masks = sum(max(0, max(ranks[FLOAT], default=0) - 1 - rank) for rank in ranks[MASK])
         return len(watcher.places) + coarse_masks + candidate.unit_lengths()
 
+    numbers = [(key,) for key, spec in recipe.parts if spec.kind in ("size", "const")]
+    for places in [numbers, *([place] for place in numbers)] if numbers and not recipe.tensors() else ():
+        # `a += b` on numbers says nothing of what it does to tensors.
+        candidate, attempt = searcher.attempt(
+            recipe.put_all((place, Spec(FLOAT, (SIDE, SIDE))) for place in places), budget
+        )
+        if attempt.error is None:
+            recipe, run = candidate, attempt
+            break
     least = oddness(recipe)
     for place, _ in [pair for pair in recipe.tensors() if pair[0] not in fixed] * 2:
         spec = recipe.at(place) if place in dict(recipe.tensors()) else None
@@ -140,7 +149,7 @@ def natural(searcher: Searcher, recipe: Spec, run: Run, fixed: set[Place], budge
             continue
         shapes = [(*spec.value, SIDE), (SIDE, *spec.value), tuple(SIDE if n == 1 else n for n in spec.value)]
         for shape in dict.fromkeys(shape for shape in shapes if shape != spec.value and len(shape) <= 4):
-            found = searcher.solve(recipe.put(place, spec.shaped(shape)), budget.share(4 * run.trace.work))
+            found = searcher.solve(recipe.put(place, spec.shaped(shape)), budget, patience=8)
             if found and found[1].trace.hits >= run.trace.hits and (odd := oddness(found[0])) < least:
                 least, (recipe, run) = odd, found
                 break

@@ -1,0 +1,154 @@
+"""Code that misbehaves costs only its own verdict."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+
+import pytest
+
+TWO_FUNCTIONS = """
+import ctypes, os, shutil, socket, subprocess, sys, threading
+def bad(x):
+    {}
+    x = x + 1
+    return x
+def good(x):
+    x = x + 2
+    return x
+"""
+EDITS = ("x + 1", "1 + x"), ("x + 2", "2 + x")
+
+
+def assert_only_the_first_is_lost(bench, statement, reason):
+    bad, good = bench.verdicts(TWO_FUNCTIONS.format(statement), *EDITS)
+    assert (bad.run, good.run) == ("not-run", "equal")
+    assert reason in bad.detail
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [
+        ("while True: pass", "too long"),
+        ("bytearray(1 << 36)", "MemoryError"),
+        ("sys.exit(3)", "SystemExit"),
+        ("os._exit(0)", "crashed"),
+        ("ctypes.string_at(0)", "crashed"),
+        ("input()", "EOFError"),
+        ("threading.Event().wait()", "does not finish"),
+        ("subprocess.run([sys.executable, '-V'])", "may not start a process"),
+    ],
+)
+def test_a_fault_in_a_function(bench, statement, reason):
+    assert_only_the_first_is_lost(bench, statement, reason)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "open(__file__, 'w')",
+        "os.remove(__file__)",
+        "shutil.rmtree(os.path.dirname(__file__))",
+        "torch.save(x, __file__)",
+    ],
+)
+def test_the_users_files_are_safe(bench, statement):
+    assert_only_the_first_is_lost(bench, statement, "may not write")
+    assert "def good" in bench.path.read_text()
+    assert os.listdir(bench.root) == ["model.py"]
+
+
+def test_the_network_is_not_used(bench):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert_only_the_first_is_lost(bench, f"socket.socket().connect({server.getsockname()})", "network")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_relative_path_is_written_in_a_scratch_folder(bench, monkeypatch):
+    bench.root.mkdir()
+    monkeypatch.chdir(bench.root)
+    verdicts = bench.verdicts(TWO_FUNCTIONS.format("open('log.txt', 'w').close()"), *EDITS)
+    assert [verdict.run for verdict in verdicts] == ["equal", "equal"]
+    assert os.listdir(bench.root) == ["model.py"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "while True:\n    pass",
+        "def train():\n    while True:\n        torch.ones(1, requires_grad=True).sum().backward()\nhistory = train()",
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('data')\nargs = p.parse_args()",
+        "sys.exit(1)",
+        "import a_library_that_is_missing",
+    ],
+)
+def test_a_files_script_does_not_keep_its_functions_from_running(bench, script):
+    assert bench.verdict(TWO_FUNCTIONS.format("pass") + script, *EDITS[1]).run == "equal"
+
+
+def test_a_download_at_import_costs_the_code_that_needs_it(bench):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        script = f"DATA = socket.socket().connect({server.getsockname()})"
+        bad, good = bench.verdicts(TWO_FUNCTIONS.format("x = x * DATA[0]") + script, *EDITS)
+    assert (bad.run, good.run) == ("not-run", "equal")
+    assert "network" in bad.detail
+
+
+def test_a_missing_import_is_named(bench):
+    verdict = bench.verdict("import absent.sub\n" + TWO_FUNCTIONS.format("x = absent.sub.smooth(x)"), *EDITS[0])
+    assert (verdict.run, verdict.missing_imports) == ("not-run", ("absent",))
+    assert "`absent`" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"), [("raise OSError('no')", "OSError: no"), ("n = ctypes.string_at(0)", "crashed")]
+)
+def test_a_module_that_cannot_load(bench, script, reason):
+    verdict = bench.verdict(TWO_FUNCTIONS.format("pass") + script, *EDITS[1])
+    assert verdict.run == "not-run"
+    assert reason in verdict.detail
+
+
+def test_a_rewrite_that_never_ends_is_different(bench):
+    assert bench.verdict(TWO_FUNCTIONS.format("pass"), "x = x + 2", "while True: x = x + 0").run == "different"
+
+
+def session_members(session):
+    listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True, check=True).stdout
+    return [line for line in map(str.split, listing.splitlines()) if int(line[0]) == session and line[1][0] != "Z"]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return value
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_the_command_or_prints(bench, ending):
+    stuck = "print('noise', flush=True); open(f'group-{os.getpgid(0)}', 'w'); threading.Event().wait()"
+    (bench.folder / "new.py").write_text(bench.write(TWO_FUNCTIONS.format(stuck)).text.replace(*EDITS[0]))
+    (scratch := bench.folder / "tmp").mkdir()
+    program = """
+    import pathlib, signal, sys
+    from deinplace.verify import Verifier, VerifySettings
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with Verifier(VerifySettings()) as verifier:
+        verifier.compare(*map(pathlib.Path, sys.argv[1:]))
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program), bench.path, bench.folder / "new.py"]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        group = int(wait_until(lambda: list(scratch.rglob("group-*")))[0].name.removeprefix("group-"))
+        assert session_members(group)
+        process.send_signal(ending)
+        assert process.stdout.read() == b""
+    wait_until(lambda: not session_members(group))
+    assert not list(scratch.iterdir())

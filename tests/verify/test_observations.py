@@ -1,0 +1,128 @@
+"""Each thing that a caller can observe, changed alone."""
+
+import pytest
+
+FUNCTION = """
+def f(x):
+    y = x.sin()
+    y *= 2
+    return y
+"""
+
+LAYER = """
+TOTAL = torch.zeros(())
+
+class Net(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.linear = nn.Linear(width, width)
+        self.gain = nn.Parameter(torch.zeros(width))
+        self.drop = nn.Dropout(0.5)
+        self.register_buffer("seen", torch.zeros(()))
+        self.calls = 0
+
+    def forward(self, x):
+        hidden = self.linear(x)
+        noisy = self.drop(hidden)
+        noisy += 1
+        self.seen += x.detach().sum()
+        TOTAL.add_(1)
+        self.calls += 1
+        branch = self.gain * x.cos()
+        return noisy + hidden + branch * self.calls
+"""
+
+
+@pytest.mark.parametrize(
+    ("new", "evidence"),
+    [
+        ("y = y * 2.001", "the result differs"),
+        ("y = (y * 2).double()", "float64"),
+        ("y = (y * 2)[None]", "[1, 4, 4]"),
+        ("y = (y * 2).detach()", "needs a gradient"),
+        ("y = y + y.detach()", "the gradient of input x"),
+        ("y = y * 2; x.data.zero_()", "the argument x is now written to"),
+        ("y = y * 2; torch.rand(1)", "random generator"),
+        ("y = y.nonsense()", "raises AttributeError"),
+        ("y = (y * 2).exp().log().exp().log_().add_(0)", "modified by an inplace operation"),
+        ("y = torch.where(y > -2, y * 2, (y - 5).sqrt())", "NaN"),
+    ],
+)
+def test_a_difference_comes_with_its_counterexample(bench, new, evidence):
+    verdict = bench.verdict(FUNCTION, "y *= 2", new)
+    assert verdict.run == "different"
+    assert evidence in verdict.detail
+    assert "f(x=float[4, 4])" in verdict.detail
+    assert "seed 0" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "evidence"),
+    [
+        ("noisy += 1", "noisy = noisy + 1", "eval mode"),
+        ("self.seen += x.detach().sum()", "self.seen + x.detach().sum()", "self.seen"),
+        ("TOTAL.add_(1)", "TOTAL.add(1)", "TOTAL"),
+        ("branch * self.calls", "branch", "two calls"),
+        ("x.cos()", "x.sin()", "the result"),  # behind a gain that starts at zero
+    ],
+)
+def test_state_modes_and_second_calls_are_compared(bench, old, new, evidence):
+    verdict = bench.verdict(LAYER, old, new)
+    assert verdict.run == "different"
+    assert evidence in verdict.detail
+
+
+def test_rounding_is_no_difference(bench):
+    verdict = bench.verdict(FUNCTION, "y *= 2", "y = y / 3 * 6")
+    assert verdict.run == "equal"
+    assert "largest relative error" in verdict.detail
+
+
+def test_nan_in_both_versions_proves_nothing(bench):
+    verdict = bench.verdict(FUNCTION.replace("x.sin()", "x * float('nan')"), "y *= 2", "y = y * 3")
+    assert verdict.run == "not-run"
+
+
+def test_an_original_that_differs_from_itself_proves_nothing(bench):
+    text = "import os\n" + FUNCTION.replace("x.sin()", "x * int.from_bytes(os.urandom(2), 'big')")
+    assert bench.verdict(text, "y *= 2", "y = y * 2").run == "not-run"
+
+
+def test_an_initialiser_is_compared_through_the_weights(bench):
+    text = """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.linear = nn.Linear(100, 100)
+            weights = self.linear.weight.data
+            weights *= 0.5
+
+        def forward(self, x):
+            return self.linear(x)
+    """
+    assert bench.verdict(text, "weights *= 0.5", "weights = weights * 0.5").run == "different"
+
+
+HELPER = """
+def scale(h):
+    h *= 2
+    return h
+"""
+
+
+@pytest.mark.parametrize(
+    ("caller", "run"),
+    [
+        ("", "different"),
+        ("def f(x):\n    return scale(x.sin())\n", "equal"),
+        ("def f(x):\n    y = x.sin()\n    scale(y)\n    return y\n", "different"),
+        ("def f(x):\n    assert x is None\n    return scale(x)\n", "not-run"),
+    ],
+)
+def test_a_helper_is_judged_through_its_callers(bench, caller, run):
+    assert bench.verdict(HELPER + caller, "h *= 2", "h = h * 2").run == run
+
+
+def test_a_caller_in_another_file_is_found(bench):
+    bench.write("from model import scale\ndef f(x):\n    return scale(x.sin())\n", "train.py")
+    assert bench.verdict(HELPER, "h *= 2", "h = h * 2").run == "equal"
