@@ -163,6 +163,53 @@ def test_an_environment_without_torch_is_named(project, tmp_path):
     assert "bare/bin/python cannot import torch" in done.stderr
 
 
+def test_diff_prints_a_confirmed_patch_and_fix_makes_only_the_needed_edit(project, tmp_path):
+    source = FAULTY.replace("    return p\n", "    total = x * 2\n    total += p\n    return total\n")
+    project(model=source, train="import model\nmodel.step()\n")
+    cured = source.replace("p += x * x", "p = p + x * x")
+
+    done = diagnose("--diff", "train.py")
+    assert done.returncode == 1
+    assert "No faults in 1 backward pass." in done.stderr
+    assert (tmp_path / "model.py").read_text() == source
+    assert [line for line in done.stdout.splitlines() if line[:2] in ("+ ", "- ")] == [
+        "-    p += x * x",
+        "+    p = p + x * x",
+    ]
+
+    done = diagnose("--fix", "--format", "json", "-m", "train")
+    report = json.loads(done.stdout)
+    assert (done.returncode, len(report["faults"]), report["remaining"]) == (0, 1, [])
+    assert (tmp_path / "model.py").read_text() == cured
+
+
+def test_fix_writes_nothing_if_the_script_then_fails(project, tmp_path):
+    project(train="import model, os\nagain = os.path.exists('ran')\nmodel.step()\nopen('ran', 'w')\nassert not again\n")
+    done = diagnose("--fix", "train.py")
+    assert done.returncode == 2
+    assert "not confirmed" in done.stderr
+    assert (tmp_path / "model.py").read_text() == FAULTY
+
+
+def test_fix_leaves_training_logic_alone(project, tmp_path):
+    project(
+        train="""
+        import torch
+        w = torch.ones(3, requires_grad=True)
+        loss = (w * w).sum()
+        with torch.no_grad():
+            w -= 0.1
+        loss.backward()
+        """
+    )
+    before = (tmp_path / "train.py").read_text()
+    done = diagnose("--fix", "train.py")
+    assert done.returncode == 1
+    assert "error[optimizer-step]" in done.stdout
+    assert "yours to make" in done.stderr
+    assert (tmp_path / "train.py").read_text() == before
+
+
 def run_pytest(*arguments):
     return subprocess.run([sys.executable, "-m", "pytest", "-q", *arguments], capture_output=True, text=True)
 

@@ -107,7 +107,7 @@ def _repair(script: Script, run: TracedRun, *, write: bool) -> TracedRun | None:
     request = repair_request(run.faults, script)
     if request is None:
         return None
-    terminal.tell(["", "Looking for edits, and verifying them on the script's own arguments..."])
+    terminal.tell(["", "Running the script as it is, up to its error, for the arguments to verify edits on..."])
     outcome = pipeline.run(request)
     terminal.show(text.findings_report(outcome, verbose=False), sys.stderr)
     if outcome.failures:

@@ -19,8 +19,14 @@ def repair_request(faults: Sequence[Fault], script: Script) -> Request | None:
     paths = [path for path in dict.fromkeys(location.path for location in locations) if _is_editable(path)]
     if not paths:
         return None
-    overrides = {"minimal": True, "verify": True, "run": shlex.join(script.command)}
+    overrides = {"minimal": True, "verify": True, "run": _command_line(script)}
     return Request(paths, "diff", overrides | ({"python": script.python} if script.python else {}), known_faults=known)
+
+
+def _command_line(script: Script) -> str:
+    """The verifier itself puts the interpreter before a `.py` file."""
+    complete = script.command[0] == "torchrun" or script.command[0].endswith(".py")
+    return shlex.join(script.command if complete else [script.python or "python", *script.command])
 
 
 def _known_faults(fault: Fault) -> Iterator[KnownFault]:
