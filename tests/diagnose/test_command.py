@@ -46,10 +46,10 @@ def diagnose(*arguments, **environment):
 def test_an_endless_training_is_stopped_and_its_fault_told_once(project):
     project(
         train="""
-        import os, sys, model
+        import os, sys, torch, model
         print(__name__, sys.argv, os.path.isabs(__file__))
         while True:
-            model.step()
+            torch.compile(model.step, fullgraph=True)()
         """
     )
     done = diagnose("--steps", "3", "--format", "json", "train.py", "--steps", "9", "-h")

@@ -33,7 +33,8 @@ def _known_faults(fault: Fault) -> Iterator[KnownFault]:
     if fault.cause.training_logic:
         return
     saves: list[Location | None] = [_location(save.place) for save in fault.saves]
-    for write in filter(None, (fault.layer, fault.write, *fault.later_writes)):
+    # Not the later writes: curing the first often leaves them a new tensor to write to.
+    for write in filter(None, (fault.layer, fault.write)):
         yield from (KnownFault(_location(write), saved) for saved in saves or [None])
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,9 +18,23 @@ from deinplace.diagnose.writes import FLAGS
 CAN_FORCE_EAGER = hasattr(torch.compiler, "set_stance")  # New in torch 2.6.
 
 
-def eager() -> AbstractContextManager[object]:
+@contextmanager
+def eager() -> Iterator[None]:
     """Makes `torch.compile` do nothing, since a compiled graph has no lines to name."""
-    return torch.compiler.set_stance("force_eager") if CAN_FORCE_EAGER else nullcontext()
+    original = torch.compile
+    with ExitStack() as stack:
+        force = cache(lambda: stack.enter_context(torch.compiler.set_stance("force_eager")))
+
+        def compile_eagerly(*args: Any, **kwargs: Any) -> Any:
+            if torch.compile is compile_eagerly:  # A reference to this function may outlive the trace.
+                force()
+            return original(*args, **kwargs)
+
+        if CAN_FORCE_EAGER and "torch._dynamo" in sys.modules:
+            force()
+        elif CAN_FORCE_EAGER:  # Importing the compiler takes seconds, so wait until it is wanted.
+            stack.enter_context(_replaced(torch, "compile", compile_eagerly))
+        yield
 
 
 @contextmanager
