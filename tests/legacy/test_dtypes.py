@@ -142,3 +142,12 @@ def test_in_0_4_the_use_settles_a_range():
     result = migrate("def f(x):\n    return torch.arange(4).mean(), x[torch.arange(2)], torch.arange(3)", "0.4")
     result.run("assert f(torch.ones(3))[0] == 1.5")
     assert len(result.to_do) == 1 and result.text.count("float32") == 1
+
+
+def test_added_comparisons_of_unknown_operands_are_judged_by_their_use():
+    result = migrate("""
+        def overlap(a, b):
+            both = (a > 0) + (b > 0)
+            return both.eq(2), (a.flat > 0) + (b.flat > 0)
+    """)
+    assert "both = (a > 0).byte() + (b > 0)" in result.text and result.listed == {"legacy-mask-arithmetic"}

@@ -132,3 +132,27 @@ def test_the_clipped_norm_is_a_float_only_where_it_is_used():
 @pytest.mark.parametrize("expression", ["x.data.sum()", "x.data.view(-1)[1]"])
 def test_in_0_4_they_were_tensors_already(expression):
     migrate(f"def f(x):\n    return {expression}", "0.4").run("assert torch.is_tensor(f(torch.ones(3)))")
+
+
+def test_use_as_a_key_shows_that_an_element_of_unknown_rank_was_a_number():
+    migrate("""
+        def decode(scores, labels, index2word, table):
+            best = scores.data.topk(1)[1]
+            word = best[0][0]
+            pairs = {}
+            for guess, truth in zip(scores.data.max(1)[1], labels.data):
+                pairs[guess, truth] = pairs.get((guess, truth), 0) + 1
+            return index2word[word], pairs, table[best[0]]
+    """).run("""
+        word, pairs, rows = decode(torch.eye(2)[[1, 1]], torch.tensor([0, 0]), {1: "b"}, torch.ones(2, 3))
+        assert word == "b" and pairs == {(1, 0): 2} and rows.shape == (1, 3)
+    """)
+
+
+def test_the_data_of_other_objects_is_left_alone():
+    result = migrate("""
+        def read(message, dataset, thing, array):
+            counts = {label: 1 for label in dataset.data}
+            return int(message.data[0]), int(thing.data[0]), counts, array.transpose(1, 0).view(np.uint8)
+    """)
+    assert not result.rewritten

@@ -171,6 +171,8 @@ def subscript(owner: Value, index: Value, parts: Sequence[Value], facts: Facts, 
     """`parts` are the indices between the commas."""
     if "nothing" in (owner.kind, index.kind):
         return NOTHING
+    if owner.kind in ("mapping", "sequence"):
+        facts.use_as_number(index)
     if owner.kind == "mapping":
         return owner.contents()
     for part in parts:
@@ -196,7 +198,7 @@ def subscript(owner: Value, index: Value, parts: Sequence[Value], facts: Facts, 
 
 
 def _indexed(owner: Value, parts: Sequence[Value]) -> Value:
-    result = owner._replace(rank=None, last=None, constant=None, selected=False, thinned=False)
+    result = owner._replace(rank=None, last=None, constant=None, selected=False, thinned=False, taken_at=None)
     if len(parts) == 1 and parts[0].kind == "number" and owner.single and owner.rank is None:
         return result._replace(rank=0)
     advanced = [part for part in parts if part.kind in ("tensor", "sequence", "array")]

@@ -11,7 +11,7 @@ from typing import Literal
 from deinplace.sourcecode import Code
 from deinplace.transforms.legacy.inference.values import NOTHING, UNKNOWN, Value, join
 
-Use = Literal["integer", "mask", "float", "written", "weights"]
+Use = Literal["integer", "mask", "float", "written", "weights", "number"]
 
 
 @dataclass(eq=False)
@@ -88,6 +88,11 @@ class Facts:
         for leaf in value.leaves():
             for node in leaf.marks:
                 self.uses[node].add(use)
+
+    def use_as_number(self, value: Value) -> None:
+        for leaf in value.leaves():
+            if leaf.taken_at:
+                self.uses[leaf.taken_at].add("number")
 
     def restarted(self) -> Facts:
         return Facts(self.codes, self.scopes, self.foreign_words)

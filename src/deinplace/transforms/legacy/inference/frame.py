@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from deinplace.analysis.names import imported
 from deinplace.transforms.legacy.inference import arithmetic, library
-from deinplace.transforms.legacy.inference.expressions import Environment, Evaluator, either, path_of
+from deinplace.transforms.legacy.inference.calls import Caller
+from deinplace.transforms.legacy.inference.expressions import Environment, either, path_of
 from deinplace.transforms.legacy.inference.facts import Scope
 from deinplace.transforms.legacy.inference.values import (
     INTEGRAL,
@@ -39,7 +40,7 @@ def meet(*environments: Environment | None) -> Environment | None:
     return merged
 
 
-class Frame(Evaluator):
+class Frame(Caller):
     def __init__(self, program: Program, scope: Scope) -> None:
         super().__init__(program, scope)
         self._result = NOTHING
@@ -200,7 +201,7 @@ class Frame(Evaluator):
 
     def _set_item(self, target: ast.Subscript, value: Value) -> None:
         owner = self.evaluate(target.value)
-        self.subscript(owner, target.slice)
+        self.subscript(owner, target)
         self.program.escape(value)
         if owner.kind in ("sequence", "mapping"):
             added = value.contents() if isinstance(target.slice, ast.Slice) else value

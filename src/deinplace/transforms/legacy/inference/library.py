@@ -119,8 +119,11 @@ def _builtin(name: str, call: Call) -> Value:
     if name in ITERATING and isinstance(call.node, ast.Call) and (len(call.args) == 1 or name in ("zip", "enumerate")):
         call.facts.iterated.update(call.node.args)
 
-    def item(value: Value) -> Value:
-        return iterated(value, call.facts, call.wrapped_era) if value.kind != "none" else NOTHING
+    def item(position: int = 0) -> Value:
+        value = call.get(position)
+        result = iterated(value, call.facts, call.wrapped_era) if value.kind != "none" else NOTHING
+        nodes = getattr(call.node, "args", ())
+        return result.taken(value, nodes[position]) if position < len(nodes) == len(call.args) else result
 
     match name:
         case "len":
@@ -130,6 +133,7 @@ def _builtin(name: str, call: Call) -> Value:
         case "float":
             return FLOAT
         case "round":
+            call.facts.use_as_number(first)
             return NUMBER
         case "str" | "repr" | "format":
             return TEXT
@@ -140,20 +144,20 @@ def _builtin(name: str, call: Call) -> Value:
         case "list" | "tuple" if first.items is not None and first.kind == "sequence":
             return first._replace(ref=None)
         case "list" | "tuple" | "set" | "sorted" | "reversed" | "iter":
-            return list_of(item(first))
+            return list_of(item())
         case "next":
-            return join(item(first), call.get(1)) if first.kind == "sequence" else UNKNOWN
+            return join(item(), call.get(1)) if first.kind == "sequence" else UNKNOWN
         case "enumerate":
-            return list_of(tuple_of((COUNT, item(first))))
+            return list_of(tuple_of((COUNT, item())))
         case "zip" if not call.spread:
-            return list_of(tuple_of(map(item, call.args)))
+            return list_of(tuple_of(map(item, range(len(call.args)))))
         case "dict" if not call.args:
             return list_of(join_all(call.everything), "mapping")
         case "sum":
             start = call.get(1) if len(call.args) > 1 else COUNT
-            return binary(call.node, ast.Add(), start, item(first), call.facts)
+            return binary(call.node, ast.Add(), start, item(), call.facts)
         case "max" | "min":
-            return (item(first) if len(call.args) == 1 else join_all(call.args))._replace(constant=None)
+            return (item() if len(call.args) == 1 else join_all(call.args))._replace(constant=None)
         case "abs":
             return first._replace(constant=None, natural=True)
     return UNKNOWN

@@ -171,6 +171,11 @@ class Program:
             if leaf.kind == "function" and isinstance(leaf.ref, Scope):
                 self._escaped[leaf.ref] = None
 
+    def uses_torch(self, path: Path) -> bool:
+        """A helper without the import may still be given tensors, which its callers then show."""
+        code = self.family.code(path)
+        return code is not None and ("torch" in code.text or "import *" in code.text or ".backward(" in code.text)
+
     def methods_named(self, name: str) -> list[Scope]:
         return self._methods.get(name, [])
 

@@ -56,13 +56,13 @@ TENSOR_ONLY = (
     | _INDEXED
     | COMPARISONS
     | words(
-        "clone size dim numel nelement view view_as expand expand_as unsqueeze permute contiguous t float double long byte "
-        "type_as topk mm bmm narrow chunk clamp numpy sigmoid tanh exp log sqrt pow abs mul div addcmul addcdiv addmm "
-        "multinomial norm detach backward new"
+        "clone size dim numel nelement view view_as expand expand_as unsqueeze permute contiguous t float double long "
+        "byte type_as topk mm bmm narrow chunk clamp numpy sigmoid tanh exp sqrt pow abs mul div addcmul addcdiv "
+        "addmm multinomial norm detach backward"
     )
 )
 SHARED_WITH_NUMPY = words("sum mean prod std var squeeze transpose reshape cumsum")
-METHOD_NAMES = TENSOR_ONLY | VIEWS | REDUCTIONS | _SAME_SHAPE | words("add sub sort split type")
+METHOD_NAMES = TENSOR_ONLY | VIEWS | REDUCTIONS | _SAME_SHAPE | words("add sub sort split type log new")
 
 
 def dtype_named(value: Value) -> Dtype | None:
@@ -108,6 +108,8 @@ def constructed(dtype: Dtype | None, call: Call) -> Value:
     if first.kind == "none":
         return base._replace(selected=True)
     if len(call.args) == 1 and first.kind != "number" and first.ref != "Size":
+        if first.kind == "sequence":
+            call.facts.use_as_number(first)
         return filled(base, first)
     return sized(base, call)
 

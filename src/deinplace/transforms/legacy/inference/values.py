@@ -59,6 +59,8 @@ class Value(NamedTuple):
     """It comes from a selection that may be empty."""
     thinned: bool = False
     """It is a reduction that may have taken its last dimension."""
+    taken_at: ast.AST | None = None
+    """Where it was indexed or iterated out of a plain tensor of unknown rank, and so may be a number."""
     constant: object = None
     items: tuple[Value, ...] | None = None
     element: Value | None = None
@@ -81,6 +83,9 @@ class Value(NamedTuple):
 
     def marked(self, node: ast.AST) -> Value:
         return self._replace(marks=self.marks | {node})
+
+    def taken(self, owner: Value, node: ast.AST) -> Value:
+        return self._replace(taken_at=node) if owner.plain and self.kind == "tensor" and self.rank is None else self
 
     def leaves(self) -> list[Value]:
         """Itself, or everything that it holds."""
@@ -168,6 +173,7 @@ def join(a: Value, b: Value) -> Value:
         strided=a.strided or b.strided,
         selected=a.selected and b.selected,
         thinned=a.thinned or b.thinned,
+        taken_at=same(a.taken_at, b.taken_at),
         constant=same(a.constant, b.constant),
         items=items,
         element=element,

@@ -66,6 +66,19 @@ def _is_bool(value: Value) -> bool:
     return value.kind in ("tensor", "unknown") and value.dtype in _MAY_BE_BOOL
 
 
+def _becomes_tensor(subject: Subject, node: ast.expr) -> bool:
+    """Whether its use shows a tensor, where its operands might have been numbers or NumPy arrays."""
+    parent = subject.parents[node]
+    if isinstance(parent, ast.BinOp | ast.Compare):
+        beside = [child for child in ast.iter_child_nodes(parent) if isinstance(child, ast.expr) and child is not node]
+        return all(subject.facts[other].kind == "number" for other in beside) and _becomes_tensor(subject, parent)
+    if isinstance(parent, ast.Assign) and (scope := subject.facts.scopes.get(subject.function_of(node))):
+        return getattr(scope.shown.get(last_name(parent.targets[0])), "kind", "") == "tensor"
+    packages = {origin.partition(".")[0] for origin in subject.names.imports.values()}
+    only_torch = "torch" in packages and not packages & {"numpy", "pandas", "scipy", "cv2"}
+    return subject.facts[node].kind == "tensor" or (only_torch and subject.method_on(node) is not None)
+
+
 def _is_byte_cast(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "byte" and not node.args
 
@@ -97,7 +110,7 @@ def _complement(subject: Subject, node: ast.BinOp, in_position: bool) -> bool:
     binary = value.dtype in ("byte", "bits") or (value.dtype is None and _used_as_mask(subject, node))
     if value.kind not in ("tensor", "unknown"):
         return False
-    shown = value.kind == "tensor" or subject.facts[node].kind == "tensor" or _used_as_mask(subject, node)
+    shown = value.kind == "tensor" or _becomes_tensor(subject, node) or _used_as_mask(subject, node)
     if value.dtype == "mask" and shown:
         subject.rewrite(rule, node, "~{right:operand}", "subtracts a bool", raises=True)
         return True
@@ -133,7 +146,7 @@ def _sum(subject: Subject, node: ast.expr, left: ast.expr, right: ast.expr) -> N
     a, b = subject.facts[left], subject.facts[right]
     if not (_is_bool(a) and _is_bool(b)) or _only_tested(subject, node):
         return
-    if "tensor" in (a.kind, b.kind, subject.facts[node].kind):
+    if "tensor" in (a.kind, b.kind) or _becomes_tensor(subject, node):
         subject.rewrite("legacy-mask-arithmetic", left, "{self:atom}.byte()", "is counted, not combined", silent=_ADDED)
     elif "torch" in subject.code.text:
         subject.report("legacy-mask-arithmetic", node, "may add two bool tensors", _ADDED)

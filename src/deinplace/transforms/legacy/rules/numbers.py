@@ -31,8 +31,12 @@ def apply(subject: Subject) -> None:
         _reduction(subject, call, receiver)
     for vector in subject.each(ast.expr):
         value = subject.facts[vector]
-        if vector in subject.facts.iterated and value.plain and value.rank == 1:
+        if vector in subject.facts.iterated and value.plain and (value.rank == 1 or _served_as_number(subject, vector)):
             subject.rewrite("legacy-element", vector, "{self:atom}.tolist()", "gave Python numbers, one by one")
+
+
+def _served_as_number(subject: Subject, node: ast.expr) -> bool:
+    return "number" in subject.facts.uses.get(node, ())
 
 
 def _number(subject: Subject, node: ast.expr, rule: str) -> None:
@@ -119,14 +123,16 @@ def _first_of_scalar(subject: Subject, node: ast.Subscript) -> bool:
     if owner.rank == 1 and owner.single and left_graph and not subject.method_on(node):
         subject.rewrite(rule, node, item, "was a Python number")
         return True
-    if owner.rank is None and owner.thinned and not _needs_number(subject, node):
+    needs_number = _needs_number(subject, node) or _served_as_number(subject, node)
+    if owner.rank is None and owner.thinned and not needs_number:
         subject.rewrite(rule, node.value, f"{subject.torch}.atleast_1d({{self}})", "kept a dimension even for a vector")
     if (
         owner.rank is None
         and (left_graph or owner.thinned)
         and not isinstance(subject.parents[node], ast.Attribute | ast.Subscript)
     ):
-        if _needs_number(subject, node) and not subject.beside_migrated:
+        known = subject.facts[inner].kind == "tensor" or subject.facts[inner].wrap == "variable"
+        if needs_number and known and not subject.beside_migrated:
             subject.rewrite(rule, node, f"{{{place}:atom}}.flatten()[0].item()", "was a Python number")
         else:
             reason = "of a loss or a vector it was a number, so write `.item()`; of a matrix it is a row, and stays"
@@ -166,8 +172,10 @@ def _element(subject: Subject, node: ast.Subscript) -> None:
         _number(subject, node, "legacy-element")
     elif owner.wrap == "variable" or subject.facts[node].rank or isinstance(node.slice, ast.Slice):
         return
-    elif _is_key(subject, node) and (owner.plain or owner.dtype == "long"):
-        subject.rewrite("legacy-element", node, _ITEM, "is a key, so it was a Python number")
+    elif (_served_as_number(subject, node) and node not in subject.facts.iterated) or (
+        _is_key(subject, node) and owner.dtype == "long"
+    ):
+        subject.rewrite("legacy-element", node, _ITEM, "is used as only a Python number could be")
     elif _is_key(subject, node) or _is_swapped(subject, node) or (owner.plain and _may_be_key(subject, node)):
         reason = "an element of a plain vector was a copied number, so add `.item()`; a row was a view, as it is today"
         subject.report("legacy-element", node, "may have been a Python number", reason)

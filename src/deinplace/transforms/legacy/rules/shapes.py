@@ -214,6 +214,8 @@ def _views(subject: Subject) -> None:
         value = subject.facts[receiver]
         if not value.strided or value.rank == 1 or not isinstance(call.func, ast.Attribute):
             continue
+        if any(subject.facts[argument].kind in ("external", "text") for argument in call.args):
+            continue  # a dtype: NumPy's `view`
         says = "views a result that now keeps a transpose's strides"
         if "written" in subject.facts.uses.get(call, ()) and is_repeatable(receiver):
             reason = "the view is written to, and `.reshape` may copy; add `.contiguous()` where the tensor is made"

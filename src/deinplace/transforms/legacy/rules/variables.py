@@ -43,7 +43,9 @@ def _unwrap(subject: Subject, call: ast.Call) -> bool:
         flag = None
     if isinstance(source, ast.Attribute) and source.attr == "data" and value.wrap == "data":
         # A write through `.data` goes unseen by autograd, and one through `.detach()` does not.
-        template = "{args[0]}" if written or _is_written(subject, source.value) else "{args[0].value:atom}.detach()"
+        owner = subject.facts[source.value]
+        stays = written or _is_written(subject, source.value) or not (owner.kind == "tensor" or owner.wrap)
+        template = "{args[0]}" if stays else "{args[0].value:atom}.detach()"
     elif not value.grad and (_is_new(subject, source) or not (written or flag)):
         template = "{args[0]}"
     elif _is_tested(subject, call, source) and not flag:
