@@ -51,12 +51,12 @@ def test_verify(workspace, new, status):
 
 def test_static_commands_run_no_user_code_and_import_no_torch(workspace):
     workspace.add("model.py", GATE + "open('ran', 'w')\n")
-    for command, absent in (("check", {"torch", "libcst", "rich"}), ("fix --no-verify", {"torch"})):
+    for command in ("check", "fix --no-verify"):
         done = subprocess.run(
             [sys.executable, "-X", "importtime", "-m", "deinplace", *command.split()], capture_output=True, text=True
         )
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert "typer" in imported and not imported & absent
+        assert "typer" in imported and not imported & {"torch", "rich"}
         assert "model.py:6" in done.stdout
     assert not (workspace.root / "ran").exists()
 

@@ -90,6 +90,18 @@ def test_an_edit_that_does_not_compile_is_our_error(workspace, monkeypatch, repl
     assert path.read_text() == GATE
 
 
+def test_an_endless_analysis_is_given_up(workspace, monkeypatch):
+    def spin(*_, **__):
+        while True:
+            pass
+
+    workspace.add("model.py", GATE)
+    monkeypatch.setattr("deinplace.transforms.planner.Planner.propose", spin)
+    monkeypatch.setattr("deinplace.pipeline.processor.ANALYSIS_SECONDS", 0.05)
+    done = workspace.run("check")
+    assert done.status == 2 and "model.py: too complex" in done.err
+
+
 def test_notebook(workspace):
     imports, function = GATE.split("\n\n\n")
     cells = [

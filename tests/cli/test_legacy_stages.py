@@ -8,7 +8,7 @@ from torch.autograd import Variable
 def gate(x):
     x = Variable(
         x,
-        volatile=False,
+        requires_grad=True,
     )
     y = torch.sigmoid(x)
     y += x
@@ -25,7 +25,7 @@ def test_both_stages_report_the_lines_of_the_original(workspace):
     done = workspace.run("fix", "--legacy", "--format", "json")
     runs = {(each["line"], each["legacy"]): each["run"] for each in json.loads(done.out)["findings"] if each["fixed"]}
     assert runs[6, True] == "runs"
-    assert runs[11, False] in ("equal", "repaired")
+    assert runs[11, False] == "repaired"
     assert (16, True) in runs
     assert "non_blocking=True" in path.read_text() and "y = y + x" in path.read_text()
     assert workspace.fix("--legacy", "--diff").out == b""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from deinplace.project.errors import describe
+from deinplace.project.errors import InputError, describe
 from deinplace.results import FileResult
 
 T = TypeVar("T")
@@ -17,3 +21,22 @@ def guarded(path: Path, work: Callable[[], T]) -> T | FileResult:
         return work()
     except Exception as error:
         return FileResult(path, error=describe(error))
+
+
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[None]:
+    """Raises `InputError` in a block that computes for too long. Needs signals: the main thread, and not Windows."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def give_up(*_: object) -> None:
+        raise InputError(f"too complex: the analysis passed its limit of {seconds} CPU seconds; please report it")
+
+    previous = signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)

@@ -10,17 +10,20 @@ from typing import TYPE_CHECKING
 
 from deinplace.pipeline.decision import Policy, decide
 from deinplace.pipeline.draft import Draft
-from deinplace.pipeline.failures import guarded
+from deinplace.pipeline.failures import cpu_limit, guarded
 from deinplace.pipeline.migration import Migration
 from deinplace.pipeline.request import Request
 from deinplace.project import Project
 from deinplace.project.config import Settings
-from deinplace.records import Edit, Verdict
+from deinplace.records import Edit, Proposal, Verdict
 from deinplace.results import Change, FileResult
+from deinplace.sourcecode import Code
 
 if TYPE_CHECKING:
     from deinplace.transforms.planner import Planner
     from deinplace.verify import Verifier
+
+ANALYSIS_SECONDS = 120
 
 
 @dataclass
@@ -39,8 +42,7 @@ class Processor:
         """Not thread-safe."""
         if isinstance(failure := self.migrations.get(path), FileResult):
             return failure
-        propose = partial(self._planner.propose, minimal=self.settings.minimal, known_faults=self.request.known_faults)
-        draft = guarded(path, partial(Draft, self.project, path, self.settings, propose))
+        draft = guarded(path, partial(Draft, self.project, path, self.settings, self._propose))
         if isinstance(draft, FileResult) and not self.settings.legacy:
             return replace(draft, looks_legacy=self._has_legacy_syntax(path))
         return draft
@@ -68,6 +70,15 @@ class Processor:
             result = replace(result, looks_legacy=looks_legacy(draft.code))
         ordered = sorted(result.findings, key=lambda each: (each.cell or 0, each.line, each.column, each.rule))
         return replace(result, findings=tuple(ordered))
+
+    def _propose(self, code: Code) -> list[Proposal]:
+        planner = self._planner
+        try:
+            with cpu_limit(ANALYSIS_SECONDS):
+                return planner.propose(code, minimal=self.settings.minimal, known_faults=self.request.known_faults)
+        except Exception:
+            del self._planner  # what it had half worked out must not reach the next file
+            raise
 
     @cached_property
     def _planner(self) -> Planner:
