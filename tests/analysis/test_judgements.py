@@ -1,0 +1,208 @@
+"""The static answer for each write of small programs.
+
+A comment gives the answer for its line, and `error` where the write should raise. Lines without one get no finding.
+Every program's `f` is also run, so the table cannot be wrong about which programs raise.
+"""
+
+import re
+import sys
+from textwrap import dedent, indent
+
+import pytest
+from support.observing import IN_PLACE_ERROR, observe
+from support.planning import propose
+
+IMPORTS = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"
+DRIVER = "def drive(make):\n    return f(make(3, 3), make(3, 3))"
+
+# Bodies of `f(x, y)`, where `h = x.sin()`, which backward does not keep.
+BODIES = {
+    "fresh tensor": "h += y  # safe\nreturn h",
+    "saved result": "p = x.softmax(-1)\np += y  # safe error\nreturn p",
+    "saved input": "g = h.cos()\nh.mul_(2)  # safe error\nreturn g + h",
+    "saved by a product": "g = h * y\nh[0] = 0  # safe error\nreturn g + h",
+    "product with a number saves nothing": "g = h * 2\nh += y  # safe\nreturn g + h",
+    "saved through a view": "g = h.t().cos()\nh += y  # safe error\nreturn g + h",
+    "saved in an earlier step": "for _ in range(2):\n    h += h.cos()  # safe error\nreturn h",
+    "argument": "y += h  # unsafe\nreturn h",
+    "alias read later": "g = h\nh += y  # unsafe\nreturn g",
+    "alias read only before": "g = h\ns = g.sum()\nh += y  # safe\nreturn h + s",
+    "alias rebound": "g = h\ng = y\nh += y  # safe\nreturn g + h",
+    "view read later": "row = h[0]\nh.add_(y)  # unsafe\nreturn row",
+    "write through a view": "row = h[0]\nrow += 1  # unsafe\nreturn h",
+    "mask copies": "rows = h[h > 0]\nrows += 1  # safe\nreturn h, rows",
+    "may return self": "g = h.contiguous()\ng += y  # unsafe\nreturn g, h",
+    "cast may return self": "g = h.float()\ng += y  # unsafe\nreturn g, h",
+    "dropout may return self": "g = F.dropout(h, 0.5, False)\ng += y  # unsafe\nreturn g, h",
+    "clone": "g = h.clone()\ng += y  # safe\nreturn g, h",
+    "alias on one branch": "g = h if y.sum() > 0 else h * 2\ng += y  # unsafe\nreturn g, h",
+    "read on the other branch": "g = h\nif y.sum() > 0:\n    h += y  # safe\n    return h\nreturn g",
+    "kept in a list": "kept = []\nfor _ in range(2):\n    h += y  # unsafe\n    kept.append(h)\nreturn kept",
+    "kept in a dictionary": "kept = {'h': h}\nh += y  # unsafe\nreturn kept",
+    "repeated list entry": "rows = [h] * 2\nrows[0] += y  # unsafe\nreturn rows",
+    "loop variable": "rows = [h, x.cos()]\nfor row in rows:\n    row += y  # unsafe\nreturn rows",
+    "read by a handler": "g = h\ntry:\n    h += y  # unsafe\n    int('')\nexcept ValueError:\n    return g\nreturn h",
+    "read by a closure": "g = h\nread = lambda: g\nh += y  # unsafe\nreturn read()",
+    "closure follows the name": "read = lambda: h\nh += y  # safe\nreturn read()",
+    "read by a generator": "g = h\nlazy = (g * k for k in (1, 2))\nh += y  # unsafe\nreturn sum(lazy)",
+    "earlier operand": "return h + h.mul_(2)  # unsafe",
+    "given to unseen code": "import copy\nkept = copy.copy([h])\nh += y  # unknown\nreturn kept",
+    "piece of a chunk": "a, b, c = h.chunk(3)\na += 1  # safe error\nreturn a + b",
+    "out with a gradient": "g = torch.empty(3, 3)\ntorch.add(h, y, out=g)  # safe error\nreturn g",
+    "flag on a saved result": "return F.relu(x.sigmoid(), inplace=True)  # safe error",
+    "numbers and lists": "n, names = 0, []\nn += h.size(0)\nnames += ['h']\nreturn h",
+    "under no_grad": "with torch.no_grad():\n    h += 1\nreturn h",
+    "through data": "h.data += 1\nreturn h",
+    "no gradient": "mask = torch.zeros(3, 3)\nmask[0] = 1\nreturn h * mask",
+}
+MODULES = {
+    "helper given a temporary": """
+        def shift(h):
+            h += 1  # safe
+            return h
+        def f(x, y):
+            return shift(x.sin())
+        """,
+    "helper whose caller looks again": """
+        def shift(h):
+            h += 1  # unsafe
+        def f(x, y):
+            h = x.sin()
+            shift(h)
+            return h
+        """,
+    "helper given a saved result": """
+        def shift(h):
+            h += 1  # safe error
+            return h
+        def f(x, y):
+            return shift(x.exp())
+        """,
+    "helper that returns its argument": """
+        def same(h):
+            return h
+        def f(x, y):
+            h = x.sin()
+            g = same(h)
+            g += y  # unsafe
+            return h
+        """,
+    "layer after a saved result": """
+        def f(x, y):
+            return nn.Sequential(nn.Tanh(), nn.ReLU(inplace=True))(x)  # safe error
+        """,
+    "layer that reaches the argument": """
+        def f(x, y):
+            return nn.Sequential(nn.Identity(), nn.ReLU(inplace=True))(x)  # unsafe
+        """,
+    "method of a base class": """
+        class Base(nn.Module):
+            def encode(self, x):
+                return x.sin()
+            def forward(self, x):
+                h = self.encode(x)
+                h += 1  # safe error
+                return h
+        class Child(Base):
+            def encode(self, x):
+                return x.tanh()
+        def f(x, y):
+            return Child()(x)
+        """,
+    "parameter set up with gradients on": """
+        def f(x, y):
+            layer = nn.Linear(3, 3)
+            layer.bias.zero_()  # unsafe error
+            return layer(x)
+        """,
+}
+# `model.py`, and the other files of its project.
+PROJECTS = {
+    "imported function returns a view": (
+        """
+        from parts import first as head
+        def f(x, y):
+            h = x.sin()
+            g = head(h)
+            g += 1  # unsafe
+            return h
+        """,
+        {"parts.py": "def first(h):\n    return h[0]\n"},
+    ),
+    "imported function returns a saved result": (
+        """
+        import parts
+        def f(x, y):
+            g = parts.squash(x)
+            g += y  # safe error
+            return g
+        """,
+        {"parts.py": "def squash(h):\n    return h.tanh()\n"},
+    ),
+    "imported function keeps its argument": (
+        """
+        from parts import log, seen
+        def f(x, y):
+            h = x.sin()
+            log(h)
+            h += y  # unsafe
+            return seen
+        """,
+        {"parts.py": "seen = []\ndef log(h):\n    seen.append(h)\n"},
+    ),
+    "the only caller passes a temporary": (
+        """
+        def f(x, y):
+            x += y.sin()  # safe
+            return x
+        """,
+        {"train.py": "from model import f\ndef step(a, b):\n    return f(a.cos(), b)\n"},
+    ),
+    "a caller elsewhere looks again": (
+        """
+        def f(x, y):
+            x += y.sin()  # unsafe
+            return x
+        """,
+        {"train.py": "import model as m\ndef step(a, b):\n    h = a.cos()\n    return m.f(h, b) + h\n"},
+    ),
+    "a subclass elsewhere hands out its state": (
+        """
+        class Base(nn.Module):
+            def encode(self, x):
+                return x.sin()
+            def forward(self, x):
+                h = self.encode(x)
+                h += x  # unsafe
+                return h
+        def f(x, y):
+            return Base()(x)
+        """,
+        {"child.py": "from model import Base\nclass Child(Base):\n    def encode(self, x):\n        return x\n"},
+    ),
+}
+TABLE = {
+    **{name: ("def f(x, y):\n" + indent(f"h = x.sin()\n{body}\n", "    "), {}) for name, body in BODIES.items()},
+    **{name: (dedent(source), {}) for name, source in MODULES.items()},
+    **{name: (dedent(source), others) for name, (source, others) in PROJECTS.items()},
+}
+each_program = pytest.mark.parametrize(("source", "others"), TABLE.values(), ids=TABLE)
+
+
+@each_program
+def test_answers(source, others):
+    lines = enumerate((IMPORTS + source).splitlines(), 1)
+    expected = [(number, mark[1]) for number, line in lines if (mark := re.search("  # (.*)", line))]
+    _, proposals = propose(IMPORTS + source, others)
+    assert [(each.line, each.static + " error" * each.likely_error) for each in proposals] == expected
+
+
+@each_program
+def test_the_table_knows_which_programs_raise(source, others, tmp_path, monkeypatch):
+    for name, text in others.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    error = observe(IMPORTS + source, DRIVER, seed=0).error
+    for name in others:
+        sys.modules.pop(name.removesuffix(".py"), None)
+    assert IN_PLACE_ERROR.search(str(error)) if " error\n" in source else error is None
