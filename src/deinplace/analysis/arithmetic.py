@@ -148,7 +148,7 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
             kind = SEQUENTIAL if isinstance(obj.kind, Instance) else obj.kind
             found = containers.mapped(frame, holding(obj), lambda entry: entry, kind)
             for copy in found.objects:
-                containers.shuffle(frame, copy)
+                containers.cut(frame, copy, node.slice)
         else:
             found = containers.item(frame, obj, containers.constant_key(node.slice))
         result = join(result, found)

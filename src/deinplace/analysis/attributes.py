@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Hashable
 
 from deinplace.analysis import calls, containers, externals, operators, sketches, tensors
@@ -105,7 +106,7 @@ def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
         result = join(result, frame.load(obj, name) or NOTHING)
     if value.traits & LIKELY:  # a field of a layer's output, which may be the layer's input
         result = result._replace(doubtful=result.doubtful | value.doubtful).with_traits(LIKELY)
-    return join(result, frame.program.watched(name))
+    return join(result, frame.program.watched(name, called=False))
 
 
 def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
@@ -163,9 +164,10 @@ def _of_class(frame: Frame, cls: Class, name: str, instance: Value, after: Class
     return frame.new(Bound(method), {TARGET: instance})
 
 
-def any_field(frame: Frame, obj: Obj) -> Value:
+def any_field(frame: Frame, obj: Obj, prefix: str = "") -> Value:
     """What `getattr` with a computed name, or iterating a module's children, may give."""
-    values = [frame.load(obj, key) or NOTHING for key in frame.keys(obj)]
+    keys = (key for key in frame.keys(obj) if not isinstance(key, str) or key == ANY or key.startswith(prefix))
+    values = [frame.load(obj, key) or NOTHING for key in keys]
     return join_all(value.only(value.objects) for value in values if value.objects)
 
 
@@ -224,12 +226,23 @@ def call_method(frame: Frame, receiver: Argument, name: str, call: Call) -> Valu
     named = frozenset(item for item in owner.atoms if isinstance(item, External | Package | Class))
     if others or named:
         if any(isinstance(item, Class) and frame.program.is_autograd_function(item) for item in named):
-            return externals.unknown(frame, call)
+            return _apply_function(frame, named, call)
         result = join(result, frame.invoke(load(frame, Value(named, frozenset(others)), name, called=True), call))
     elif not owner.objects:
         frame.read_all(join_all(call.values))
         return SOMETHING_PLAIN
     return result
+
+
+def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> Value:
+    """A custom autograd function. It may hand back an input, and keeps one only as an attribute of `ctx`."""
+    forwards = [frame.program.method(item, "forward") for item in classes if isinstance(item, Class)]
+    if any(forward is None or forward.scope.attributes_set for forward in forwards):
+        return externals.unknown(frame, call)
+    for forward in forwards:
+        if forward and "save_for_backward" in forward.module.words(forward.node):
+            tensors.save_parameters(frame, forward, call)
+    return tensors.call_supplied(frame, (), call)
 
 
 def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
@@ -252,8 +265,7 @@ def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> 
     if value.has(ARRAY) or name in ("copy", "astype"):
         viewed = frozenset() if name in ("copy", "astype") else value.objects
         return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype)._replace(doubtful=viewed)
-    frame.program.blind_calls.add(name)
-    if (watched := frame.program.watched(name)) is not NOTHING:
+    if (watched := frame.program.watched(name, called=True)) is not NOTHING:
         return join(frame.invoke(watched, call), externals.unknown(frame, call.after(receiver)))
     return externals.unknown(frame, call.after(receiver))
 
@@ -358,14 +370,26 @@ def call_reflection(frame: Frame, name: str, call: Call) -> Value:
     if name == "setattr":
         store(frame, owner, key, last)
         return NONE
-    if isinstance(key, str):
+    given = call.positional[1].value
+    names = [item.value for item in given.atoms if isinstance(item, Constant) and isinstance(item.value, str)]
+    if names and len(names) == len(given.atoms) and not given.objects:
         optional = last is not NOTHING and all(isinstance(obj.kind, Instance) for obj in owner.objects)
-        if optional and owner.objects and all(_is_absent(frame, obj, key) for obj in owner.objects):
+        if optional and owner.objects and all(_is_absent(frame, obj, name) for obj in owner.objects for name in names):
             return join(last, fresh(OPAQUE))
-        return join(load(frame, owner, key), last)
-    found = join_all(any_field(frame, obj) for obj in owner.objects)
+        return join_all([*(load(frame, owner, name) for name in names), last])
+    found = join_all(any_field(frame, obj, _prefix(call.positional[1].node)) for obj in owner.objects)
     modules_only = found.objects and not found.has(OPAQUE) and not owner.atoms
     return join_all([found, last, NOTHING if modules_only else fresh(OPAQUE, sharing=UNSEEN)])
+
+
+def _prefix(node: ast.AST | None) -> str:
+    """How a computed name is sure to begin."""
+    match node:
+        case ast.JoinedStr([first, *_]) | ast.BinOp(first) | ast.Call(ast.Attribute(first, "format")):
+            return _prefix(first)
+        case ast.Constant(str(text)):
+            return re.split("[%{]", text)[0]
+    return ""
 
 
 def _is_absent(frame: Frame, obj: Obj, name: str) -> bool:

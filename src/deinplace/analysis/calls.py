@@ -6,7 +6,7 @@ import ast
 from collections.abc import Hashable
 from dataclasses import replace
 
-from deinplace.analysis import containers, externals, sketches, tensors
+from deinplace.analysis import containers, externals, registries, sketches, tensors
 from deinplace.analysis.containers import END, START
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame
@@ -56,9 +56,10 @@ def invoke(frame: Frame, callee: Value, call: Call) -> Value:
         return _call_unknown(frame, call)
     if unknown:
         known.append(None if any(obj.sharing == UNSEEN for obj in unknown) else OPAQUE)
+    result, known = registries.summed_up(frame, known, call)
     if len(known) == 1:
-        return _invoke_one(frame, known[0], call)
-    before, after, result = frame.state, None, NOTHING
+        return join(result, _invoke_one(frame, known[0], call))
+    before, after = frame.state, None
     for alternative in known:
         frame.state = before.copy()
         result = join(result, _invoke_one(frame, alternative, call))
@@ -172,7 +173,11 @@ def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
                 visited.add((key, after, reach))
                 node = call.node if END in following.get(after, ()) else None
                 step = Call([Argument(value, call.first.node if key == START else None)], node=node)
+                earlier = {held: frame.state.saved.get(held, frozenset()) for held in value.objects}
                 pending.append((after, frame.invoke(frame.load(obj, after) or NOTHING, step)))
+                for held, saves in earlier.items() if len(following[key]) > 1 else ():
+                    frame.state.saved.pop(held, None)  # a sibling step is another path
+                    frame.state.saved.update({held: saves} if saves else {})
     return result
 
 
@@ -235,7 +240,7 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     for argument in arguments.values():
         frame.read_all(argument.value)
     context = tuple(
-        sketches.freeze(frame, argument.value) for argument in map(arguments.get, _names(function)) if argument
+        sketches.of_argument(frame, argument.value) for argument in map(arguments.get, _names(function)) if argument
     )
     frame.program.note_call(frame, function)
     summary = frame.program.summary(function, context, frame.grad)

@@ -201,6 +201,20 @@ def shuffle(frame: Frame, obj: Obj) -> None:
     frame.put(obj, ANY, entries(frame, obj, keys).with_traits(repeats), replace=False)
 
 
+def cut(frame: Frame, obj: Obj, piece: ast.expr) -> None:
+    """Makes a copy of a container stand for a slice of it."""
+    if not isinstance(piece, ast.Slice) or piece.step:
+        shuffle(frame, obj)
+        return
+    cells = frame.state.heap[obj]
+    renamed = {key: (piece, key) for key in cells if key not in (ORDER, ANY)}  # positions no longer hold
+    order = {Step(renamed.get(a, a), renamed.get(b, b)) for a, b in steps(frame, obj)} | {Step(START, END)}
+    order |= {Step(START, key) for key in renamed.values() if piece.lower}
+    order |= {Step(key, END) for key in renamed.values() if piece.upper}
+    frame.state.heap[obj] = {renamed.get(key, key): value for key, value in cells.items()}
+    frame.put(obj, ORDER, Value(frozenset(order)), replace=True)
+
+
 def view_of(frame: Frame, value: Value) -> Value:
     """What subscripting or iterating gives for the parts of a value that are no known container."""
     own = [obj for obj in value.objects if obj.kind in BUFFERS]
@@ -262,8 +276,9 @@ def unpack(frame: Frame, value: Value, count: int) -> list[Value]:
     if rest or value.atoms:
         each = elements(frame, value.only(rest)._replace(atoms=value.atoms))
         disjoint = each.traits & SPLIT or all(obj.kind in BUFFERS for obj in rest)
-        group = object() if disjoint and len(rest) == len(value.objects) else None
-        parts = [join(part, each._replace(piece=group and (group, index))) for index, part in enumerate(parts)]
+        held = [obj for part in (*parts, each) for obj in part.objects]
+        group = object() if disjoint and len(held) == len(set(held)) else None
+        parts = [join(part, each)._replace(piece=(group, index) if group else None) for index, part in enumerate(parts)]
     return parts
 
 

@@ -14,6 +14,8 @@ from deinplace.sourcecode import Code
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 FLAG_NAME = re.compile(r"in_?place", re.IGNORECASE)
+_WRITTEN_ATTRIBUTE = re.compile(r"\.(\w+)(?=(?:\[.*\])?(?:\.\w+_\(|\s*[-+*/|&]=)|\[.*\]\s*=[^=])")
+_SETS_ATTRIBUTE = re.compile(r"\.\w+\s*(?:[-+*/|&@%]*=[^=]|[,:])")
 
 
 def last_name(node: ast.AST) -> str:
@@ -95,6 +97,11 @@ class Module:
         return frozenset(name for node in nodes if isinstance(node, ast.Global) for name in node.names)
 
     @cached_property
+    def written_attributes(self) -> frozenset[str]:
+        names = _WRITTEN_ATTRIBUTE.findall(self.code.text)
+        return frozenset([*names, *["weight"] * ("max_norm" in self.code.text)])
+
+    @cached_property
     def backward_hooked(self) -> frozenset[str]:
         return frozenset(re.findall(r"(\w+)\.register_full_backward_(?:pre_)?hook\(", self.code.text))
 
@@ -163,10 +170,18 @@ class Class:
         return [target.id for target in targets if isinstance(target, ast.Name)]
 
     @cached_property
-    def reassigned(self) -> dict[str, list[Function]]:
-        """The methods other than `__init__` that set each attribute."""
-        found: dict[str, list[Function]] = {}
-        for name, method in self.methods.items():
-            for attribute in method.scope.attributes_set if name != "__init__" else ():
-                found.setdefault(attribute, []).append(method)
-        return found
+    def reassigned(self) -> frozenset[str]:
+        """The attributes that may be set after construction."""
+        text = self.module.code.text
+        others = [method for name, method in self.methods.items() if name != "__init__"]
+        later = [method for method in others if not self._only_builds(method, others)]
+        spans = (self.module.code.span(method.node) for method in later)
+        setting = (method for method, span in zip(later, spans, strict=True) if _SETS_ATTRIBUTE.search(text, *span))
+        return frozenset(name for method in setting for name in method.scope.attributes_set)
+
+    def _only_builds(self, method: Function, others: list[Function]) -> bool:
+        """Whether it is a private method that only the constructor mentions."""
+        constructor = self.methods.get("__init__")
+        if not (method.name.startswith("_") and constructor and method.name in self.module.words(constructor.node)):
+            return False
+        return not any(method.name in self.module.words(other.node) for other in others if other is not method)

@@ -64,7 +64,7 @@ class Evaluator(Frame):
         if all(obj.kind in BUFFERS for obj in value.objects) and not value.atoms:
             return
         sketch = sketches.freeze(self, value)
-        self.program.escaped.update(sketches.contents(sketch))
+        self.program.note_escape(sketches.contents(sketch))
         if self.program.may_exercise(sketch):
             calls.exercise(self, value, UNSEEN if doubtful else SHARED)
 
@@ -350,14 +350,14 @@ class Evaluator(Frame):
 
     def _note_sharing(self, node: ast.Call, call: Call, result: Value, written: list[Value]) -> None:
         changed = join_all(written).objects | result.objects
+        shares = any(obj.home or obj.sharing == SHARED for obj in result.objects)
         for argument in (*call.positional, *call.keywords.values()):
             if argument.node and not changed.isdisjoint(argument.value.objects):
-                self.ledger.shared_by_call.add(argument.node)
-            if not result.objects.isdisjoint(argument.value.objects) and argument.node:
-                if isinstance(argument.node, ast.Name | ast.Attribute | ast.Subscript):
-                    self.ledger.shared_by_call.add(node)
-        if any(obj.home or obj.sharing == SHARED for obj in result.objects):
-            self.ledger.shared_by_call.add(node)
+                self.ledger.uncopyable.add((argument.node, False))
+            is_named = isinstance(argument.node, ast.Name | ast.Attribute | ast.Subscript)
+            shares |= is_named and not result.objects.isdisjoint(argument.value.objects)
+        if shares:
+            self.ledger.uncopyable.add((node, True))
 
 
 def _is_something(item: Hashable) -> bool:

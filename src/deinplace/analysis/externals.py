@@ -88,8 +88,9 @@ def unknown(frame: Frame, call: Call) -> Value:
     frame.keep(given, doubtful=True)
     frame.escape(given, doubtful=True)
     inputs = tensors.operand(frame, given)
+    private = frozenset(obj for obj in inputs.objects | inputs.doubtful if obj.sharing != SHARED)
     traits = LIKELY | GRAD * (frame.grad != "off") if inputs.tensor_like else inputs.traits & GRAD
-    return fresh(OPAQUE, traits, sharing=UNSEEN)._replace(doubtful=inputs.objects | inputs.doubtful)
+    return fresh(OPAQUE, traits, sharing=UNSEEN)._replace(doubtful=private)
 
 
 def _torch(frame: Frame, dotted: str, name: str, call: Call) -> Value:

@@ -19,8 +19,8 @@ from deinplace.analysis.values import (
     GRAD,
     HIDDEN,
     HOOKED,
-    LAYER_OUTPUT,
     LEAF,
+    LIKELY,
     NOTHING,
     OPAQUE,
     OVERLAPPING,
@@ -149,6 +149,8 @@ class Frame(Memory, ABC):
         return fresh(OPAQUE, sharing=UNSEEN) if enclosed else self.program.lookup(self.module, name)
 
     def bind(self, name: str, value: Value) -> None:
+        if not value.traits & LIKELY and value.has(OPAQUE) and self.scope.is_used_as_tensor(name):
+            value = value.with_traits(LIKELY)
         cells = self.cells_of(name)
         for obj, _ in cells:
             if obj:
@@ -238,5 +240,3 @@ class Frame(Memory, ABC):
                 facts.forward_error = facts.forward_error or "the output of a layer that has a backward hook"
         if target.traits & OVERLAPPING:
             facts.doubts.add(Doubt("entries of an expanded tensor may share memory"))
-        if target.traits & LAYER_OUTPUT and self.program.sees_forward_hooks:
-            facts.doubts.add(Doubt("a forward hook may hold on to the layer's output"))

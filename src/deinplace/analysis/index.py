@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from deinplace.analysis.definitions import Module
+from deinplace.analysis.memo import Entry
 from deinplace.analysis.modules import resolve_import
 from deinplace.analysis.names import WORD
 
@@ -16,17 +19,18 @@ if TYPE_CHECKING:
     from deinplace.project import Project
 
 Use = Literal["any", "base", "attribute"]
-CHARACTERS_KEPT = 3 << 20
+CHARACTERS_KEPT = 8 << 20
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|.*)|import[ \t]+(.*))", re.MULTILINE)
 _BASES = re.compile(r"class \w+\(([^:]*):")
 _RENAMED = re.compile(r"\w+ as ")
-_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)")
+_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)(?=[\s(,)\[\]])")
 
 
 class Index:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._modules: dict[Path, Module | None] = {}
+        self.shared: dict[Hashable, Entry] = {}
         self._circles: dict[Path, set[Path]] = {}
         self._indexes: dict[tuple[Path, Use], dict[str, list[Path]]] = {}
 
@@ -42,7 +46,10 @@ class Index:
     def trim(self) -> None:
         """Forgets the least recently used modules. One analysis must see each module only once."""
         size = sum(len(module.code.text) for module in self._modules.values() if module)
-        while size > CHARACTERS_KEPT:
+        if size <= CHARACTERS_KEPT:
+            return
+        self.shared.clear()
+        while size > CHARACTERS_KEPT // 2:
             module = self._modules.pop(next(iter(self._modules)))
             size -= len(module.code.text) if module else 0
 
@@ -114,6 +121,16 @@ class Index:
                     ):
                         importers[self._unit(found)].add(unit)
         return importers
+
+
+def takes_attribute(module: Module, node: ast.AST, name: str) -> bool:
+    """Whether the code takes this attribute from something other than `self` or torch."""
+    assert isinstance(node, ast.stmt | ast.expr)
+    start, end = module.code.span(node)
+    if name not in _FOREIGN_ATTRIBUTE.findall(module.code.text[start:end] + "\n"):
+        return False
+    owners = (part.value for part in ast.walk(node) if isinstance(part, ast.Attribute) and part.attr == name)
+    return any(getattr(owner, "id", "") != "self" and not module.names.dotted(owner) for owner in owners)
 
 
 def _imports(text: str) -> set[str]:

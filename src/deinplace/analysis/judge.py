@@ -10,9 +10,10 @@ from typing import NamedTuple
 from deinplace.analysis import calls, sketches
 from deinplace.analysis.definitions import Class, Function, Module
 from deinplace.analysis.frame import Argument, Call, TooComplex
-from deinplace.analysis.index import Index, Use
+from deinplace.analysis.index import Index, Use, takes_attribute
 from deinplace.analysis.interpreter import Interpreter
 from deinplace.analysis.ledger import Doubt, Facts, Ledger
+from deinplace.analysis.memo import Blind, Escaped
 from deinplace.analysis.memory import Write, thaw
 from deinplace.analysis.names import SCOPES, statements
 from deinplace.analysis.program import STEPS_PER_ROOT, Program
@@ -20,8 +21,9 @@ from deinplace.analysis.sites import may_write
 from deinplace.analysis.summaries import Summary
 from deinplace.analysis.values import SHARED, Instance, Obj, Shape, Sketch, Value, fresh
 
-MAX_USERS = 400
+MAX_USERS = 200
 MAX_CALLERS_FOR_CONTEXT = 8
+_REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules")
 _TRANSPARENT_DECORATORS = frozenset(
     {"staticmethod", "classmethod", "no_grad", "inference_mode", "script", "compile", "wraps", "export", "override"}
 )
@@ -46,6 +48,8 @@ class Judge:
         self.queued: set[Root | Module] = set()
         self.open: dict[Root, Summary] = {}  # those whose effects reach their callers
         self.exporting: set[Function | Class] = set()
+        self.outside = 0  # how many roots lie in other files
+        self.cut_short = False
         self.followed: set[tuple[Module, str]] = set()
 
     def run(self) -> Ledger:
@@ -57,8 +61,14 @@ class Judge:
         while self.queue:
             item = self.queue.popleft()
             self._guarded(self._judge_script if isinstance(item, Module) else self._judge_root, item)
-        for root in self.open:
+        for root in list(self.open):
             self._guarded(self._close, root)
+        for note in list(self.program.memo.notes):
+            if isinstance(note, Escaped) and self._is_writing_closure(note.item):
+                self._guarded(self._judge_escaped, note.item)
+        if self.cut_short:
+            for facts in self.program.ledger.facts.values():
+                facts.doubts.add(Doubt("it has too many users to follow them all"))
         self._mark_deliberate()
         return self.program.ledger
 
@@ -85,7 +95,13 @@ class Judge:
 
     def _enqueue(self, items: Iterable[Root | Module]) -> None:
         for item in items:
-            if item not in self.queued:
+            if item in self.queued:
+                continue
+            is_outside = (item if isinstance(item, Module) else item.function.module) is not self.target
+            self.outside += is_outside
+            if is_outside and self.outside > MAX_USERS:
+                self.cut_short = True
+            else:
                 self.queued.add(item)
                 self.queue.append(item)
 
@@ -105,10 +121,16 @@ class Judge:
             if value and sketches.judged_flags(sketch := sketches.freeze(self.program.frame(self.target), value)):
                 flagged[name] = sketch
         for name, sketch in flagged.items():
-            if isinstance(name, str):
+            if isinstance(name, str) and any(_may_write_input(shape) for shape in sketch.shapes):
                 self._watch(name, sketch)
+        unnamed = "max_norm" in self.target.words(node) or self.program.is_container(cls)
+        reach = {*map(str, flagged), *_REFLECTIVE} if flagged else set()
         for member in [cls, *self._subclasses(cls)]:
-            self._enqueue(self._methods(member, None if flagged else writing))
+            for root in self._methods(member):
+                method = root.function
+                calls_any = unnamed or not all(isinstance(name, str) for name in flagged)
+                if method.name in writing or calls_any or not reach.isdisjoint(method.module.words(method.node)):
+                    self._enqueue([root])
         for name in writing:
             if name not in ("forward", "__init__"):
                 self._add_context(name)
@@ -118,11 +140,18 @@ class Judge:
 
     def _watch(self, name: str, sketch: Sketch) -> None:
         """Code elsewhere may take a flagged layer from its owner and call it."""
-        watched = self.program.watched_fields
-        watched[name] = watched.get(name, sketches.EMPTY).merged(sketch)
-        for module, node in self._mentions(self.target, name, "attribute"):
-            if _takes_from_another(module, node, name):
-                self._enqueue(self._roots(module, node, {name}))
+        self.program.watch(name, sketch)
+        self._follow_attribute(self.target, name)
+
+    def _follow_attribute(self, origin: Module, name: str) -> None:
+        if (origin, f".{name}") in self.followed:
+            return
+        self.followed.add((origin, f".{name}"))
+        for module, node in self._mentions(origin, name, "attribute"):
+            for root in self._roots(module, node, {name}):
+                user = (module, node) if isinstance(root, Module) else (root.function.module, root.function.node)
+                if takes_attribute(*user, name):
+                    self._enqueue([root])
 
     def _add_context(self, name: str, depth: int = 0) -> None:
         """Callers in the same file show which dtypes and gradient modes a function meets."""
@@ -173,8 +202,6 @@ class Judge:
             if (module, name) not in self.followed:
                 self.followed.add((module, name))
                 for user, node in self._mentions(module, name):
-                    if len(self.queued) > MAX_USERS + len(self.target.units) * 8:
-                        raise TooComplex
                     self._enqueue(self._roots(user, node, {name}))
 
     # Judging
@@ -197,19 +224,42 @@ class Judge:
         if cls and function.name == "__init__" and not self.program.method(cls, "forward"):
             self._call_as_sequence(cls)
         writes = [write for write in summary.writes if write.event.site]
+        writes = [write for write in writes if not cls or self._matters_outside(write, root)]
         if not writes and not self._hands_out(summary, function):
             return
         self.open[root] = summary
         self.exporting.add(function)
-        if function.name != "__init__":
-            self._follow(function.module, function.name) if function.name != "forward" else None
-        if cls:
-            self._enqueue(self._methods(cls))
-            if function.name in ("forward", "__call__") or any(_is_state(write, function) for write in writes):
-                self.exporting.add(cls)
-                for member in [cls, *self._subclasses(cls)]:
-                    self._enqueue(self._methods(member))
-                    self._follow(member.module, member.name)
+        if cls is None:
+            self._follow(function.module, function.name)
+        elif function.name != "__init__":
+            self._follow_method(function, cls, writes_state=any(_is_state(write, function) for write in writes))
+
+    def _matters_outside(self, write: Write, root: Root) -> bool:
+        """A running statistic that no method saves can neither be rewritten nor break backward."""
+        assert root.cls and write.event.site
+        facts = self.program.ledger.facts[write.event.site]
+        if not _is_state(write, root.function) or (facts.recorded and not facts.obstacles):
+            return True
+        summaries = (self.program.summary(method.function, self._context(method), "on") for method in self._methods(root.cls))
+        saved = {obj.home[1] for summary in summaries if summary for obj in summary.saved if obj.home}
+        is_saved = write.obj.home is not None and write.obj.home[1] in saved
+        if not is_saved and not facts.obstacles:
+            facts.obstacles.add("the tensor is a part of its object's state")
+        return is_saved
+
+    def _follow_method(self, method: Function, cls: Class, *, writes_state: bool) -> None:
+        is_call = method.name in ("forward", "__call__")
+        family = [cls, *self._subclasses(cls)]
+        for member in family:
+            roots = self._methods(member)
+            using = (root for root in roots if method.name in root.function.module.words(root.function.node))
+            self._enqueue(roots if is_call or writes_state else using)
+        if not is_call:
+            self._follow_attribute(method.module, method.name)
+        if is_call or writes_state:
+            self.exporting.update(family)
+            for member in family:
+                self._follow(member.module, member.name)
 
     def _call_as_sequence(self, cls: Class) -> None:
         """A subclass of `nn.Sequential` has no `forward` of its own to judge."""
@@ -231,7 +281,20 @@ class Judge:
         return {value: sketches.freeze(frame, value) for value in values if value.objects}
 
     def _carries(self, sketch: Sketch) -> bool:
-        return bool(sketches.judged_flags(sketch)) or not self.exporting.isdisjoint(sketches.contents(sketch))
+        held = sketches.contents(sketch)
+        return bool(sketches.judged_flags(sketch) or held & self.exporting) or any(map(self._is_writing_closure, held))
+
+    def _is_writing_closure(self, item: object) -> bool:
+        """A lambda or nested function has no name under which its users could be found."""
+        if not isinstance(item, Function) or item.module is not self.target:
+            return False
+        return (item.outer is not None or isinstance(item.node, ast.Lambda)) and may_write(item.node)
+
+    def _judge_escaped(self, function: Function) -> None:
+        root = Root(function)
+        if summary := self.program.summary(function, self._context(root), "on"):
+            self.open[root] = summary
+            self._close(root)
 
     def _judge_script(self, module: Module) -> None:
         frame = Interpreter(self.program, module, None, module.scope)
@@ -258,24 +321,24 @@ class Judge:
     def _close(self, root: Root) -> None:
         """What a function does to its arguments may go only if we have seen all who call it."""
         program, (function, cls) = self.program, root
-        summary = self.open[root]
-        seen_by_name = function.name in program.blind_calls and function.name != "forward"
-        escapes = function in program.escaped or (cls in program.escaped and function.name in ("forward", "__call__"))
+        summary, notes = self.open[root], program.memo.notes
+        seen_by_name = Blind(function.name, called=True) in notes and function.name != "forward"
+        escapes = Escaped(function) in notes or (Escaped(cls) in notes and function.name in ("forward", "__call__"))
         is_entry = not program.callers.get(function) or escapes or not {*function.decorators} <= _TRANSPARENT_DECORATORS
         for write in summary.writes:
             if write.event.site is None or (cls and _is_state(write, function)):
                 continue
             facts = program.ledger.facts[write.event.site]
             if is_entry or seen_by_name:
-                _object_to_entry(facts, write, function, doubtful=write.doubtful or not is_entry)
-            elif not function.name.startswith("_") and not write.doubtful:
+                _object_to_entry(facts, write, function, doubtful=not is_entry)
+            elif not function.name.startswith("_"):
                 facts.stops_mutating.add(function.title)
         if cls and any(write.event.site and _is_state(write, function) for write in summary.writes):
             self._drive(cls)
         if is_entry:
             for sketch in self._handed_out(summary, function).values():
                 calls.exercise(self._outsider(function.module), thaw(sketch, None))
-                program.escaped.update(sketches.contents(sketch) - {function, cls})
+                program.note_escape(sketches.contents(sketch) - {function, cls})
 
     def _drive(self, cls: Class) -> None:
         """Uses an instance as its owner would: calls its methods over and over, and keeps their results."""
@@ -331,6 +394,11 @@ class Judge:
                     facts[node].forward_error = facts[node].forward_error or "a buffer that `vmap` may not have batched"
 
 
+def _may_write_input(shape: Shape) -> bool:
+    """A module of the project's own is judged through its class. A bare layer or a container is not."""
+    return not isinstance(shape.kind, Instance) and bool(sketches.judged_flags(Sketch(shapes=frozenset({shape}))))
+
+
 def _root_of(obj: Obj) -> object:
     while obj.home and obj.home[0]:
         obj = obj.home[0]
@@ -348,14 +416,6 @@ def _object_to_entry(facts: Facts, write: Write, function: Function, *, doubtful
         facts.doubts.add(Doubt(text, (write.event.location,)))
     else:
         facts.obstacles.add(f"callers of `{function.title}` see the change to their `{name}`")
-
-
-def _takes_from_another(module: Module, root: ast.AST, name: str) -> bool:
-    return any(
-        isinstance(node, ast.Attribute) and node.attr == name and not module.names.dotted(node)
-        for node in ast.walk(root)
-        if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "self")
-    )
 
 
 def _is_defined(module: Module, name: str) -> bool:

@@ -19,6 +19,7 @@ class Save(NamedTuple):
     is_result: bool
     copyable: ast.expr | None
     """An expression of the judged file whose `.clone()` would give backward a tensor of its own."""
+    on_every_path: bool = True
 
 
 class Event(NamedTuple):
@@ -53,6 +54,8 @@ class Facts:
     obstacles: set[str] = field(default_factory=set)
     doubts: set[Doubt] = field(default_factory=set)
     hazards: set[Save] = field(default_factory=set)
+    suspects: set[Save] = field(default_factory=set)
+    """Saves that may lie on other paths than the write."""
     places: set[Location] = field(default_factory=set)
     rebinds: set[ast.Expr] = field(default_factory=set)
     """Of a flag: calls whose result is thrown away, and must go to their argument once it is off."""
@@ -79,8 +82,8 @@ class Ledger:
         self.seen: defaultdict[ast.AST, list[Value]] = defaultdict(list)
         self.stored: defaultdict[ast.AST, list[Value]] = defaultdict(list)
         """The values that each store was seen to write."""
-        self.shared_by_call: set[ast.AST] = set()
-        """Arguments and calls that cannot be cloned, since the call writes to them or hands them on."""
+        self.uncopyable: set[tuple[ast.AST, bool]] = set()
+        """Arguments (False) that their call writes to or hands on, and results (True) that others hold too."""
         self.saves_at: defaultdict[Location, set[Save]] = defaultdict(set)
 
     def value(self, node: ast.AST) -> Value:

@@ -16,6 +16,7 @@ from deinplace.analysis.values import (
     ANY,
     BUFFERS,
     HIDDEN,
+    LAYER_OUTPUT,
     NO_ATOMS,
     NO_OBJECTS,
     NOTHING,
@@ -41,7 +42,6 @@ class Write(NamedTuple):
 
     event: Event
     obj: Obj
-    doubtful: bool
     hidden: bool
     rebound: tuple[Obj, Hashable] | None
 
@@ -129,7 +129,7 @@ class Memory:
     def observe(self, cell: Cell, *, only_shape: bool = False) -> None:
         for mark in self.state.stale.get(cell, ()):
             if mark[0].reshapes or not only_shape:
-                self.object_to(mark, f"{_describe(cell)} shares its memory and is used {self._place(mark[0])}")
+                self.object_to(mark, f"{_describe(cell)} shares its memory and is used {self._place(mark[0])}", is_read=True)
 
     def read_all(self, value: Value) -> None:
         """The value goes somewhere that may read all that it holds."""
@@ -145,12 +145,13 @@ class Memory:
             kept = Value(doubtful=objects) if doubtful else Value(NO_ATOMS, objects - value.doubtful, value.doubtful)
             self.state.kept = join(self.state.kept, kept)
 
-    def object_to(self, mark: Mark, reason: str) -> None:
+    def object_to(self, mark: Mark, reason: str, *, is_read: bool = False) -> None:
         event, doubtful = mark
         assert event.site is not None
         facts = self.ledger.facts[event.site]
         if doubtful:
-            facts.doubts.add(Doubt(f"it may be that {reason}", (event.location, self.location)))
+            places = (place for place in (event.location, self.location) if place.path == self.program.target.path)
+            facts.doubts.add(Doubt(f"it may be that {reason}", (*places, *[self.location] * is_read)))
         else:
             facts.obstacles.add(reason)
 
@@ -166,17 +167,17 @@ class Memory:
             if obj.kind in BUFFERS:
                 self.state.saved[obj] = self.state.saved.get(obj, frozenset()) | {save}
 
-    def write(self, event: Event, target: Value, rebound: Collection[Cell] = (), *, doubtful: bool = False) -> None:
+    def write(self, event: Event, target: Value, rebound: Collection[Cell] = ()) -> None:
         """`target` is overwritten. A rewrite would give the new value to the `rebound` cells alone."""
         sure = frozenset(obj for obj in target.objects if obj.kind in BUFFERS)
         every = sure | {obj for obj in target.doubtful if obj.kind in BUFFERS}
-        if doubtful:
-            sure = NO_OBJECTS
         hidden = bool(target.traits & HIDDEN)
         exported = _exported(rebound)
         for obj in every:
-            if obj.argument:
-                self.writes[Write(event, obj, obj not in sure, hidden, exported)] = None
+            if obj.argument and obj in sure:
+                self.writes[Write(event, obj, hidden, exported)] = None
+            elif obj.argument and event.site:
+                self.object_to((event, True), "the tensor belongs to a caller")
             for site, is_source in self.stored.get(obj, ()):
                 if is_source:
                     self.ledger.facts[site].source_overwritten = True
@@ -185,7 +186,10 @@ class Memory:
         if event.site is None:
             return
         if not hidden:
-            self.ledger.facts[event.site].hazards.update(save for obj in sure for save in self.state.saved.get(obj, ()))
+            facts = self.ledger.facts[event.site]
+            for save in (save for obj in sure for save in self.state.saved.get(obj, ())):
+                # With several paths to the tensor and several to the save, the two may never meet.
+                (facts.hazards if save.on_every_path or len(sure) == 1 else facts.suspects).add(save)
         self._check_holders(event, target, sure, every)
         homes = ((obj.home, self.peek(obj.home[0], obj.home[1])) for obj in every if obj.home and obj.home[0])
         for cell, value in [*self.state.cells(), *homes]:
@@ -194,6 +198,8 @@ class Memory:
                 self.state.stale[cell] = marks | {(event, overlap == UNSEEN)}
 
     def _check_holders(self, event: Event, target: Value, sure: frozenset[Obj], every: frozenset[Obj]) -> None:
+        if target.traits & LAYER_OUTPUT and self.program.sees_forward_hooks:
+            self.object_to((event, True), "a forward hook holds on to the layer's output")
         for obj in every:
             if obj.sharing == SHARED:
                 self.object_to((event, obj not in sure), "the tensor lives on elsewhere, as state or in a caller")

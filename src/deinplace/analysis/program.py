@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from deinplace.analysis import attributes, externals, sketches
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function, Module, Package, last_name
@@ -12,6 +12,7 @@ from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import GRAD_MODES, Interpreter
 from deinplace.analysis.ledger import Ledger
+from deinplace.analysis.memo import UNSHAREABLE, Blind, Escaped, Memo
 from deinplace.analysis.memory import thaw
 from deinplace.analysis.modules import resolve_import
 from deinplace.analysis.names import imported
@@ -44,6 +45,7 @@ from deinplace.analysis.values import (
 
 STEPS_PER_ROOT = 150_000
 MAX_CALL_DEPTH = 24
+_OUT_OF_REACH = fresh(OPAQUE, sharing=UNSEEN)
 Context = tuple[Sketch, ...]
 
 
@@ -54,18 +56,11 @@ class Program:
         self.sees_forward_hooks = "register_forward_" in target.code.text
         self.budget = STEPS_PER_ROOT
         self.callers: dict[Function, set[tuple[Function | None, GradMode]]] = {}
-        self.escaped: set[Hashable] = set()
-        """Functions and classes that went to code that cannot be seen."""
-        self.blind_calls: set[str] = set()
-        """Methods that were called on objects of unknown type."""
+        self.memo = Memo(index.shared, {target.path})
         self.vmapped: set[Function] = set()
         self.watched_fields: dict[str, Sketch] = {}
         """Fields that hold this file's flags, which an object of unknown type may turn out to have."""
-        self.summaries: dict[tuple[Function, Context, GradMode], Summary] = {}
         self._active: list[Function] = []
-        self._globals: dict[tuple[Hashable, str], Value] = {}
-        self._fields: dict[Instance, dict[Hashable, Sketch]] = {}
-        self._ancestry: dict[Class, tuple[list[Class], list[str]]] = {}
         self._exercised: set[Sketch] = set()
 
     def spend(self) -> None:
@@ -74,6 +69,7 @@ class Program:
             raise TooComplex
 
     def frame(self, module: Module) -> Interpreter:
+        self.memo.note(module.path)
         return Interpreter(self, module, None, Scope())
 
     # Functions
@@ -84,18 +80,17 @@ class Program:
 
     def summary(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
         """None for a call that is recursive, or nested too deeply to follow."""
-        key = function, context, grad
-        if (summary := self.summaries.get(key)) is None:
-            if self._active.count(function) > 1 or len(self._active) > MAX_CALL_DEPTH:
-                return None
-            self._active.append(function)
-            try:
-                summary = self.summaries[key] = self._summarise(function, context, grad)
-            finally:
-                self._active.pop()
-        return summary
+        if self._active.count(function) > 1 or len(self._active) > MAX_CALL_DEPTH:
+            self.memo.note(UNSHAREABLE)
+            return None
+        self._active.append(function)
+        try:
+            return self.memo.get((function, context, grad), lambda: self._summarise(function, context, grad), None)
+        finally:
+            self._active.pop()
 
     def _summarise(self, function: Function, context: Context, grad: GradMode) -> Summary:
+        self.memo.note(function.module.path)
         frame = Interpreter(self, function.module, function, function.scope)
         frame.grad = self._grad_mode(function, grad)
         names = [*(parameter.arg for parameter in function.parameters), OUTER]
@@ -120,12 +115,16 @@ class Program:
         if node is None:
             return NOTHING
         if isinstance(node, ast.Constant) and node.value is True and FLAG_NAME.search(name):
+            self.memo.note(function.module.path)
             return atom(Flag(node if function.module is self.target else None))
         if function.outer and not isinstance(node, ast.Constant | ast.Attribute | ast.UnaryOp):
             return fresh(OPAQUE, sharing=SHARED)
         return self._lasting((function, name), function.module, [node])
 
     def any_argument(self, function: Function, parameter: ast.arg, *, flags: bool = True) -> Sketch:
+        return self.memo.get((parameter, flags), lambda: self._any_argument(function, parameter, flags), sketches.UNKNOWN)
+
+    def _any_argument(self, function: Function, parameter: ast.arg, flags: bool) -> Sketch:
         spec = function.node.args
         if parameter in (spec.vararg, spec.kwarg):
             entry = sketches.UNKNOWN_TENSOR if function.name == "forward" else sketches.UNKNOWN
@@ -137,6 +136,11 @@ class Program:
             sketch = None
         return sketches.for_any_caller(function, parameter, sketch)
 
+    def note_escape(self, items: Iterable[Hashable]) -> None:
+        for item in items:
+            if isinstance(item, Function | Class):
+                self.memo.note(Escaped(item))
+
     def may_exercise(self, sketch: Sketch) -> bool:
         """Once is enough for each value with this file's flags."""
         if sketch in self._exercised or not sketches.judged_flags(sketch):
@@ -144,7 +148,12 @@ class Program:
         self._exercised.add(sketch)
         return True
 
-    def watched(self, name: str) -> Value:
+    def watch(self, name: str, sketch: Sketch) -> None:
+        self.watched_fields[name] = self.watched_fields.get(name, sketches.EMPTY).merged(sketch)
+        self.memo.avoided |= {Blind(name, called=True), Blind(name, called=False)}
+
+    def watched(self, name: str, *, called: bool) -> Value:
+        self.memo.note(Blind(name, called))
         return thaw(self.watched_fields[name], None) if name in self.watched_fields else NOTHING
 
     # Globals
@@ -184,11 +193,8 @@ class Program:
                 return atom(Package(package.importer, dotted, path))
         if not module:
             return fresh(OPAQUE, sharing=UNSEEN)
-        key = module, f"*{name}"
-        if key not in self._globals:
-            self._globals[key] = NOTHING  # star imports may be circular
-            self._globals[key] = self.lookup(module, name)
-        return self._globals[key]
+        self.memo.note(module.path)
+        return self.memo.get((module, f"*{name}"), lambda: self.lookup(module, name), NOTHING)
 
     def class_attribute(self, cls: Class, name: str) -> Value | None:
         for base in self.ancestry(cls):
@@ -198,17 +204,17 @@ class Program:
 
     def _lasting(self, key: tuple[Hashable, str], module: Module, nodes: list[ast.AST], name: str = "") -> Value:
         """A value that outlives every call: a global, a class attribute or a default."""
-        if (value := self._globals.get(key)) is None:
-            self._globals[key] = fresh(OPAQUE, sharing=UNSEEN)
-            frame = self.frame(module)
-            value = join_all(self._bound_by(frame, node, name) for node in nodes)
-            if value.objects:
-                value = thaw(_shared(sketches.freeze(frame, value)), None)
-                for obj in value.objects:
-                    obj.lasting = True
-            if name in module.rebound_globals or (name and any(isinstance(item, Constant) for item in value.atoms)):
-                value = value._replace(atoms=value.atoms | {PLAIN})  # a setting, which anyone may change
-            self._globals[key] = value
+        return self.memo.get(key, lambda: self._evaluated_once(module, nodes, name), _OUT_OF_REACH)
+
+    def _evaluated_once(self, module: Module, nodes: list[ast.AST], name: str) -> Value:
+        frame = self.frame(module)
+        value = join_all(self._bound_by(frame, node, name) for node in nodes)
+        if value.objects:
+            value = thaw(_shared(sketches.freeze(frame, value)), None)
+            for obj in value.objects:
+                obj.lasting = True
+        if name in module.rebound_globals or (name and any(isinstance(item, Constant) for item in value.atoms)):
+            value = value._replace(atoms=value.atoms | {PLAIN})  # a setting, which anyone may change
         return value
 
     def _bound_by(self, frame: Interpreter, node: ast.AST, name: str) -> Value:
@@ -229,19 +235,21 @@ class Program:
     # Classes
 
     def _hierarchy(self, cls: Class) -> tuple[list[Class], list[str]]:
-        if cls not in self._ancestry:
-            own, foreign = self._ancestry[cls] = [cls], []
-            frame = self.frame(cls.module)
-            for node in cls.node.bases:
-                bases = frame.eval(node.value if isinstance(node, ast.Subscript) else node).atoms
-                for base in sorted(bases, key=lambda item: getattr(item, "name", "")):
-                    if isinstance(base, Class):
-                        above, outside = self._hierarchy(base)
-                        own[:] = [known for known in own if known not in above or known is cls] + above
-                        foreign += outside
-                    elif isinstance(base, External):
-                        foreign.append(base.dotted)
-        return self._ancestry[cls]
+        return self.memo.get(cls, lambda: self._resolve_bases(cls), ([cls], []))
+
+    def _resolve_bases(self, cls: Class) -> tuple[list[Class], list[str]]:
+        own, foreign = [cls], []
+        frame = self.frame(cls.module)
+        for node in cls.node.bases:
+            bases = frame.eval(node.value if isinstance(node, ast.Subscript) else node).atoms
+            for base in sorted(bases, key=lambda item: getattr(item, "name", "")):
+                if isinstance(base, Class):
+                    above, outside = self._hierarchy(base)
+                    own = [known for known in own if known not in above or known is cls] + above
+                    foreign += outside
+                elif isinstance(base, External):
+                    foreign.append(base.dotted)
+        return own, foreign
 
     def ancestry(self, cls: Class) -> list[Class]:
         return self._hierarchy(cls)[0]
@@ -288,10 +296,7 @@ class Program:
         """What an instance's attributes may hold at any time after its construction."""
         if instance.context is None:
             return {}
-        if instance not in self._fields:
-            self._fields[instance] = {}
-            self._fields[instance] = self._constructed(instance)
-        return self._fields[instance]
+        return self.memo.get(instance, lambda: self._constructed(instance), {})
 
     def _constructed(self, instance: Instance) -> dict[Hashable, Sketch]:
         constructor = self.method(instance.cls, "__init__")
@@ -304,12 +309,7 @@ class Program:
         itself = (None, constructor.positional[0].arg) if constructor.positional else None
         cells = next((cells for obj, cells in summary.heap.items() if obj.home == itself), {})
         held = [obj for value in cells.values() for obj in value.objects]
-        changed = {
-            name
-            for base in self.ancestry(instance.cls)
-            for name, by in base.reassigned.items()
-            if any(not self._only_builds(method) for method in by)
-        }
+        changed = {name for base in self.ancestry(instance.cls) for name in base.reassigned}
         fields = {}
         for key, value in cells.items():
             others_hold = any(obj.home or obj in summary.kept.objects or held.count(obj) > 1 for obj in value.objects)
@@ -318,12 +318,6 @@ class Program:
                 sketch = sketch.merged(sketches.UNKNOWN_TENSOR if _may_become_tensor(sketch) else sketches.UNKNOWN)
             fields[key] = sketch
         return fields
-
-    def _only_builds(self, method: Function) -> bool:
-        """Whether the method was only seen to be called during construction."""
-        callers = [caller for caller, _ in self.callers.get(method, ())]
-        private = method.name.startswith("_")
-        return private and bool(callers) and all(caller and caller.name == "__init__" for caller in callers)
 
 
 def _may_become_tensor(sketch: Sketch) -> bool:

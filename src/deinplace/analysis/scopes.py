@@ -16,6 +16,7 @@ COMMON_METHODS = frozenset(
     resize round size sort split squeeze std sum swapaxes take to tolist trace transpose type values var view
     log sub div mul pow norm select register_hook""".split()  # noqa: SIM905
 )
+ARITHMETIC_METHODS = frozenset({"mean", "sum", "std", "var", "reshape", "cumsum", "pow", "log", "norm", "float"})
 TORCH_KEYWORDS = frozenset({"dim", "keepdim"})
 SIZE_TAKERS = frozenset({"range", "zeros", "ones", "empty", "eye", "arange", "rand", "randn", "randperm"})
 
@@ -31,9 +32,14 @@ class Scope:
     tensors: set[str] = field(default_factory=set)
     """Names used as only a tensor can be."""
     arrays_or_tensors: set[str] = field(default_factory=set)
+    likely_tensors: set[str] = field(default_factory=set)
+    """Those, in a file that has torch and no NumPy."""
     counts: set[str] = field(default_factory=set)
     attributes_set: set[str] = field(default_factory=set)
     generator: bool = False
+
+    def is_used_as_tensor(self, name: str) -> bool:
+        return name in self.tensors or name in self.likely_tensors
 
 
 def scan(body: Sequence[ast.AST], parameters: list[str], names: Names) -> Scope:
@@ -62,6 +68,8 @@ def scan(body: Sequence[ast.AST], parameters: list[str], names: Names) -> Scope:
         else:
             _note_other(node, scope)
             pending += ast.iter_child_nodes(node)
+    if "numpy" not in names.imports.values() and any(origin.startswith("torch") for origin in names.imports.values()):
+        scope.likely_tensors = scope.arrays_or_tensors
     scope.local -= outer | scope.declared_global
     scope.free = (used | outer | scope.captured | scope.declared_global) - scope.local
     return scope
@@ -107,7 +115,7 @@ def _note_call(node: ast.Call, scope: Scope, names: Names) -> None:
     name = callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
     if name.removeprefix("new_") in SIZE_TAKERS:
         scope.counts.update(argument.id for argument in node.args if isinstance(argument, ast.Name))
-    elif dotted := names.dotted(callee):
+    if dotted := names.dotted(callee):
         operator = operators.function(dotted)
         first = node.args[0] if node.args else None
         if operator and isinstance(first, ast.Name) and operator.parameters[:1] in (("input",), ("self",)):
@@ -115,6 +123,8 @@ def _note_call(node: ast.Call, scope: Scope, names: Names) -> None:
     elif isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Name) and operators.method(name):
         if proves_tensor(name, node):
             scope.tensors.add(callee.value.id)
+        elif name in ARITHMETIC_METHODS:
+            scope.arrays_or_tensors.add(callee.value.id)
 
 
 def proves_tensor(method: str, call: ast.Call | None) -> bool:

@@ -10,7 +10,9 @@ from deinplace.analysis.definitions import FLAG_NAME, Class, Function, last_name
 from deinplace.analysis.memory import Memory
 from deinplace.analysis.values import (
     ANY,
+    ARRAY,
     BUFFERS,
+    LAYER_OUTPUT,
     DEFAULT,
     DICT,
     GRAD,
@@ -43,6 +45,7 @@ EMPTY = Sketch()
 UNKNOWN = Sketch(shapes=frozenset({Shape(OPAQUE)}))
 UNKNOWN_TENSOR = UNKNOWN._replace(traits=LIKELY | GRAD, dtype=DEFAULT)
 OUT_OF_SIGHT = Sketch(shapes=frozenset({Shape(OPAQUE, sharing=UNSEEN)}))
+_OF_CALLER = LAYER_OUTPUT | REPEATED
 _NUMBER_TYPES = frozenset({"int", "float"})
 
 
@@ -52,6 +55,19 @@ def freeze(memory: Memory, value: Value, depth: int = 0) -> Sketch:
         atoms = frozenset(TEXT if isinstance(i, Constant) and isinstance(i.value, str) else i for i in atoms)
     shapes = frozenset(_shape(memory, obj, depth) for obj in value.objects)
     return Sketch(atoms, shapes, value.traits, value.dtype)
+
+
+def of_argument(memory: Memory, value: Value) -> Sketch:
+    """Leaves out what the caller checks for itself, so that more calls share a summary."""
+    if not value.objects or not all(obj.kind in BUFFERS for obj in value.objects):
+        return freeze(memory, value)
+    kinds = {obj.kind for obj in value.objects}
+    traits = value.traits & ~_OF_CALLER
+    if value.tensor_like and ARRAY not in kinds and (traits & LIKELY or kinds == {TENSOR}):
+        kinds, traits = {TENSOR if TENSOR in kinds else OPAQUE}, traits | LIKELY
+    unseen = UNSEEN * any(obj.kind == OPAQUE and obj.sharing == UNSEEN for obj in value.objects if not value.tensor_like)
+    atoms = freeze(memory, Value(value.atoms)).atoms if value.atoms else value.atoms
+    return Sketch(atoms, frozenset(Shape(kind, sharing=unseen) for kind in kinds), traits, value.dtype)
 
 
 def _shape(memory: Memory, obj: Obj, depth: int) -> Shape:
@@ -131,8 +147,7 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
         return Sketch(frozenset({PLAIN}))
     if function.name == "__init__" or holds_code(given) or annotation == "str" or TEXT in given.atoms:
         return given.merged(UNKNOWN)
-    imports_arrays = "numpy" in function.module.names.imports.values()
-    likely = function.name == "forward" or (name in scope.arrays_or_tensors and not imports_arrays)
+    likely = function.name == "forward" or name in scope.likely_tensors
     return given.merged(UNKNOWN_TENSOR if likely and not annotation else UNKNOWN._replace(traits=GRAD))
 
 

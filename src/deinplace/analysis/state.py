@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import TypeVar
 
 from deinplace.analysis.ledger import Event, Save
-from deinplace.analysis.values import NOTHING, Cell, Obj, Value, join
+from deinplace.analysis.values import CLOCK, NOTHING, Cell, Obj, Value, join
 
-Key = TypeVar("Key")
-Item = TypeVar("Item")
 Mark = tuple[Event, bool]  # a write that a cell may show, and whether that is only a doubt
 Initial = Callable[[Obj, Hashable], Value | None]
 
 
 class State:
-    __slots__ = ("heap", "kept", "saved", "stale", "variables")
+    __slots__ = ("forked", "heap", "kept", "saved", "stale", "variables")
 
     def __init__(self) -> None:
+        self.forked = next(CLOCK)
         self.variables: dict[str, Value] = {}
         self.heap: dict[Obj, dict[Hashable, Value]] = {}  # the inner dicts are replaced, never changed
         self.stale: dict[Cell, frozenset[Mark]] = {}  # references that a rewrite would leave with the old value
@@ -46,9 +44,20 @@ class State:
                     )
                     for key in {**ours, **theirs}
                 }
-        _unite(self.stale, other.stale)
-        _unite(self.saved, other.saved)
+        for cell, marks in other.stale.items():
+            self.stale[cell] = self.stale.get(cell, marks) | marks
+        self._absorb_saved(other)
         self.kept = join(self.kept, other.kept)
+
+    def _absorb_saved(self, other: State) -> None:
+        fork = max(self.forked, other.forked)
+        for obj in {**self.saved, **other.saved}:
+            ours, theirs = self.saved.get(obj), other.saved.get(obj)
+            if ours is not theirs:
+                saves = (ours or frozenset()) | (theirs or frozenset())
+                existed_on_both = obj.serial < fork or obj.home is not None
+                self.saved[obj] = on_some_paths(saves) if existed_on_both and not (ours and theirs) else saves
+        self.forked = min(self.forked, other.forked)
 
     def cells(self) -> Iterator[tuple[Cell, Value]]:
         for name, value in self.variables.items():
@@ -83,8 +92,5 @@ class State:
         return frozenset(contents), memory, stale
 
 
-def _unite(ours: dict[Key, frozenset[Item]], theirs: dict[Key, frozenset[Item]]) -> None:
-    for key, items in theirs.items():
-        mine = ours.get(key)
-        if mine is not items:
-            ours[key] = items if mine is None else mine | items
+def on_some_paths(saves: frozenset[Save]) -> frozenset[Save]:
+    return frozenset(save._replace(on_every_path=False) for save in saves)

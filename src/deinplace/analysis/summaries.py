@@ -6,7 +6,7 @@ import ast
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from deinplace.analysis import containers
+from deinplace.analysis import containers, sketches
 from deinplace.analysis.frame import Argument, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.memory import Write
@@ -14,9 +14,12 @@ from deinplace.analysis.values import (
     ANY,
     BUFFERS,
     HIDDEN,
+    LAYER_OUTPUT,
+    REPEATED,
     NO_ATOMS,
     NOTHING,
     OPAQUE,
+    SHARED,
     UNSEEN,
     Cell,
     Instance,
@@ -26,6 +29,8 @@ from deinplace.analysis.values import (
     join,
     join_all,
 )
+
+MAX_FIELD_DEPTH = 3
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,11 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
     for obj, key in list(state.stale):
         if obj is not None and obj in visible and not _is_as_given(frame, obj, key):
             frame.observe((obj, key))
-    heap = {obj: cells for obj, cells in state.heap.items() if obj in visible}
+    heap = {obj: cells for obj, cells in state.heap.items() if obj in visible and _matters(frame, obj, cells)}
     twins = _twins(result, heap, state.kept)
     saved: dict[Obj, frozenset[Save]] = {}
     for obj, saves in state.saved.items():
-        if obj in visible or obj.argument or obj.lasting:
+        if (obj in visible or obj.argument or obj.lasting) and _may_be_written(frame, obj, saves):
             owner = twins.get(obj, obj)
             saved[owner] = saved.get(owner, frozenset()) | saves
 
@@ -61,18 +66,44 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
         return value._replace(objects=value.objects.difference(twins), doubtful=value.doubtful.difference(twins))
 
     def relevant(objects: frozenset[Obj]) -> frozenset[Obj]:
-        return frozenset(obj for obj in objects if obj.argument or (obj in visible and obj not in twins))
+        return frozenset(obj for obj in objects if obj.sharing != SHARED and _depth(obj) <= 1 and (obj.argument or (obj in visible and obj not in twins)))
 
     given = [obj for value in parameters.values() for obj in value.objects if obj.kind in BUFFERS]
     return Summary(
         pruned(result),
         {obj: {key: pruned(value) for key, value in cells.items()} for obj, cells in heap.items()},
-        tuple(frame.writes),
+        tuple(write for write in frame.writes if write.event.site or _depth(write.obj) <= 1),
         saved,
         Value(NO_ATOMS, relevant(state.kept.objects), relevant(state.kept.doubtful)),
-        (*given, *frame.touched),
+        (*given, *(obj for obj in frame.touched if obj.sharing != SHARED and _depth(obj) <= MAX_FIELD_DEPTH)),
         frame.ends_graph,
     )
+
+
+def _matters(frame: Frame, obj: Obj, cells: dict[Hashable, Value]) -> bool:
+    """A built module's fields already allow for whatever settings and layers its methods assign."""
+    if not (isinstance(obj.kind, Instance) and obj.kind.context is not None and obj.home):
+        return True
+    for key, value in cells.items():
+        as_built = set(frame.reachable(obj.children.get(key, NOTHING)))
+        if any(inner.kind in BUFFERS and inner not in as_built for inner in frame.reachable(value)):
+            return True
+        if sketches.judged_flags(sketches.freeze(frame, value.only(value.objects - as_built))):
+            return True
+    return False
+
+
+def _may_be_written(frame: Frame, obj: Obj, saves: frozenset[Save]) -> bool:
+    """Carrying the saved weights of every layer would swamp the summaries."""
+    if not (obj.home and obj.home[0] and isinstance(obj.home[0].kind, Instance | Layer)):
+        return True
+    target = frame.program.target
+    is_near = _depth(obj) == 1 or obj.home[1] in target.written_attributes
+    return is_near and any(save.location.path == target.path for save in saves)
+
+
+def _depth(obj: Obj) -> int:
+    return 1 + _depth(obj.home[0]) if obj.home and obj.home[0] else 0
 
 
 def _is_as_given(frame: Frame, obj: Obj, key: Hashable) -> bool:
@@ -116,11 +147,8 @@ class Replay:
         ]
         saves = [(self.resolve(obj), self._own(obj, save, node)) for obj, of in summary.saved.items() for save in of]
         kept = self.translate(summary.kept)
-        if summary.writes:
-            for obj in summary.touched:
-                self.resolve(obj)
-            for write in summary.writes:
-                self._write(write)
+        for write in summary.writes:
+            self._write(write)
         for owners, key, value, before, stored in stores:
             replaced = len(owners.objects) == 1 and key != ANY
             for owner in owners.objects:
@@ -141,16 +169,17 @@ class Replay:
             return value
         sure: set[Obj] = set()
         doubtful: set[Obj] = set()
-        piece = None
+        piece, traits = None, value.traits
         for obj in value.objects:
             actual = self.resolve(obj)
+            traits |= actual.traits & (LAYER_OUTPUT | REPEATED)
             sure |= actual.objects
             doubtful |= actual.doubtful
             piece = actual.piece if len(value.objects) == 1 else None
         for obj in value.doubtful:
             actual = self.resolve(obj)
             doubtful |= actual.objects | actual.doubtful
-        return Value(value.atoms, frozenset(sure), frozenset(doubtful), value.traits, value.dtype, piece)
+        return Value(value.atoms, frozenset(sure), frozenset(doubtful), traits, value.dtype, piece)
 
     def resolve(self, obj: Obj) -> Value:
         if (value := self.resolved.get(obj)) is None:
@@ -198,7 +227,7 @@ class Replay:
             (owner,), key = owners, write.rebound[1]
             rebound = containers.rebindable(frame, owner, key) if key == ANY else [(owner, key)]
         frame.written.append(target)
-        frame.write(write.event, target.with_traits(HIDDEN * write.hidden), rebound, doubtful=write.doubtful)
+        frame.write(write.event, target.with_traits(HIDDEN * write.hidden), rebound)
         if write.event.site is None:
             return
         for other in self.summary.touched:
@@ -207,16 +236,16 @@ class Replay:
                 apart = value.piece and target.piece and value.piece != target.piece
                 if not apart and not target.objects.isdisjoint(value.objects):
                     reason = f"line {frame.line} of {frame.module.path.name} passes the tensor in twice"
-                    frame.object_to((write.event, write.doubtful), reason)
+                    frame.object_to((write.event, False), reason)
 
     def _own(self, obj: Obj, save: Save, call: ast.expr | None) -> Save:
         """A tensor that a function in another file saves can be copied at its call."""
         if save.copyable or not self.frame.judged:
             return save
         if obj.home and obj.home[0] is None and isinstance(obj.home[1], str):
-            return save._replace(copyable=self.arguments[obj.home[1]].node)
+            return save._replace(copyable=self.arguments[obj.home[1]].node, is_result=False)
         only_returned = not any(
             obj in value.objects for cells in self.summary.heap.values() for value in cells.values()
         )
         is_new = obj.home is None and obj.sharing < UNSEEN and obj in self.summary.result.objects
-        return save._replace(copyable=call) if is_new and only_returned else save
+        return save._replace(copyable=call, is_result=True) if is_new and only_returned else save

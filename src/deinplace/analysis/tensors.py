@@ -7,12 +7,14 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from deinplace.analysis import containers, dtypes, operators
-from deinplace.analysis.definitions import FLAG_NAME, last_name
+from deinplace.analysis.definitions import Function, last_name
 from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.operators import OUTPUT, Operator
 from deinplace.analysis.values import (
     A_NUMBER,
+    ANY_CONDUCT,
+    Conduct,
     ARRAY,
     BUFFERS,
     DATA_SIZED,
@@ -80,8 +82,7 @@ def flags_of(frame: Frame, argument: Argument | None) -> frozenset[Flag]:
     node = argument.node
     if flags:
         return flags
-    passed_on = node is None or (FLAG_NAME.search(last_name(node)) and argument.value != TRUE)
-    return frozenset({Flag(node if frame.judged and not passed_on else None)})
+    return frozenset({Flag(node if frame.judged else None)})
 
 
 def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = False) -> Value:
@@ -128,6 +129,15 @@ def save_operands(frame: Frame, operator: Operator, call: Call) -> list[int]:
         if 0 <= position < len(arguments):
             _save(frame, operator.name.rstrip("_"), operands[position], arguments[position].node, is_result=False)
     return saves
+
+
+def save_parameters(frame: Frame, forward: Function, call: Call) -> None:
+    """The arguments that a custom function's `forward` passes to `save_for_backward`."""
+    calls = (node for node in ast.walk(forward.node) if last_name(node) == "save_for_backward")
+    saved = {last_name(given) for node in calls for given in getattr(node, "args", ())}
+    for parameter, argument in zip(forward.positional[1:], call.positional, strict=False):
+        if parameter.arg in saved and frame.grad != "off":
+            _save(frame, forward.title.partition(".")[0], argument.value, argument.node, is_result=False)
 
 
 def write_by_flag(frame: Frame, flags: Collection[Flag], call: Call, computed: Value) -> Value:
@@ -282,7 +292,7 @@ def call_layer(frame: Frame, obj: Obj, call: Call) -> Value:
     assert isinstance(layer, Layer)
     operator = operators.layer(layer.name) if layer.name else None
     if operator is None:
-        return call_supplied(frame, layer.flags, call)
+        return call_supplied(frame, layer.flags, call, layer.conduct)
     if layer.renormalises and call.node:
         frame.overwrite(call.node, parameter_of(frame, obj, "weight").with_traits(DETACHED, GRAD | LEAF))
     learns = any(not triggers for _, triggers in operator.saves)
@@ -301,12 +311,18 @@ def _saves_output_in_place(operator: Operator) -> bool:
     return saves_output or operator.name.lower().replace("_", "") in ("elu", "selu", "celu", "leakyrelu", "rrelu")
 
 
-def call_supplied(frame: Frame, flags: Collection[Flag], call: Call) -> Value:
+def call_supplied(frame: Frame, flags: Collection[Flag], call: Call, conduct: Conduct = ANY_CONDUCT) -> Value:
     """A layer that a caller may pass in place of a default. It may hand back its input."""
     inputs = join_all(operand(frame, value) for value in call.values)
     traits = LIKELY | LAYER_OUTPUT | GRAD * (frame.grad != "off")
-    result = fresh(OPAQUE, traits, DEFAULT)._replace(doubtful=inputs.objects | inputs.doubtful)
-    return write_by_flag(frame, flags, call, result) if flags else result
+    result = fresh(OPAQUE, traits, DEFAULT)
+    if flags and not conduct.writes:
+        frame.overwrite_by_flag(flags, result)  # to a tensor of its own
+    if conduct.hands_back == "may":
+        result = join(result, inputs.only(inputs.objects))
+    elif conduct.hands_back == "perhaps":
+        result = result._replace(doubtful=inputs.objects | inputs.doubtful)
+    return write_by_flag(frame, flags, call, result) if flags and conduct.writes else result
 
 
 def parameter_of(frame: Frame, layer: Obj, name: str) -> Value:

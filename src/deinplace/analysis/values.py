@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from deinplace.analysis.definitions import Class, Function
@@ -63,6 +64,18 @@ class External:
     dotted: str
 
 
+class Conduct(NamedTuple):
+    """How a layer of unknown class treats its input."""
+
+    hands_back: Literal["never", "perhaps", "may"] = "perhaps"
+    """`may` has been seen in code. `perhaps` cannot be ruled out."""
+    writes: bool = True
+    """If its flag is on."""
+
+
+ANY_CONDUCT = Conduct()
+
+
 @dataclass(frozen=True, slots=True)
 class Layer:
     """One of torch's layers, or with no name a layer that a caller supplies."""
@@ -70,6 +83,7 @@ class Layer:
     name: str | None
     flags: frozenset[Flag] = frozenset()
     renormalises: bool = False
+    conduct: Conduct = ANY_CONDUCT
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +101,18 @@ class Bound:
     function: Function
 
 
+CLOCK = itertools.count()
+
+
 class Obj:
     """A tensor's storage, a container or an instance. Views of a tensor share one."""
 
-    __slots__ = ("argument", "children", "home", "kind", "known", "lasting", "shape", "sharing")
+    __slots__ = ("argument", "children", "home", "kind", "known", "lasting", "serial", "shape", "sharing")
 
     def __init__(self, kind: Hashable, sharing: int = PRIVATE) -> None:
         self.kind = kind
         self.sharing = sharing
+        self.serial = next(CLOCK)
         self.home: Cell | None = None  # where it was found, if it existed before this call
         self.argument = False  # reached from a parameter
         self.lasting = False  # reached from a global, and so the same in every call

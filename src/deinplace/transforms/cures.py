@@ -54,15 +54,15 @@ def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
 
 
 def cures(sites: Sequence[Site]) -> Iterator[Edit]:
-    if any(site.facts.likely_error for site in sites):
+    if any(site.facts.likely_error or site.facts.suspects for site in sites):
         yield from _copy_first(sites)
         yield from _copy_saved(sites)
 
 
 def _copy_saved(sites: Sequence[Site]) -> Iterator[Edit]:
     subject = sites[0].subject
-    nodes = {save.copyable for site in sites for save in site.facts.hazards if save.copyable}
-    values = {node: subject.value(node) for node in nodes - subject.ledger.shared_by_call}
+    saves = {(save.copyable, save.is_result) for site in sites for save in site.facts.hazards | site.facts.suspects if save.copyable}
+    values = {node: subject.value(node) for node, role in saves if (node, role) not in subject.ledger.uncopyable}
     tensors = {
         node: value
         for node, value in values.items()

@@ -153,7 +153,7 @@ class Site:
         facts = self.facts
         scope = self.subject.scope_of(self.node)
         is_mutator = isinstance(scope, FUNCTIONS) and is_underscored(scope.name)
-        return facts.likely_error or (facts.recorded and not (facts.deliberate or facts.on_other or is_mutator))
+        return facts.likely_error or ((facts.recorded or bool(facts.suspects)) and not (facts.deliberate or facts.on_other or is_mutator))
 
     @property
     def rewritable(self) -> bool:
