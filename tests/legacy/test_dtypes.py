@@ -151,3 +151,10 @@ def test_added_comparisons_of_unknown_operands_are_judged_by_their_use():
             return both.eq(2), (a.flat > 0) + (b.flat > 0)
     """)
     assert "both = (a > 0).byte() + (b > 0)" in result.text and result.listed == {"legacy-mask-arithmetic"}
+
+
+@pytest.mark.parametrize("count", ["a.eq(b).sum()", "a.data.long()[0]", "(a.data.long()[0] + 0)"])
+def test_a_count_that_may_have_been_a_python_number_is_not_truncated(count):
+    result = migrate(f"def share(a, b):\n    return {count} / 2")
+    result.run("assert share(torch.tensor([1, 2]), torch.tensor([1, 3])) == 0.5")
+    assert "legacy-integer-division" in result.listed

@@ -209,3 +209,8 @@ def test_a_volatile_value_that_escapes_is_listed():
 def test_in_0_4_the_flag_did_nothing():
     result = migrate("def f(net, x):\n    return net(Variable(x, volatile=True))", "0.4")
     result.run(NETS + "assert f(a, x).requires_grad")
+
+
+def test_a_statement_that_only_wraps_goes():
+    result = migrate("x, y = torch.ones(1), torch.ones(1)\nx, y = Variable(x), Variable(y)\n")
+    assert result.text.endswith("import Function\nx, y = torch.ones(1), torch.ones(1)\n")

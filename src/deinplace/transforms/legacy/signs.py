@@ -63,11 +63,14 @@ def looks_legacy(code: Code) -> bool:
 
 
 def latest_sign(code: Code) -> Sign:
-    return max(signs(code))
+    latest = Sign.NONE
+    for sign in _signs(code):
+        if (latest := max(latest, sign)) is Sign.MODERN:
+            break
+    return latest
 
 
-def signs(code: Code) -> Iterator[Sign]:
-    yield Sign.NONE
+def _signs(code: Code) -> Iterator[Sign]:
     names = Names(code)
     arrays = set(re.findall(r"isinstance\((\w+), \(?(?:np|numpy)\.", code.text))
     for node in ast.walk(code.tree):
@@ -79,7 +82,8 @@ def signs(code: Code) -> Iterator[Sign]:
             case ast.Name() | ast.Attribute():
                 yield _name_sign(names.dotted(node) or "")
             case ast.Subscript(value=ast.Attribute(value=owner, attr="data"), slice=ast.Constant(value=0)):
-                yield Sign.BEFORE_04 if LOSS_NAME.search(last_name(owner)) else Sign.NONE
+                telling = LOSS_NAME.search(last_name(owner)) or "torch.autograd.Variable" in names.imports.values()
+                yield Sign.BEFORE_04 if telling else Sign.NONE
             case ast.NamedExpr() | ast.Match():
                 yield Sign.MODERN
             case ast.ImportFrom(module="__future__") if any(alias.name == "annotations" for alias in node.names):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from deinplace.analysis.names import Names
 from deinplace.records import Edit, Proposal, Splice
@@ -46,7 +46,7 @@ class Subject:
         self.era = family.era(code.path)
         self.names = Names(code)
         self.nodes = list(ast.walk(code.tree))
-        self.parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+        self._by_kind: dict[type[ast.AST], list[Any]] = {}
         self.decisions: list[Decision] = []
         self._spells_torch: set[int] = set()
 
@@ -55,6 +55,10 @@ class Subject:
         """The file's name for torch. The next decision imports it if need be."""
         self._spells_torch.add(len(self.decisions))
         return self.names.torch[0]
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
 
     @cached_property
     def bound(self) -> set[str]:
@@ -68,8 +72,10 @@ class Subject:
         """An earlier run knew more about this file's callers, so an edit made for want of knowledge is not due."""
         return any(self.family.era(path) == "migrated" for path in self.family.component(self.code.path))
 
-    def each(self, kind: type[Node]) -> Iterator[Node]:
-        return (node for node in self.nodes if isinstance(node, kind))
+    def each(self, kind: type[Node]) -> list[Node]:
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [node for node in self.nodes if isinstance(node, kind)]
+        return self._by_kind[kind]
 
     def methods(self, *names: str) -> Iterator[tuple[ast.Call, ast.expr, str]]:
         """Each call of a method with one of these names, with its receiver. Functions of modules are left out."""

@@ -53,6 +53,7 @@ def broadcast(*operands: Value) -> Value:
         rank=max(ranks) if len(ranks) == len(shaped) or max(ranks, default=0) >= 4 else None,
         last=lasts.pop() if len(lasts) == 1 else None,
         single=all(value.single for value in shaped),
+        taken_at=shaped[0].taken_at if len(shaped) == 1 else None,
         selected=len(shaped) == 1 and shaped[0].selected,
     )
 

@@ -14,7 +14,7 @@ from deinplace.transforms.legacy.inference.values import NOTHING, UNKNOWN, Value
 Use = Literal["integer", "mask", "float", "written", "weights", "number"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Scope:
     """A module, class or function of the project."""
 

@@ -42,15 +42,30 @@ def _truncated(subject: Subject, node: ast.expr | ast.stmt, left: ast.expr, righ
         return False
     if "float" in (a.dtype, b.dtype):
         _fraction(subject, node, a, b)
-    elif (any(value.dtype in INTEGRAL for value in tensors) and (a.kind != "unknown" or b.rank != 0)) or (
-        tensors and "integer" in subject.facts.uses.get(node, ())
-    ):
+        return False
+    if tensors and "integer" in subject.facts.uses.get(node, ()):
         return True
-    elif any(value.dtype == "mixed" for value in tensors) or (
-        a.kind == "tensor" and _COUNTING_NAME.search(last_name(left))
-    ):
+    if tensors and all(_may_have_been_number(subject, side) for side in (left, right)):
+        if any(value.dtype in (*INTEGRAL, "mixed") for value in tensors):
+            reason = f"as Python 3 numbers they divided as they do today; {_READINGS}"
+            subject.report(_RULE, node, "divides what may have been numbers or tensors", reason)
+        return False
+    if any(value.dtype in INTEGRAL for value in tensors) and (a.kind != "unknown" or b.rank != 0):
+        return True
+    counting = a.kind == "tensor" and _COUNTING_NAME.search(last_name(left))
+    if counting or any(value.dtype == "mixed" for value in tensors):
         subject.report(_RULE, node, "divides a tensor whose dtype is not known", _READINGS)
     return False
+
+
+def _may_have_been_number(subject: Subject, node: ast.expr) -> bool:
+    """In 0.3 a plain tensor's sum or element was one."""
+    value = subject.facts[node]
+    if value.kind != "tensor":
+        return True
+    element = isinstance(node, ast.Subscript) and subject.facts[node.slice].kind in ("number", "unknown")
+    small = value.rank == 0 or (value.rank is None and (element or value.taken_at is not None or value.single))
+    return small and value.wrap != "variable" and subject.era != "0.4"
 
 
 def _tensor_division(subject: Subject, node: ast.BinOp | ast.AugAssign, left: ast.expr, right: ast.expr) -> bool:

@@ -12,6 +12,7 @@ from deinplace.transforms.legacy.signs import last_name
 from deinplace.transforms.legacy.steps import Arguments
 from deinplace.transforms.legacy.subject import Subject, argument, is_spread, own_nodes
 
+_BARE = "{args[0]}"
 _MAY_RETURN_SELF = {*VIEWS, *CASTS, "type", "type_as", "to", "chunk", "split"}
 
 
@@ -33,10 +34,26 @@ def apply(subject: Subject) -> None:
 
 
 def _unwrap(subject: Subject, call: ast.Call) -> bool:
-    if not call.args or is_spread(call) or subject.facts[call.args[0]].kind == "none":
+    template = _unwrapped(subject, call)
+    if template is None:
         if argument(call, None, "volatile"):
             subject.rewrite("legacy-variable", call, Arguments(drop=("volatile",)), "has a flag that does nothing now")
         return False
+    statement = next(outer for outer in subject.ancestors(call) if isinstance(outer, ast.stmt))
+    if not _only_rewraps(subject, statement):
+        subject.rewrite("legacy-variable", call, template, "needs no wrapper")
+        return True
+    removal = subject.removed(statement)
+    if removal.replacement and not (_is_tested(subject, call, call.args[0]) or argument(call, None, "volatile")):
+        return False  # it is all that its block holds, and does no harm
+    subject.splice("legacy-variable", call, "needs no wrapper", removal)
+    return True
+
+
+def _unwrapped(subject: Subject, call: ast.Call) -> str | None:
+    """The template of what takes the wrapper's place."""
+    if not call.args or is_spread(call) or subject.facts[call.args[0]].kind == "none":
+        return None
     source, flag = call.args[0], argument(call, 1, "requires_grad")
     value, written = subject.facts[source], "written" in subject.facts.uses.get(call, ())
     if isinstance(flag, ast.Constant) and not flag.value:
@@ -45,29 +62,32 @@ def _unwrap(subject: Subject, call: ast.Call) -> bool:
         # A write through `.data` goes unseen by autograd, and one through `.detach()` does not.
         owner = subject.facts[source.value]
         stays = written or _is_written(subject, source.value) or not (owner.kind == "tensor" or owner.wrap)
-        template = "{args[0]}" if stays else "{args[0].value:atom}.detach()"
+        template = _BARE if stays else "{args[0].value:atom}.detach()"
     elif not value.grad and (_is_new(subject, source) or not (written or flag)):
-        template = "{args[0]}"
-    elif _is_tested(subject, call, source) and not flag:
-        template = "{args[0]}"  # Variables now pass that test too, and must keep their graph
+        template = _BARE
     else:
-        template = "{args[0]:atom}.detach()"
-    if flag:
-        place = "" if isinstance(flag, ast.Constant) else "{args[1]}" if len(call.args) > 1 else "{kw[requires_grad]}"
-        template = f"{template.replace('{args[0]}', '{args[0]:atom}')}.requires_grad_({place})"
-    parent = subject.parents[call]
-    if (
-        template == "{args[0]}"
-        and isinstance(parent, ast.Assign)
-        and [*map(ast.unparse, parent.targets)] == [ast.unparse(source)]
-    ):
-        removal = subject.removed(parent)
-        if removal.replacement and not _is_tested(subject, call, source):
-            return False  # it is all that its block holds, and does no harm
-        subject.splice("legacy-variable", call, "needs no wrapper", removal)
-    else:
-        subject.rewrite("legacy-variable", call, template, "needs no wrapper")
-    return True
+        # Variables now pass a test for a tensor too, and must keep their graph.
+        template = _BARE if _is_tested(subject, call, source) and not flag else "{args[0]:atom}.detach()"
+    if not flag:
+        return template
+    place = "" if isinstance(flag, ast.Constant) else "{args[1]}" if len(call.args) > 1 else "{kw[requires_grad]}"
+    return f"{template.replace(_BARE, '{args[0]:atom}')}.requires_grad_({place})"
+
+
+def _only_rewraps(subject: Subject, statement: ast.stmt) -> bool:
+    """Whether all that would be left is `x, y = x, y`."""
+    if not isinstance(statement, ast.Assign) or len(statement.targets) != 1:
+        return False
+    targets, values = (
+        side.elts if isinstance(side, ast.Tuple) else [side] for side in (*statement.targets, statement.value)
+    )
+    return len(targets) == len(values) and all(
+        isinstance(value, ast.Call)
+        and subject.dotted(value.func) in VARIABLE
+        and _unwrapped(subject, value) == _BARE
+        and ast.unparse(target) == ast.unparse(value.args[0])
+        for target, value in zip(targets, values, strict=True)
+    )
 
 
 def _is_new(subject: Subject, node: ast.expr) -> bool:
