@@ -26,6 +26,7 @@ from .world import World
 SCALES = {"small": 0.05, "large": 3.0}
 RANGES = {INDEX: (0, 3), BINARY: (0, 2), COUNT: (1, 4)}
 JITTER = 2e-7
+PREPARED = "_prepared_for_comparison"
 MOST_ELEMENTS = 2_000_000
 
 
@@ -116,7 +117,7 @@ class Builder:
         """Puts the layers built so far in the setting's mode, with weights that hide no branch."""
         layers, seen = self._layers, set()
         for number, layer in enumerate(layers):
-            if "_prepared" in vars(layer):
+            if PREPARED in vars(layer):
                 continue
             for position, parameter in enumerate(layer.parameters()):
                 if id(parameter) not in seen and parameter.is_floating_point() and not nn.parameter.is_lazy(parameter):  # type: ignore[attr-defined]
@@ -125,9 +126,11 @@ class Builder:
             layer.train(self._setting.training)
             if self._setting.device != "cpu":
                 layer.to(self._setting.device)
-        for layer in layers:
-            for inner in layer.modules():
-                vars(inner)["_prepared"] = True
+        fresh = [inner for layer in layers if PREPARED not in vars(layer) for inner in layer.modules()]
+        for inner in fresh:
+            vars(inner)[PREPARED] = True
+        if fresh:  # oneDNN is slow to set up for small inputs, but torch's own kernel loops over the groups
+            torch._C._set_mkldnn_enabled(any(isinstance(each, nn.Conv2d) and each.groups >= 32 for each in fresh))
 
     def _shake(self, weights: torch.Tensor, start: int) -> None:
         """A scale that starts at zero would hide its whole branch, and some weights start as `torch.empty`."""

@@ -34,7 +34,7 @@ def gaps(old: Values, new: Values) -> Iterator[Gap]:
                 yield Gap(label, "is no longer written to" if ARGUMENT in label else "is missing")
         elif isinstance(before, Numbers) and isinstance(after, Numbers):
             if before.form != after.form:
-                yield Gap(label, f"is {after.form} instead of {before.form}")
+                yield Gap(label, f"is {after} instead of {before}")
             elif not torch.equal(before.values, after.values):
                 floor = _typical_gradient(old) * GRADIENT_FLOOR if floor is None else floor
                 yield _numeric_gap(label, before.values, after.values, floor if label.startswith(GRADIENT) else 0.0)
@@ -78,7 +78,7 @@ def _is_public(label: str, value: Any) -> bool:
 
 
 def _shown(value: Any) -> str:
-    return value.form if isinstance(value, Numbers) else value if isinstance(value, str) else repr(value)
+    return str(value) if isinstance(value, (Numbers, str)) else repr(value)
 
 
 def _typical_gradient(values: Values) -> float:

@@ -112,6 +112,7 @@ def documented(function: Any, name: str) -> tuple[tuple[int, ...], bool] | None:
 class Guesser:
     def __init__(self, world: World) -> None:
         self._world = world
+        self._usages: dict[tuple[Any, str], tuple[Any, Usage]] = {}
         self._known: dict[tuple[Any, str, bool], list[Spec]] = {}
 
     def make(self, home: tuple[str, str], nesting: int = NESTING) -> Spec:
@@ -174,7 +175,9 @@ class Guesser:
         name = parameter.name
         if name == "*":
             name = inspect.getfullargspec(inspect.unwrap(parameter.function)).varargs or ""
-        return usage_of(self._world.sources, parameter.function, name, owner)
+        if (key := (parameter.function, name)) not in self._usages or self._usages[key][0] is not owner:
+            self._usages[key] = owner, usage_of(self._world.sources, parameter.function, name, owner)
+        return self._usages[key][1]
 
     def _options(self, parameter: Parameter, owner: Any, nesting: int) -> Iterator[Spec]:
         default, usage = parameter.default, self._usage(parameter, owner)
@@ -194,11 +197,8 @@ class Guesser:
             yield from (
                 const(option) for option in usage.options if type(option) is type(default) and option != default
             )
-            if not isinstance(default, str):
-                steps = (
-                    [type(default)(0.2 if isinstance(default, float) else 2)] if default <= 1 else [type(default)(1)]
-                )
-                yield from map(const, [*steps, *[type(default)(0)] * (default != 0), *[2.0] * (default == 1.0)])
+            others = {float: [0.0, 0.2, 2.0], int: [1, 2]}.get(type(default), [])
+            yield from (const(other) for other in others if other != default)
         elif default is EMPTY or default is None or (isinstance(default, (dict, list, tuple)) and not default):
             yield from self._values(parameter, usage, constructing, nesting)
             yield from [const(None)] * (default is EMPTY)

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from .building import PREPARED
 from .modules import Stub
+from .tracer import TAG
 
 Values = dict[str, Any]
 RESULT, ARGUMENT, STATE, VARIABLE, GRADIENT = (
@@ -26,7 +28,7 @@ RESULT, ARGUMENT, STATE, VARIABLE, GRADIENT = (
 DEEPEST = 12
 MOST_ITEMS = 500
 SAMPLE = 20_011
-MODULE_INTERNALS = frozenset(vars(nn.Module())) - {"training"}
+MODULE_INTERNALS = frozenset(vars(nn.Module())) | {TAG, PREPARED}
 DEFINITIONS = (
     functools.partial,
     type,
@@ -41,16 +43,18 @@ DEFINITIONS = (
 class Numbers(NamedTuple):
     """A tensor as it was observed."""
 
-    form: str
-    """Its dtype, shape, device and `requires_grad`."""
+    form: tuple[torch.dtype, torch.Size, str, bool]
     values: torch.Tensor
     is_weight: bool
+
+    def __str__(self) -> str:
+        dtype, shape, device, wanted = self.form
+        return f"{str(dtype).removeprefix('torch.')}{list(shape)} on {device}{' that needs a gradient' * wanted}"
 
 
 def sampled(label: str, tensor: torch.Tensor) -> Numbers:
     """A large model's weights and gradients would fill the memory, so only results are kept whole."""
-    wanted = " that needs a gradient" * tensor.requires_grad
-    form = f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)} on {tensor.device.type}{wanted}"
+    form = tensor.dtype, tensor.shape, tensor.device.type, tensor.requires_grad
     values = tensor.detach()
     values = (values if values.layout == torch.strided else values.to_dense()).reshape(-1)
     is_weight = isinstance(tensor, nn.Parameter)

@@ -58,12 +58,16 @@ class Expansion:
         self._thorough = False
 
     def expand(self, recipe: Spec, run: Run) -> None:
-        goals, is_small = self._goals, run.trace.work < SMALL_RUN
+        goals, is_small = self._goals, run.work < SMALL_RUN
         self._thorough = is_small and any(goals.branches.was_entered(need, run.trace.hits) for need in self._involved)
         if is_small and (self._thorough or not recipe.tensors()):
             fixed = _documented(recipe, run)
             recipe, run = variants.natural(self._searcher, recipe, run, fixed, self._budget.share(6e4))
-        if is_small or goals.gains(run) or not goals.unmet():
+        called = run.trace.hits - run.construction
+        touches = any(not need.probes.isdisjoint(called) for need in goals.needs)
+        # A small run may reach a change in another setting, or in its backward pass.
+        may_touch = is_small and any(goals.branches.was_entered(need, called) for need in goals.unmet())
+        if goals.gains(run) or may_touch or (touches and (is_small or goals.patient)):
             self.add(recipe, run, first=True)
         self._vary_options(recipe, run)
         if self._thorough:
@@ -72,9 +76,9 @@ class Expansion:
     def add(self, recipe: Spec, run: Run, first: bool = False) -> None:
         base, plan = self._searcher.setting, self._goals.plan
         settings = [base]
-        if run.trace.work < SMALL_RUN or self._goals.patient:
+        if run.work < SMALL_RUN or self._goals.patient:
             has_state = any(spec.kind in ("make", "pickled") for _, spec in recipe.walk())
-            if first and recipe.kind == "call" and (has_state or self._thorough) and run.trace.work < 10 * SMALL_RUN:
+            if first and recipe.kind == "call" and (has_state or self._thorough) and run.work < 10 * SMALL_RUN:
                 settings.append(base._replace(calls=2))
             if has_state and base.training:
                 settings.append(base._replace(training=False))
@@ -102,7 +106,7 @@ class Expansion:
     def _vary_options(self, recipe: Spec, run: Run) -> None:
         """Changes one optional argument at a time, and goes on from those that reach new code."""
         goals, searcher = self._goals, self._searcher
-        budget = self._budget.share(max(1e5, 3 * run.trace.work) * (6 if goals.patient else 1))
+        budget = self._budget.share(max(1e5, 3 * run.work) * (6 if goals.patient else 1))
         seen, pending = set(run.trace.hits), [(recipe, run)]
         for base, base_run in pending:
             for place in self._deciding(base, base_run):
@@ -112,7 +116,7 @@ class Expansion:
                         return
                     changed = base.put(place, option)
                     changed = without_arguments(changed) if option.kind == "size" and place[0] == TARGET else changed
-                    found = searcher.solve(changed, budget, patience=20 if goals.unmet() else 4)
+                    found = searcher.solve(changed, budget, patience=20 if goals.unmet() else 4, keep=place)
                     if found and (new := found[1].trace.hits - seen):
                         if goals.gains(found[1]) or new & wanted:
                             self.add(*found)

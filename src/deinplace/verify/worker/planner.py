@@ -129,7 +129,7 @@ class Planner:
             if isinstance(inspect.getattr_static(target, member.method, None), (staticmethod, classmethod)):
                 return _call(Spec("ref", (member.path, f"{member.name}.{member.method}")), "")
             method = "__call__" if member.method == "forward" and not hasattr(target, "forward") else member.method
-            if method not in dir(target) or getattr(target, method) is nn.Module.forward:
+            if not any(method in vars(base) for base in target.__mro__) or getattr(target, method) is nn.Module.forward:
                 return None
             return _call(self._makes.get(home) or self._guesser.make(home), None if method in BUILT else method)
         except BaseException as error:
@@ -198,7 +198,9 @@ class Planner:
 
     def _promising(self, entry: Member, needs: list[Need]) -> Iterator[Sample]:
         """The smallest constructions that build what is still to be run, or else the smallest of all."""
-        samples = sorted(self._survey.samples.get(entry[:2], {}).values(), key=lambda sample: sample.weights)
+        own = list(self._survey.samples.get(entry[:2], {}).values())
+        own = own or (self._survey.borrowed(entry[:2], self._budget) if entry.method else [])
+        samples = sorted(own, key=lambda sample: sample.weights)
         for sample in samples:
             unmet = self._goals.unmet(needs)
             places = {(need.path, need.line) for need in unmet}

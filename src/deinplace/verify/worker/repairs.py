@@ -63,7 +63,7 @@ class Repairs:
     def __init__(self, world: World, guesser: Guesser, with_ones: bool, recipe: Spec, run: Run) -> None:
         self._with_ones = with_ones
         self._world, self._guesser, self._recipe = world, guesser, recipe
-        self._built, self._error = run.built, run.error
+        self._built, self._error, self._is_deep = run.built, run.error, len(run.trace.finished) > 20
         self._message = f"{type(run.error).__name__}: {run.error}"[:600]
         self._frames = [
             (frame.f_code, line) for frame, line in traceback.walk_tb(run.error and run.error.__traceback__)
@@ -90,7 +90,9 @@ class Repairs:
         yield from self._kinds(tensors[:4])
         if about_type:
             yield from self._other_guesses(suspects[:3], 5)
-        if TOO_SMALL.search(self._message):
+        if TOO_SMALL.search(self._message) or (
+            tensors and len(tensors[0][1].value) > 3 and "must match" in self._message and self._is_deep
+        ):
             yield from self._larger(tensors)
         numbers, ranks = self._numbers(parts), self._ranks(tensors)
         yield from _interleaved(*((ranks, numbers) if about_rank else (numbers, ranks)))
@@ -191,6 +193,9 @@ class Repairs:
         for (place, spec, axis), (got, wanted) in itertools.product(lengths, pairs):
             if spec.value[axis] + wanted - got == SIDE and spec.value[axis] != got:  # one part of a `cat`
                 yield self._recipe.put(place, spec.resized(axis, SIDE))
+        for (got, wanted), (place, spec) in itertools.product(pairs, parts) if "must match" in self._message else ():
+            if spec == size(got) and got < wanted and place[0] == TARGET:  # a shortcut needs the width of its branch
+                yield without_arguments(self._recipe.put(place, size(wanted)))
         for place, spec, axis in lengths:
             for got, wanted in pairs:
                 if spec.value[axis] == got and wanted <= LONGEST:
@@ -231,10 +236,11 @@ class Repairs:
             yield from map(together, steps)
 
     def _larger(self, tensors: list[tuple[Place, Spec]]) -> Iterator[Spec]:
-        for factor in (2, 4, 8, 28):
+        for factor in (2, 4, 10, 8, 28):
             images = [(place, spec) for place, spec in tensors if len(spec.value) > 2]
             yield self._recipe.put_all(
-                (p, s.shaped([*s.value[:2], *(factor * n for n in s.value[2:])])) for p, s in images
+                (p, s.shaped([s.value[0] if factor < 8 else 2, s.value[1], *(factor * n for n in s.value[2:])]))
+                for p, s in images
             )
         for axis in (0, 1, -1):
             wide = [(place, spec) for place, spec in tensors if len(spec.value) > max(axis, 0)]

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import reference, tracer
+from . import reference, shims, tracer
 from .building import Builder, generator, invoke
 from .guards import time_limit
 from .observing import ARGUMENT, GRADIENT, RESULT, STATE, VARIABLE, Values, leaves, sampled, variables
@@ -45,12 +45,19 @@ class Run:
     """The target, if it came to exist."""
     construction: frozenset[str] = frozenset()
     """The probes that building it hit."""
+    construction_work: float = 0.0
+    saved_work: float = 0.0
+    """What was saved by using an earlier run's target."""
     result: Any = None
     mutates_arguments: bool = False
     roots: tuple[str, ...] = ()
     """The variables of a script to backpropagate from, if it runs no backward pass of its own."""
     backward_error: BaseException | None = None
     """One that has nothing to do with writes, such as a missing derivative."""
+
+    @property
+    def work(self) -> float:
+        return self.trace.work + self.saved_work
 
     @property
     def raises_in_place(self) -> bool:
@@ -82,7 +89,7 @@ def execute(
             world.reset()
             _seed(scenario.setting.seed)
             if scenario.setting.device == "cpu":
-                stack.enter_context(world.on_cpu())
+                stack.enter_context(shims.on_cpu())
             if tolerant:
                 stack.enter_context(reference.tolerating_writes())
             builder = Builder(world, scenario.setting, jitter)
@@ -103,6 +110,10 @@ def execute(
         run.error = error
     finally:
         tracer.begin(outer)
+    if scenario.setting.device == "cpu" and shims.newly_asks_for_cuda(run.error):
+        return execute(
+            world, scenario, limits, backward=backward, tolerant=tolerant, jitter=jitter, strict_lines=strict_lines
+        )
     return run
 
 
@@ -121,8 +132,9 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) ->
     if reuse:
         builder.adopt(reuse.built)
         run.trace.hits |= reuse.construction
+        run.saved_work = reuse.construction_work
     run.built = built = reuse.built if reuse else builder.build(target, (TARGET,))
-    run.construction = frozenset(run.trace.hits)
+    run.construction, run.construction_work = frozenset(run.trace.hits), run.work
     builder.prepare_layers()
     seen: dict[str, Any] = {} if target.kind == "ref" else {f"{STATE} self": built}
     for number in range(scenario.setting.calls if method is not None else 0):
@@ -179,7 +191,12 @@ def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines
             exec(step.code, namespace)
         except BaseException as error:
             is_strict = any(step.first_line <= line <= step.last_line for line in strict_lines)
-            if is_strict or reference.is_in_place_error(error) or isinstance(error, tracer.TimedOut):
+            if (
+                is_strict
+                or reference.is_in_place_error(error)
+                or isinstance(error, tracer.TimedOut)
+                or shims.lacks_cuda(error)
+            ):
                 raise
             passed_over += 1
             trace.hits, trace.stop = hits, None
@@ -194,7 +211,8 @@ def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines
 
 
 def _observe(seen: dict[str, Any], builder: Builder, run: Run, backward: bool) -> None:
-    found = dict(leaves(seen))
+    has_result = isinstance(run.result, (torch.Tensor, tuple, list, dict))
+    found = dict(leaves(seen, layers=backward or not has_result))
     run.trace.spend(8 * len(found))
     tensors = {label: value for label, value in found.items() if isinstance(value, torch.Tensor)}
     run.values = found | {label: sampled(label, tensor) for label, tensor in tensors.items()}

@@ -15,7 +15,7 @@ from . import tracer
 from .differences import is_informative
 from .guesses import Guesser, callee
 from .modules import describe
-from .recipes import TARGET, Scenario, Setting, Spec
+from .recipes import OMIT, TARGET, Place, Scenario, Setting, Spec
 from .repairs import NotFinite, Repairs
 from .running import Limits, Run, execute
 from .world import World
@@ -79,15 +79,20 @@ class Searcher:
             recipe = recipe._replace(parts=(*recipe.parts, *arguments))
         return recipe, self._forward(recipe, budget)
 
-    def solve(self, start: Spec, budget: Budget, patience: int) -> tuple[Spec, Run] | None:
+    def solve(self, start: Spec, budget: Budget, patience: int, keep: Place = ()) -> tuple[Spec, Run] | None:
         """A length of 1 broadcasts, and so gets past many errors without being what the code is for. It comes last."""
         for with_ones in (False, True) if patience > 20 else (False,):
-            repairs = functools.partial(Repairs, self.world, self.guesser, with_ones)
+            repairs = functools.partial(self._repairs, with_ones, keep)
             if found := self.climb(start, budget, repairs, patience // (1 + with_ones)):
                 return found
             if isinstance(self.obstacle, tracer.Stopped):
                 break
         return None
+
+    def _repairs(self, with_ones: bool, keep: Place, recipe: Spec, run: Run) -> Iterator[Spec]:
+        """Leaving out the argument at `keep` would be no repair, since it is the point of the search."""
+        repairs = Repairs(self.world, self.guesser, with_ones, recipe, run)
+        return (each for each in repairs if not keep or dict(each.walk()).get(keep, OMIT).kind != "omit")
 
     def climb(
         self, start: Spec, budget: Budget, repairs: Callable[[Spec, Run], Iterable[Spec]], patience: int
@@ -153,17 +158,8 @@ class Searcher:
             budget.exhaust()
         if run.error is None and not is_informative(run.values):
             run.error = NotFinite("its results are not finite")
-        if run.error is None and (
-            empty := next(
-                (
-                    label
-                    for label, each in run.values.items()
-                    if getattr(each, "is_weight", False) and not len(each.values)
-                ),
-                "",
-            )
-        ):
-            run.error, run.built = ValueError(f"{empty} is empty: a width was divided down to 0"), None
+        if run.error is None and run.trace.has_empty_weights:
+            run.error, run.built = ValueError("a layer has no weights: its width was divided down to 0"), None
         return run
 
 

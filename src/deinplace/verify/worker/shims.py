@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,13 +20,13 @@ LARGE = 4096
 POOL = 65_537
 TENSOR_TYPES = ("Float", "Double", "Half", "Long", "Int", "Short", "Char", "Byte", "Bool")
 
+_translating = False
 scripted_files: set[str] = set()
 """Files whose TorchScript functions must still compile."""
 
 
 def install() -> None:
     torch.set_num_threads(1)
-    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]  # its set-up outweighs small convolutions
     fill_new_memory(True)
     vars(torch.jit)["script"] = functools.partial(_script, torch.jit.script)
     vars(torch)["compile"] = lambda model=None, **options: model if model is not None else lambda model: model
@@ -71,6 +72,22 @@ class CudaOnCpu(TorchFunctionMode):
         if kwargs and "device" in kwargs:
             kwargs = {**kwargs, "device": "cpu" if isinstance(kwargs["device"], int) else _on_cpu(kwargs["device"])}
         return func(*args, **kwargs or {})
+
+
+def on_cpu() -> contextlib.AbstractContextManager[Any]:
+    """The translation halves the speed of small operations, so it waits until some code has asked for CUDA."""
+    return CudaOnCpu() if _translating else contextlib.nullcontext()
+
+
+def lacks_cuda(error: BaseException | None) -> bool:
+    return not _translating and bool(re.search(r"(?i)cuda|nvidia", str(error)))
+
+
+def newly_asks_for_cuda(error: BaseException | None) -> bool:
+    global _translating
+    asks = lacks_cuda(error)
+    _translating |= asks
+    return asks
 
 
 def _on_cpu(value: Any) -> Any:

@@ -15,7 +15,7 @@ from . import shims, tracer
 from .building import Builder, invoke, resolve
 from .entries import Member, Project
 from .guards import time_limit
-from .guesses import parameters
+from .guesses import EMPTY, parameters
 from .recipes import OMIT, SEQUENCES, Setting, Spec, const
 from .recorder import Freezer
 from .repairs import DEPTH, shrunk
@@ -43,6 +43,7 @@ class Survey:
         self.samples: dict[tuple[str, str], dict[frozenset[str], Sample]] = {}
         """For each class or factory, the smallest construction that took each path."""
         self._done: set[Member] = set()
+        self._lent: set[tuple[object, object]] = set()
 
     def next_factory(self, factories: list[Member], wanted: set[str], most: int) -> Member | None:
         """The one that mentions most of the `wanted` words and is least like those before, or else looks smallest."""
@@ -92,7 +93,7 @@ class Survey:
         try:
             for each, initialise in originals.items():
                 each.__init__ = watched(initialise)
-            with time_limit(LIMIT_S), world.on_cpu(), shims.no_weights():
+            with time_limit(LIMIT_S), shims.on_cpu(), shims.no_weights():
                 builder = Builder(world, Setting())
                 made = invoke(resolve(world, make.value), builder.arguments(make.parts, ()))
         except BaseException:
@@ -110,6 +111,22 @@ class Survey:
             parts = tuple((key, _smaller(key, spec, narrow)) for key, spec in sample.make.parts)
             if parts != sample.make.parts and (small := self.measure(sample.make._replace(parts=parts), budget)):
                 yield small
+
+    def borrowed(self, home: tuple[str, str], budget: Budget) -> list[Sample]:
+        """For a class that no factory builds: the arguments of one whose parameters it shares."""
+        try:
+            listed = parameters(resolve(self._world, home))
+        except BaseException:
+            return []
+        required = {each.name for each in listed if each.default is EMPTY and each.key != "*"}
+        for sample in [sample for known in self.samples.values() for sample in known.values()] if required else ():
+            given = {key.lstrip("="): spec for key, spec in sample.make.parts if spec.kind != "omit"}
+            if required <= set(given) and (home, sample.make.value) not in self._lent:
+                self._lent.add((home, sample.make.value))
+                parts = tuple((each.key, given.get(each.name, OMIT)) for each in listed)
+                if found := self.measure(Spec("make", home, parts), budget):
+                    return [found]
+        return []
 
     def _note(self, sample: Sample) -> Sample:
         known = self.samples.setdefault(sample.make.value, {})

@@ -56,6 +56,7 @@ class Trace:
     """The layers that have returned: progress where there are no statements, as in a `Sequential`."""
     work: float = 0.0
     weights: int = 0
+    has_empty_weights: bool = False
     loop_lengths: list[int] = field(default_factory=list)
     stop: Stopped | None = None
     """Kept in case a bare `except` swallows it."""
@@ -165,6 +166,7 @@ def _count_parameter(module: nn.Module, name: str, parameter: nn.Parameter | Non
     if parameter is None or nn.parameter.is_lazy(parameter):  # type: ignore[attr-defined]
         return
     current.weights += parameter.numel()
+    current.has_empty_weights |= parameter.dim() > 1 and not parameter.numel()
     if current.weights > current.most_weights:
         raise current.halt(TooLarge("the model is too large"))
     current.spend(PARAMETER_WORK + WEIGHT_WORK * parameter.numel())

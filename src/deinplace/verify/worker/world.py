@@ -39,9 +39,9 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """The `watched` files get probes. The first is the file under test, and has the `extra` ones."""
         self.sources, self.watched = sources, watched
         self.definitions = Definitions(self._text_of, lazy)
-        self.asks_for_cuda = any("cuda" in sources[path].text for path in watched)
         self._root, self._extra, self._cache = root, extra, cache
         self._modules: dict[str, ModuleType] = {}
+        self._by_path: dict[str, ModuleType] = {}
         self._starts: list[Callable[[], None]] = []
         tops = [self._top(path) for path in watched]
         above = [folder for top in tops for folder in _ancestors(top) if self._inside(folder)]
@@ -69,6 +69,11 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def module(self, path: str) -> ModuleType:
         self.activate()
+        if path not in self._by_path:
+            self._by_path[path] = self._import(path)
+        return self._by_path[path]
+
+    def _import(self, path: str) -> ModuleType:
         name = os.path.relpath(os.path.splitext(path)[0], self._top(path)).replace(os.sep, ".")
         name = name.removesuffix(".__init__")
         if name.partition(".")[0] not in RESERVED and self._path_of(name) == path:
@@ -100,9 +105,6 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         for start in self._starts:
             start()
 
-    def on_cpu(self) -> contextlib.AbstractContextManager[Any]:
-        return shims.CudaOnCpu() if self.asks_for_cuda else contextlib.nullcontext()
-
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
@@ -131,8 +133,7 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return
         try:
             source = self.sources[path]
-            self.asks_for_cuda |= ".cuda(" in source.text
-            with self.on_cpu():
+            with shims.CudaOnCpu() if path in self.watched and "cuda" in source.text else contextlib.nullcontext():
                 self.definitions.run(module, self.steps(source))
         except BaseException:
             del self._modules[name]
