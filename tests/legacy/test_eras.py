@@ -98,3 +98,9 @@ def test_each_example_is_what_the_tool_does_and_runs(rule):
         lines = [line for line in result.text.splitlines() if line and not line.startswith("# deinplace")]
         assert lines == [line for line in rule.after.splitlines() if line]
         assert result.text != rule.before
+
+
+def test_torch_tensor_was_a_module_and_dates_nothing():
+    result = migrate_files({"main.py": OLD + "known = isinstance(torch.ones(1), torch.tensor._TensorBase)\n"})
+    result.run("assert known")
+    assert result.eras["main.py"] == "0.3"

@@ -84,3 +84,8 @@ def test_a_static_function_stays():
             def forward(ctx, x):
                 return x * 2
     """).rewritten
+
+
+def test_a_default_that_the_caller_cannot_name_stays_with_forward():
+    ops = "SHIFT = 3\n" + REVERSE.replace("shift=0", "shift=SHIFT")
+    migrate("from ops import Reverse\ndef f(x):\n    return Reverse(2)(x)", ops=ops).run(CHECK)

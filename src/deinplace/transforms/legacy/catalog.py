@@ -106,6 +106,13 @@ _ALL = (
         *("numel())", "numel()).view_as(w)"),
     ),
     _rule(
+        "packed",
+        "A `PackedSequence` is cut to its first two fields before it is unpacked",
+        "It was a pair until PyTorch 1.1, which added the two permutations of an unsorted batch.",
+        "data, batch_sizes = nn.utils.rnn.pack_padded_sequence(torch.ones(2, 1, 1), [2])",
+        *("[2])", "[2])[:2]"),
+    ),
+    _rule(
         "data-resize",
         "`v.data.resize_(...)` resizes `v` again",
         "Since PyTorch 1.1, reshaping `.data` no longer reshapes its owner, which silently keeps its stale rows.",

@@ -36,7 +36,7 @@ class Sign(IntEnum):
 _WORTH_A_WALK = re.compile(r"volatile|\.data\[0\]|multinomial\(\)|retain_variables")
 _METHODS_SINCE_04 = words("item to requires_grad_ new_zeros new_ones new_full new_tensor new_empty")
 _TORCH_SINCE_04 = words(
-    "no_grad enable_grad set_grad_enabled is_grad_enabled tensor as_tensor device float32 float64 float long "
+    "no_grad enable_grad set_grad_enabled is_grad_enabled as_tensor device float32 float64 float long "
     "int64 uint8 empty full full_like randn_like rand_like randint where einsum interpolate clip_grad_norm_ "
     "LayerNorm GroupNorm ModuleDict jit"
 ) | {f"{name}_" for name in INITIALISERS}
@@ -121,7 +121,7 @@ def _call_signs(call: ast.Call, names: Names, arrays: set[str]) -> Iterator[Sign
     if "retain_variables" in keywords or ("volatile" in keywords and dotted.endswith("Variable")):
         yield Sign.BEFORE_04
     if dotted.startswith("torch."):
-        if keywords & _KEYWORDS_SINCE_04:
+        if keywords & _KEYWORDS_SINCE_04 or dotted == "torch.tensor":  # uncalled, it was a module
             yield Sign.SINCE_04
         if keywords & {"size_average", "reduce"}:
             yield Sign.HABIT
@@ -147,4 +147,7 @@ def _from_numpy(node: ast.expr, names: Names, arrays: set[str]) -> bool:
         if isinstance(node, ast.Attribute) and node.attr == "numpy":
             return True
         node = node.func if isinstance(node, ast.Call) else node.value
+    packages = {origin.partition(".")[0] for origin in names.imports.values()}
+    if "numpy" in packages and "torch" not in packages:
+        return True
     return last_name(node) in arrays or (names.dotted(node) or "").startswith("numpy")

@@ -200,10 +200,14 @@ def _settings(call: ast.Call, plan: Plan, place: str = "") -> list[str] | None:
         return None
     given = {name: f"{{{place}args[{position}]}}" for position, name in enumerate(plan.settings[: len(call.args)])}
     given |= {keyword.arg or "": f"{{{place}kw[{keyword.arg}]}}" for keyword in call.keywords}
-    for name, default in plan.defaults.items():
-        if not any(isinstance(node, ast.Name) for node in ast.walk(default)):
+    for name, default in reversed(plan.defaults.items()):
+        earlier = plan.settings[: plan.settings.index(name)]
+        if given.keys() >= set(earlier) and not any(isinstance(node, ast.Name) for node in ast.walk(default)):
             given.setdefault(name, escaped(ast.unparse(default)))
-    return [given[name] for name in plan.settings] if given.keys() == set(plan.settings) else None
+    # A default that names something may not be in the caller's reach, so a last one is left to `forward`.
+    passed = plan.settings[: len(given)]
+    complete = given.keys() == set(passed) and plan.defaults.keys() >= set(plan.settings[len(given) :])
+    return [given[name] for name in passed] if complete else None
 
 
 def _call_site(subject: Subject, call: ast.Call, plan: Plan) -> None:
@@ -216,8 +220,9 @@ def _call_site(subject: Subject, call: ast.Call, plan: Plan) -> None:
         subject.rewrite(_RULE, call, "{func}.apply", says, raises=True)
     else:
         # Defaults bind the settings now, as the constructor did.
-        bound = [f"{name}={value}" for name, value in zip(plan.settings, _settings(call, plan) or (), strict=True)]
-        template = f"lambda {', '.join(plan.inputs + bound)}: {{func}}.apply({', '.join(plan.inputs + plan.settings)})"
+        values = dict(zip(plan.settings, _settings(call, plan) or (), strict=False))
+        parameters = ", ".join([*plan.inputs, *(f"{name}={value}" for name, value in values.items())])
+        template = f"lambda {parameters}: {{func}}.apply({', '.join([*plan.inputs, *values])})"
         subject.rewrite(_RULE, call, template, says, raises=True)
 
 
@@ -261,7 +266,8 @@ def _merged_constructor(
     yield Splice(start, last, "")
     if plan.settings:
         end = code.end(forward.args.args[-1])
-        yield Splice(end, end, "".join(f", {name}" for name in plan.settings))
+        defaults = {name: f"={code.segment(default)}" for name, default in plan.defaults.items()}
+        yield Splice(end, end, "".join(f", {name}{defaults.get(name, '')}" for name in plan.settings))
     if not plan.setup:
         return
     first = forward.body[ast.get_docstring(forward) is not None and len(forward.body) > 1]

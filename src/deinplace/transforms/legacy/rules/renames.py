@@ -11,6 +11,7 @@ from deinplace.transforms.legacy.subject import Subject, argument
 
 RENAMED = {
     **{f"torch.nn.init.{name}": f"{name}_" for name in INITIALISERS},
+    "torch._TensorBase": "Tensor",
     "torch.nn.NLLLoss2d": "NLLLoss",
     "torch.nn.modules.loss.NLLLoss2d": "NLLLoss",
     "torch.nn.functional.upsample": "interpolate",
@@ -21,6 +22,7 @@ RENAMED_IN_PYTHON = {
     f"collections.{name}": f"abc.{name}"
     for name in words("Iterable Iterator Mapping MutableMapping Sequence MutableSequence Callable Sized Hashable Set")
 }
+RENAMED_IN_PYTHON |= {"numpy.Inf": "inf", "numpy.NaN": "nan", "numpy.float_": "float64", "time.clock": "perf_counter"}
 NUMPY_ALIASES = {f"numpy.{name}": name for name in ("float", "int", "complex", "object", "str")}
 PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input"}
 PYTHON_2_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values"}
@@ -42,6 +44,7 @@ REMOVED = {
     "torch.utils.trainer": "write the training loop out",
     "torch._thnn": "use `torch.nn.functional`",
     "torch.nn._functions": "use `torch.nn.functional`",
+    "torch.nn.backends": "use `torch.nn.functional`",
     "torch._six": "use Python 3's own names",
 }
 REMOVED_SOLVERS = {
@@ -115,12 +118,14 @@ def _attribute(subject: Subject, node: ast.Attribute) -> None:
         subject.splice("legacy-rename", node, f"is now `{RENAMED[dotted]}`", subject.renamed(node, RENAMED[dotted]))
     elif dotted in RENAMED_IN_PYTHON:
         new = RENAMED_IN_PYTHON[dotted]
-        subject.splice("legacy-python", node, "is now in `collections.abc`", subject.renamed(node, new), raises=True)
+        subject.splice("legacy-python", node, f"is now `{new}`", subject.renamed(node, new), raises=True)
     elif builtin := NUMPY_ALIASES.get(dotted):
         if builtin in subject.bound:
             subject.report("legacy-python", node, "is gone from NumPy", f"use Python's own `{builtin}`", raises=True)
         else:
             subject.rewrite("legacy-python", node, builtin, "is gone from NumPy", raises=True)
+    elif dotted == "torch.tensor._TensorBase":
+        subject.rewrite("legacy-rename", node, "{value.value}.Tensor", "is now `Tensor`", raises=True)
     elif dotted in REMOVED:
         subject.report("legacy-removed", node, "is gone", REMOVED[dotted], raises=True)
     elif subject.era not in OLD_ERAS or dotted:

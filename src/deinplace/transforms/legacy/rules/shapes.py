@@ -22,6 +22,7 @@ def apply(subject: Subject) -> None:
     _data_resizes(subject)
     _views(subject)
     _flat_copies(subject)
+    _packed_sequences(subject)
     for call in subject.each(ast.Call):
         _paired_loss(subject, call)
     for call, receiver, _ in subject.methods("backward"):
@@ -222,6 +223,18 @@ def _views(subject: Subject) -> None:
             subject.report("legacy-view", call, says, reason)
         else:
             subject.splice("legacy-view", call, says, subject.renamed(call.func, name.replace("view", "reshape")))
+
+
+def _packed_sequences(subject: Subject) -> None:
+    for node in (
+        subject.each(ast.Assign) if "PackedSequence" in subject.code.text or "pack_padded" in subject.code.text else ()
+    ):
+        match node:
+            case ast.Assign([ast.Tuple([_, sizes])], ast.Name() | ast.Attribute() | ast.Call() as packed):
+                made = last_name(packed) == "pack_padded_sequence"
+                named = last_name(sizes) == "batch_sizes" and not isinstance(packed, ast.Call)
+                if made or (named and subject.facts[packed].items is None):
+                    subject.rewrite("legacy-packed", packed, "{self:atom}[:2]", "has four fields now", raises=True)
 
 
 def _flat_copies(subject: Subject) -> None:
