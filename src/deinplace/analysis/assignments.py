@@ -13,8 +13,10 @@ from deinplace.analysis.values import (
     ANY,
     DICT,
     GRAD,
+    LIKELY,
     LIST,
     NOTHING,
+    NUMBER,
     OPAQUE,
     REPEATED,
     SEQUENTIAL,
@@ -65,11 +67,21 @@ class Assigner(Evaluator):
                 return [(settable[0], name)] if len(settable) == len(objects) == 1 and not frozen else []
             case ast.Subscript(owner, index):
                 value = self._quietly(owner)
-                if value.tensor_like and not value.has(LIST, DICT, TUPLE):
-                    return self.holders(owner)
                 if len(value.objects) == 1 and value.has(LIST, DICT) and not isinstance(index, ast.Slice):
                     return containers.rebindable(self, next(iter(value.objects)), containers.constant_key(index))
         return []
+
+    def store_holders(self, node: ast.expr) -> list[Cell]:
+        """The same for a write to a part of a tensor. `x[i][j]` is a part of `x` only if `i` is an integer."""
+        if not isinstance(node, ast.Subscript) or self._quietly(node.value).has(LIST, DICT, TUPLE):
+            return self.holders(node)
+        base = node.value
+        while isinstance(base, ast.Subscript) and self._quietly(base.value).has(TENSOR):
+            indices = (self._quietly(part) for part in getattr(base.slice, "elts", [base.slice]))
+            if any(index.objects or index.atoms != {NUMBER} for index in indices):
+                return []
+            base = base.value
+        return self.holders(base)
 
     def _quietly(self, node: ast.expr) -> Value:
         """Evaluates a part of a target again, which is harmless unless it makes a call."""
@@ -97,6 +109,7 @@ class Assigner(Evaluator):
                 self.keep(value, doubtful=False)
                 self.escape(value, doubtful=True)
             else:
+                self.keep_key(parts[0].value if obj.kind == DICT else NOTHING)
                 place = target if key == ANY and obj.kind not in (LIST, TUPLE, SEQUENTIAL) else key
                 containers.set_item(self, obj, place, value, surely=len(owner.objects) == 1)
         if not owner.objects:
@@ -109,10 +122,11 @@ class Assigner(Evaluator):
                 if obj.kind == OPAQUE:
                     self.put(obj, ANY, value, replace=False)
             self.escape(value, doubtful=True)
+            self.overwrite(target, owner.with_traits(0, LIKELY), NOTHING, self.holders(target.value))
             return
         source = tensors.operand(self, value)
         arithmetic.save_indices(self, join(owner, source), parts)
-        self.overwrite(target, owner, source, self.holders(target.value), is_tensor=is_tensor)
+        self.overwrite(target, owner, source, self.store_holders(target), is_tensor=is_tensor)
         self._after_store(target, target, owner, source)
 
     def _after_store(self, site: ast.AST, target: ast.expr, owner: Value, source: Value) -> None:
@@ -123,7 +137,7 @@ class Assigner(Evaluator):
 
     def _gains_gradient(self, target: ast.expr, source: Value) -> None:
         if source.traits & GRAD and self.grad != "off":
-            for obj, key in self.holders(target):
+            for obj, key in self.store_holders(target):
                 if obj is None:
                     tensors.refine(self, str(key), GRAD)
                 elif (held := self.peek(obj, key)) and not held.traits & GRAD:
@@ -195,9 +209,7 @@ class Assigner(Evaluator):
         if operator and self.grad != "off":
             tensors.save_operands(self, operator, Call([Argument(target), operand]))
         named = isinstance(node.target, ast.Name) and node.target.id in self.scope.tensors
-        rebound = self.holders(
-            node.target.value if is_store and isinstance(node.target, ast.Subscript) else node.target
-        )
+        rebound = self.store_holders(node.target) if is_store else self.holders(node.target)
         self.overwrite(node, target, source, rebound, is_tensor=is_store or named or source.tensor_like)
         if is_store:
             self._after_store(node, node.target, target, NOTHING)
@@ -208,7 +220,8 @@ class Assigner(Evaluator):
     def call_statement(self, statement: ast.Expr, node: ast.Call) -> None:
         """A call whose result is dropped. If it writes, a rewrite assigns the result to what it wrote."""
         target = self._written_by(node)
-        rebound = self.holders(target) if target else []
+        base = self._indexed_tensor(target) if target and is_underscored(last_name(node)) else None
+        rebound = [] if target is None else self.store_holders(target) if base else self.holders(target)
         chain = links(node)
         if len(chain) > 1:
             self.chain.update(dict.fromkeys(chain, node))
@@ -218,9 +231,11 @@ class Assigner(Evaluator):
         value = self.call(node, rebound)
         if self.judged:
             self.ledger.seen[node].append(value)
+        if target and base:
+            is_copy = last_name(node) == "copy_" and len(node.args) == 1
+            source = self.ledger.seen[node.args[0]][-1] if is_copy and self.judged else NOTHING
+            self._after_store(node, target, base, source)
         if target and chain:
-            if isinstance(target, ast.Subscript) and (base := self._indexed_tensor(target)):
-                self._after_store(node, target, base, NOTHING)
             self._gains_gradient(target, value)
 
     def _written_by(self, node: ast.Call) -> ast.expr | None:

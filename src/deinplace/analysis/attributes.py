@@ -54,6 +54,7 @@ from deinplace.analysis.values import (
     join_all,
 )
 
+MAX_ALTERNATIVES, MAX_DEPTH = 8, 6  # past these, a field of an unknown object is just unknown
 METADATA = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "layout"})
 VIEWS = frozenset({"T", "mT", "H", "mH", "real", "imag"})
 _RETURNS_MODULE = frozenset(
@@ -100,7 +101,12 @@ def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
     if name == "grad":
         frame.keep(value, doubtful=False)  # the gradient belongs to this very tensor
         return fresh(TENSOR, 0, value.dtype, SHARED)
+    if operators.method(name) and name not in ("values", "indices"):
+        frame.keep(value, doubtful=not value.tensor_like)  # a bound method holds its tensor
     result = value if name in ("values", "indices") else NOTHING
+    if len(value.objects) > MAX_ALTERNATIVES or any(obj.depth >= MAX_DEPTH for obj in value.objects):
+        frame.read_all(value)
+        return join(result, fresh(OPAQUE, value.traits & GRAD, sharing=UNSEEN))
     for obj in value.objects:
         obj.known.setdefault(name, sketches.UNKNOWN._replace(traits=value.traits & GRAD))
         result = join(result, frame.load(obj, name) or NOTHING)

@@ -17,6 +17,7 @@ from deinplace.analysis.values import (
     BUFFERS,
     DICT,
     GRAD,
+    LAYER_OUTPUT,
     LIKELY,
     LIST,
     NONE,
@@ -138,7 +139,7 @@ def call_instance(frame: Frame, obj: Obj, call: Call, after: Class | None = None
     program, cls = frame.program, obj.kind.cls
     method = program.method(cls, "__call__", after) or program.method(cls, "forward", after)
     if method:
-        return call_function(frame, method, call.after(Argument(holding(obj))))
+        return call_function(frame, method, call.after(Argument(holding(obj)))).with_traits(LAYER_OUTPUT)
     return call_base_layer(frame, obj, call)
 
 

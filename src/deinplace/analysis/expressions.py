@@ -17,6 +17,7 @@ from deinplace.analysis.values import (
     DATA_SIZED,
     DICT,
     HOOKED,
+    LAYER_OUTPUT,
     LIST,
     NONE,
     NOTHING,
@@ -90,6 +91,11 @@ class Evaluator(Frame):
 
     def index(self, node: ast.Subscript, owner: Value | None = None) -> list[Argument]:
         return self.eval_all(node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice], owner)
+
+    def keep_key(self, key: Value) -> None:
+        """A dict's keys are not followed."""
+        if key.tensor_like:
+            self.keep(key, doubtful=False)
 
     def flagged(self, name: str, node: ast.expr, value: Value) -> Value:
         """`True` becomes a site where it is given a name like `inplace`."""
@@ -198,7 +204,8 @@ class Evaluator(Frame):
         return containers.make(self, TUPLE if isinstance(node, ast.Tuple) else LIST, items, node)
 
     def _dict(self, node: ast.Dict) -> Value:
-        self.eval_all(key for key in node.keys if key and not isinstance(key, ast.Constant))
+        for given in self.eval_all(key for key in node.keys if key and not isinstance(key, ast.Constant)):
+            self.keep_key(given.value)
         items = self.eval_all(node.values)
         result = containers.make(self, DICT)
         (obj,) = result.objects
@@ -226,7 +233,8 @@ class Evaluator(Frame):
                 self.assign(loop.target, containers.elements(self, source))
                 self.eval_all(loop.ifs)
             parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-            entry = self.eval_all(parts)[-1].value
+            *keys, entry = (given.value for given in self.eval_all(parts))
+            self.keep_key(join_all(keys))
             containers.append(self, obj, node, entry, surely=phase == "first" and not filtered)
         for name, (value, marks) in hidden.items():
             self.state.variables.pop(name, None)
@@ -289,6 +297,8 @@ class Evaluator(Frame):
             result = attributes.call_reflection(self, reflects, call) if reflects else self.invoke(callee, call)
         if self.judged:
             self._note_sharing(node, call, result, self.written[written:])
+            if self.program.sees_forward_hooks and result.traits & LAYER_OUTPUT:
+                self.keep(arithmetic.buffers_of(join_all(call.values)), doubtful=True)
         if result is NOTHING:
             return fresh(OPAQUE, sharing=UNSEEN)
         return result.with_traits(HOOKED) if name in self.module.backward_hooked else result
@@ -354,8 +364,9 @@ class Evaluator(Frame):
         for argument in (*call.positional, *call.keywords.values()):
             if argument.node and not changed.isdisjoint(argument.value.objects):
                 self.ledger.uncopyable.add((argument.node, False))
-            is_named = isinstance(argument.node, ast.Name | ast.Attribute | ast.Subscript)
-            shares |= is_named and not result.objects.isdisjoint(argument.value.objects)
+            if not shares and not result.objects.isdisjoint(argument.value.objects):
+                held = [self.state.kept, *(value for _, value in self.state.cells())]
+                shares = any(not result.objects.isdisjoint(value.objects | value.doubtful) for value in held)
         if shares:
             self.ledger.uncopyable.add((node, True))
 

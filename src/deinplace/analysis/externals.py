@@ -71,6 +71,8 @@ def call(frame: Frame, dotted: str, call: Call) -> Value:
         return A_NUMBER.with_traits(DATA_SIZED if given.maybe_tensor else given.traits & DATA_SIZED)
     if package in _PLAIN_MODULES or (package == "builtins" and (name in _PLAIN or name.endswith("Error"))):
         frame.read_all(given)
+        if name.endswith("Error"):
+            frame.keep(given, doubtful=False)
         return SOMETHING_PLAIN
     if package == "numpy":
         if name in _SCALAR_MATH and not given.has(ARRAY, TENSOR):
@@ -241,6 +243,11 @@ def _one_of(frame: Frame, call: Call) -> Value:
 
 
 def _arithmetic(frame: Frame, call: Call) -> Value:
+    if any(argument.value.has(LIST, TUPLE) for argument in call.positional[1:]):  # `sum(lists, [])`
+        entries = containers.elements(frame, containers.elements(frame, call.first.value))
+        return containers.of_many(
+            frame, LIST, join(entries, containers.elements(frame, call.values[1])).with_traits(REPEATED)
+        )
     given = tensors.operand(frame, join_all(call.values))
     if not given.maybe_tensor:
         return A_NUMBER.with_traits(given.traits & DATA_SIZED)

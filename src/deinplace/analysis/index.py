@@ -23,7 +23,9 @@ CHARACTERS_KEPT = 8 << 20
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|.*)|import[ \t]+(.*))", re.MULTILINE)
 _BASES = re.compile(r"class \w+\(([^:]*):")
 _RENAMED = re.compile(r"\w+ as ")
-_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)(?=[\s(,)\[\]])")
+_FOREIGN_ATTRIBUTE = re.compile(
+    r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)(?=[\s(,)\[\]])"
+)
 
 
 class Index:

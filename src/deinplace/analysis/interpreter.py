@@ -14,7 +14,7 @@ from deinplace.analysis.frame import GradMode, TooComplex
 from deinplace.analysis.names import imported
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.state import State
-from deinplace.analysis.values import DATA_SIZED, NONE, NOTHING, OPAQUE, UNSEEN, Value, atom, fresh, join
+from deinplace.analysis.values import DATA_SIZED, NONE, NOTHING, OPAQUE, SHARED, UNSEEN, Value, atom, fresh, join
 
 if TYPE_CHECKING:
     from deinplace.analysis.program import Program
@@ -54,7 +54,7 @@ class Interpreter(Assigner):
         for statement in body:
             if not self.live:
                 break
-            self.program.spend()
+            self.program.spend(1 + len(self.state.heap) // 64)
             self.line = statement.lineno
             self.execute(statement)
             for attempt in self.attempts:
@@ -89,7 +89,7 @@ class Interpreter(Assigner):
             case ast.Expr(value) | ast.Assert(value):
                 self.eval(value)
             case ast.Raise(exception):
-                self.read_all(self.eval(exception) if exception else NONE)
+                self.keep(self.eval(exception) if exception else NONE, doubtful=False)
                 self.live = False
             case ast.Break() | ast.Continue():
                 loop = self.loops[-1] if self.loops else Loop()
@@ -192,8 +192,9 @@ class Interpreter(Assigner):
                 self.grad = modes[0] if last_name(item.context_expr) in GRAD_MODES else "either"
                 continue
             manager = self.eval(item.context_expr)
+            self.keep(manager, doubtful=True)
             if item.optional_vars:
-                self.assign(item.optional_vars, fresh(OPAQUE, sharing=UNSEEN)._replace(doubtful=manager.doubtful))
+                self.assign(item.optional_vars, fresh(OPAQUE, sharing=UNSEEN))
         self.block(node.body)
         self.grad = grad
 
@@ -206,7 +207,7 @@ class Interpreter(Assigner):
         for handler in node.handlers:
             self.resume([raised.copy()])
             if handler.name:
-                self.bind(handler.name, fresh(OPAQUE))
+                self.bind(handler.name, fresh(OPAQUE, sharing=SHARED))
             self.block(handler.body)
             ends += [self.state] * self.live
         if node.finalbody:

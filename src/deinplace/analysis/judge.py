@@ -22,6 +22,7 @@ from deinplace.analysis.summaries import Summary
 from deinplace.analysis.values import SHARED, Instance, Obj, Shape, Sketch, Value, fresh
 
 MAX_USERS = 200
+MAX_FILES_FOR_HAZARDS = 3
 MAX_CALLERS_FOR_CONTEXT = 8
 _REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules")
 _TRANSPARENT_DECORATORS = frozenset(
@@ -47,6 +48,7 @@ class Judge:
         self.queue: deque[Root | Module] = deque()
         self.queued: set[Root | Module] = set()
         self.open: dict[Root, Summary] = {}  # those whose effects reach their callers
+        self.deferred: dict[Root, list[Facts]] = {}
         self.exporting: set[Function | Class] = set()
         self.outside = 0  # how many roots lie in other files
         self.cut_short = False
@@ -61,6 +63,10 @@ class Judge:
         while self.queue:
             item = self.queue.popleft()
             self._guarded(self._judge_script if isinstance(item, Module) else self._judge_root, item)
+            if not self.queue:
+                ready = [root for root, known in self.deferred.items() if any(each.on_tensor for each in known)]
+                self.deferred = {root: known for root, known in self.deferred.items() if root not in ready}
+                self.queue += ready
         for root in list(self.open):
             self._guarded(self._close, root)
         for note in list(self.program.memo.notes):
@@ -90,8 +96,10 @@ class Judge:
         inside = set(ast.walk(node)) if isinstance(node, ast.AST) else set()
         reaching = {write.event.site for summary in self.open.values() for write in summary.writes}
         for site, facts in self.program.ledger.facts.items():
-            if site in inside or site in reaching or facts.is_flag or item is self.target:
+            if site in inside or item is self.target:
                 facts.obstacles.add("the code around it is too involved to follow")
+            elif site in reaching or facts.is_flag:
+                facts.doubts.add(Doubt("some of the code that uses it is too involved to follow"))
 
     def _enqueue(self, items: Iterable[Root | Module]) -> None:
         for item in items:
@@ -228,19 +236,37 @@ class Judge:
         if not writes and not self._hands_out(summary, function):
             return
         self.open[root] = summary
+        facts = self.program.ledger.facts
+        known = [facts[write.event.site] for write in writes if write.event.site]
+        if writes and not any(each.on_tensor for each in known) and not self._hands_out(summary, function):
+            self.deferred[root] = known  # its callers matter only once one of them passes a tensor
+            return
+        if writes and all(each.obstacles or not each.on_tensor for each in known):
+            self._look_for_hazards(root)
+            return
         self.exporting.add(function)
         if cls is None:
             self._follow(function.module, function.name)
         elif function.name != "__init__":
             self._follow_method(function, cls, writes_state=any(_is_state(write, function) for write in writes))
 
+    def _look_for_hazards(self, root: Root) -> None:
+        """The writes have to stay. Callers can still show that one breaks backward, if they are few."""
+        function, cls = root
+        self._enqueue(self._methods(cls) if cls else ())
+        for name in {function.name, cls.name if cls else ""} - {"", "forward"}:
+            if len(self.program.index.users(function.module.path, name)) <= MAX_FILES_FOR_HAZARDS:
+                self._follow(function.module, name)
+
     def _matters_outside(self, write: Write, root: Root) -> bool:
         """A running statistic that no method saves can neither be rewritten nor break backward."""
         assert root.cls and write.event.site
         facts = self.program.ledger.facts[write.event.site]
-        if not _is_state(write, root.function) or (facts.recorded and not facts.obstacles):
+        if not _is_state(write, root.function) or not facts.on_tensor or (facts.recorded and not facts.obstacles):
             return True
-        summaries = (self.program.summary(method.function, self._context(method), "on") for method in self._methods(root.cls))
+        summaries = (
+            self.program.summary(method.function, self._context(method), "on") for method in self._methods(root.cls)
+        )
         saved = {obj.home[1] for summary in summaries if summary for obj in summary.saved if obj.home}
         is_saved = write.obj.home is not None and write.obj.home[1] in saved
         if not is_saved and not facts.obstacles:

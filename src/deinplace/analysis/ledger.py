@@ -82,6 +82,8 @@ class Ledger:
         self.seen: defaultdict[ast.AST, list[Value]] = defaultdict(list)
         self.stored: defaultdict[ast.AST, list[Value]] = defaultdict(list)
         """The values that each store was seen to write."""
+        self.written_midway: set[int] = set()
+        """Lines on which an operand is written between its evaluation and its use."""
         self.uncopyable: set[tuple[ast.AST, bool]] = set()
         """Arguments (False) that their call writes to or hands on, and results (True) that others hold too."""
         self.saves_at: defaultdict[Location, set[Save]] = defaultdict(set)

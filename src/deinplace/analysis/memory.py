@@ -67,6 +67,7 @@ class Memory:
         self.pending: list[Value] = []  # operands that are evaluated and not yet used
         self.writes: dict[Write, None] = {}
         self.touched: dict[Obj, None] = {}  # cells of the arguments that were read
+        self.writers: dict[Obj, set[ast.AST]] = {}
         self.stored: dict[Obj, list[tuple[ast.AST, bool]]] = {}  # stores, by their source (True) or target
 
     @property
@@ -129,7 +130,9 @@ class Memory:
     def observe(self, cell: Cell, *, only_shape: bool = False) -> None:
         for mark in self.state.stale.get(cell, ()):
             if mark[0].reshapes or not only_shape:
-                self.object_to(mark, f"{_describe(cell)} shares its memory and is used {self._place(mark[0])}", is_read=True)
+                self.object_to(
+                    mark, f"{_describe(cell)} shares its memory and is used {self._place(mark[0])}", is_read=True
+                )
 
     def read_all(self, value: Value) -> None:
         """The value goes somewhere that may read all that it holds."""
@@ -183,6 +186,13 @@ class Memory:
                     self.ledger.facts[site].source_overwritten = True
                 else:
                     self.ledger.facts[site].other_writers.add(event.site)
+            for site in self.writers.get(obj, ()) if hidden else ():
+                self.ledger.facts[site].doubts.add(
+                    Doubt("a later write is hidden from autograd, and may reach what it saves")
+                )
+            self.writers.setdefault(obj, set()).update([event.site] if event.site else ())
+        if self.judged and any(_overlap(value, target, sure, every) for value in self.pending):
+            self.ledger.written_midway.add(self.line)
         if event.site is None:
             return
         if not hidden:

@@ -43,7 +43,7 @@ from deinplace.analysis.values import (
     join_all,
 )
 
-STEPS_PER_ROOT = 150_000
+STEPS_PER_ROOT = 40_000
 MAX_CALL_DEPTH = 24
 _OUT_OF_REACH = fresh(OPAQUE, sharing=UNSEEN)
 Context = tuple[Sketch, ...]
@@ -63,8 +63,8 @@ class Program:
         self._active: list[Function] = []
         self._exercised: set[Sketch] = set()
 
-    def spend(self) -> None:
-        self.budget -= 1
+    def spend(self, steps: int = 1) -> None:
+        self.budget -= steps
         if self.budget < 0:
             raise TooComplex
 
@@ -122,7 +122,9 @@ class Program:
         return self._lasting((function, name), function.module, [node])
 
     def any_argument(self, function: Function, parameter: ast.arg, *, flags: bool = True) -> Sketch:
-        return self.memo.get((parameter, flags), lambda: self._any_argument(function, parameter, flags), sketches.UNKNOWN)
+        return self.memo.get(
+            (parameter, flags), lambda: self._any_argument(function, parameter, flags), sketches.UNKNOWN
+        )
 
     def _any_argument(self, function: Function, parameter: ast.arg, flags: bool) -> Sketch:
         spec = function.node.args
@@ -215,6 +217,8 @@ class Program:
                 obj.lasting = True
         if name in module.rebound_globals or (name and any(isinstance(item, Constant) for item in value.atoms)):
             value = value._replace(atoms=value.atoms | {PLAIN})  # a setting, which anyone may change
+        if name in module.rebound_globals or (name and value.atoms >= NONE.atoms):
+            value = join_all([value, fresh(OPAQUE, sharing=SHARED)])
         return value
 
     def _bound_by(self, frame: Interpreter, node: ast.AST, name: str) -> Value:

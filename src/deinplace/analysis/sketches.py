@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from functools import lru_cache
 
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function, last_name
@@ -12,10 +12,10 @@ from deinplace.analysis.values import (
     ANY,
     ARRAY,
     BUFFERS,
-    LAYER_OUTPUT,
     DEFAULT,
     DICT,
     GRAD,
+    LAYER_OUTPUT,
     LIKELY,
     LIST,
     NUMBER,
@@ -53,8 +53,23 @@ def freeze(memory: Memory, value: Value, depth: int = 0) -> Sketch:
     atoms = value.atoms
     if any(isinstance(item, Constant) and isinstance(item.value, str) for item in atoms):
         atoms = frozenset(TEXT if isinstance(i, Constant) and isinstance(i.value, str) else i for i in atoms)
-    shapes = frozenset(_shape(memory, obj, depth) for obj in value.objects)
-    return Sketch(atoms, shapes, value.traits, value.dtype)
+    return Sketch(atoms, _fewer([_shape(memory, obj, depth) for obj in value.objects]), value.traits, value.dtype)
+
+
+def _fewer(shapes: Collection[Shape]) -> frozenset[Shape]:
+    """Containers of data with the same keys become one, or their number would grow with each call."""
+    if len(shapes) < 2:
+        return frozenset(shapes)
+    merged: dict[Hashable, Shape] = {}
+    for shape in shapes:
+        is_data = shape.kind in (LIST, TUPLE, DICT) and not any(holds_code(inner) for _, inner in shape.cells)
+        key = (shape.kind, shape.sharing, frozenset(name for name, _ in shape.cells)) if is_data else shape
+        if (other := merged.setdefault(key, shape)) != shape:
+            theirs = dict(other.cells)
+            cells = ((name, inner.merged(theirs[name])) for name, inner in shape.cells)
+            cells = ((name, inner._replace(shapes=_fewer(inner.shapes))) for name, inner in cells)
+            merged[key] = shape._replace(cells=frozenset(cells))
+    return frozenset(merged.values())
 
 
 def of_argument(memory: Memory, value: Value) -> Sketch:
@@ -65,7 +80,9 @@ def of_argument(memory: Memory, value: Value) -> Sketch:
     traits = value.traits & ~_OF_CALLER
     if value.tensor_like and ARRAY not in kinds and (traits & LIKELY or kinds == {TENSOR}):
         kinds, traits = {TENSOR if TENSOR in kinds else OPAQUE}, traits | LIKELY
-    unseen = UNSEEN * any(obj.kind == OPAQUE and obj.sharing == UNSEEN for obj in value.objects if not value.tensor_like)
+    unseen = UNSEEN * any(
+        obj.kind == OPAQUE and obj.sharing == UNSEEN for obj in value.objects if not value.tensor_like
+    )
     atoms = freeze(memory, Value(value.atoms)).atoms if value.atoms else value.atoms
     return Sketch(atoms, frozenset(Shape(kind, sharing=unseen) for kind in kinds), traits, value.dtype)
 
@@ -78,6 +95,7 @@ def _shape(memory: Memory, obj: Obj, depth: int) -> Shape:
         return obj.shape
     if depth == MAX_DEPTH:
         return Shape(OPAQUE, sharing=UNSEEN)
+    memory.program.spend()
     own = stored or {} if obj.shape or isinstance(obj.kind, Instance) else {**obj.children, **(stored or {})}
     cells = {**obj.known, **{key: freeze(memory, value, depth + 1) for key, value in own.items()}}
     if obj.kind in (LIST, TUPLE, DICT) and not any(map(holds_code, cells.values())):

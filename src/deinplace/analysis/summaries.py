@@ -15,10 +15,10 @@ from deinplace.analysis.values import (
     BUFFERS,
     HIDDEN,
     LAYER_OUTPUT,
-    REPEATED,
     NO_ATOMS,
     NOTHING,
     OPAQUE,
+    REPEATED,
     SHARED,
     UNSEEN,
     Cell,
@@ -66,16 +66,20 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
         return value._replace(objects=value.objects.difference(twins), doubtful=value.doubtful.difference(twins))
 
     def relevant(objects: frozenset[Obj]) -> frozenset[Obj]:
-        return frozenset(obj for obj in objects if obj.sharing != SHARED and _depth(obj) <= 1 and (obj.argument or (obj in visible and obj not in twins)))
+        return frozenset(
+            obj
+            for obj in objects
+            if obj.sharing != SHARED and obj.depth <= 1 and (obj.argument or (obj in visible and obj not in twins))
+        )
 
     given = [obj for value in parameters.values() for obj in value.objects if obj.kind in BUFFERS]
     return Summary(
         pruned(result),
         {obj: {key: pruned(value) for key, value in cells.items()} for obj, cells in heap.items()},
-        tuple(write for write in frame.writes if write.event.site or _depth(write.obj) <= 1),
+        tuple(write for write in frame.writes if write.event.site or write.obj.depth <= 1),
         saved,
         Value(NO_ATOMS, relevant(state.kept.objects), relevant(state.kept.doubtful)),
-        (*given, *(obj for obj in frame.touched if obj.sharing != SHARED and _depth(obj) <= MAX_FIELD_DEPTH)),
+        (*given, *(obj for obj in frame.touched if obj.sharing != SHARED and obj.depth <= MAX_FIELD_DEPTH)),
         frame.ends_graph,
     )
 
@@ -98,12 +102,8 @@ def _may_be_written(frame: Frame, obj: Obj, saves: frozenset[Save]) -> bool:
     if not (obj.home and obj.home[0] and isinstance(obj.home[0].kind, Instance | Layer)):
         return True
     target = frame.program.target
-    is_near = _depth(obj) == 1 or obj.home[1] in target.written_attributes
+    is_near = obj.depth == 1 or obj.home[1] in target.written_attributes
     return is_near and any(save.location.path == target.path for save in saves)
-
-
-def _depth(obj: Obj) -> int:
-    return 1 + _depth(obj.home[0]) if obj.home and obj.home[0] else 0
 
 
 def _is_as_given(frame: Frame, obj: Obj, key: Hashable) -> bool:
@@ -139,6 +139,7 @@ class Replay:
 
     def run(self, node: ast.expr | None) -> Value:
         frame, summary = self.frame, self.summary
+        frame.program.spend(len(summary.heap) + len(summary.writes))
         result = self.translate(summary.result)
         stores = [
             (self.resolve(obj), key, self.translate(value), obj.children.get(key), value)

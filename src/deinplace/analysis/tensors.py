@@ -14,7 +14,6 @@ from deinplace.analysis.operators import OUTPUT, Operator
 from deinplace.analysis.values import (
     A_NUMBER,
     ANY_CONDUCT,
-    Conduct,
     ARRAY,
     BUFFERS,
     DATA_SIZED,
@@ -40,6 +39,7 @@ from deinplace.analysis.values import (
     TENSOR,
     TRUE,
     TUPLE,
+    Conduct,
     Constant,
     Flag,
     Layer,
@@ -114,7 +114,7 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
             if frame.judged and tracked:
                 frame.ledger.facts[call.node].forward_error = "`out=`, which autograd does not support"
     if OUTPUT in saves:
-        _save(frame, operator.name, result, None if operator.returns == "self" else call.node, is_result=True)
+        _save(frame, operator.name, result, call.node, is_result=True)
     return _several(frame, operator, call, result)
 
 
@@ -173,7 +173,7 @@ def _saves(operator: Operator, call: Call, operands: list[Value]) -> list[int]:
 
 
 def _save(frame: Frame, name: str, value: Value, node: ast.expr | None, *, is_result: bool) -> None:
-    if value.objects:
+    if value.objects and not value.traits & HIDDEN:  # `.data` has a version counter of its own
         frame.save(value, Save(name, frame.location, is_result, node if frame.judged else None))
 
 
@@ -181,7 +181,10 @@ def _result(operator: Operator, call: Call, operands: list[Value], everything: V
     name = operator.name
     dtype = dtypes.result(operator, call, operands)
     traits = GRAD * tracked | everything.traits & DATA_SIZED | DATA_SIZED * (name in SIZED_BY_DATA)
-    if name in MAY_GIVE_SCALAR or (operator.elementwise and operands and operands[0].traits & SCALAR):
+    is_listed = name in ("tensor", "as_tensor") and call.first.value.has(LIST, TUPLE)
+    if (name in MAY_GIVE_SCALAR and not is_listed) or (
+        operator.elementwise and operands and operands[0].traits & SCALAR
+    ):
         traits |= SCALAR
     if (wanted := call.keywords.get("requires_grad")) and Constant(False) not in wanted.value.atoms:
         traits |= GRAD | LEAF * (wanted.value == TRUE)
@@ -189,7 +192,8 @@ def _result(operator: Operator, call: Call, operands: list[Value], everything: V
     if not source.objects:
         return fresh(TENSOR, traits, dtype)
     if name in ("numpy", "from_numpy"):
-        return Value(objects=source.objects | {Obj(ARRAY if name == "numpy" else TENSOR)}, dtype=dtype)
+        hidden = HIDDEN if name == "numpy" else source.traits & HIDDEN
+        return Value(objects=source.objects | {Obj(ARRAY if name == "numpy" else TENSOR)}, traits=hidden, dtype=dtype)
     traits |= source.traits & ~(SCALAR | REPEATED | PRESUMED) | OVERLAPPING * (name in OVERLAPS)
     if name == "detach":
         traits = traits & ~(GRAD | LEAF | SPLIT) | DETACHED

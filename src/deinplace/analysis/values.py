@@ -120,6 +120,11 @@ class Obj:
         self.known: dict[Hashable, Sketch] = {}
         self.children: dict[Hashable, Value] = {}
 
+    @property
+    def depth(self) -> int:
+        """How many fields lie between it and a variable."""
+        return 1 + self.home[0].depth if self.home and self.home[0] else 0
+
 
 Cell = tuple[Obj | None, Hashable]
 NO_OBJECTS: frozenset[Obj] = frozenset()

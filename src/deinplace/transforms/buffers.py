@@ -37,8 +37,7 @@ import torch
 
 
 def decay(x, rate):
-    out_rows = []
-    out_rows.append(x[0])
+    out_rows = [x[0]]
     for i in range(1, len(x)):
         out_rows.append(out_rows[i - 1] * rate + x[i])
     out = torch.stack(out_rows)
@@ -128,11 +127,13 @@ class Lists:
     def _forms(self, site: Site) -> list[Fitting]:
         """What a store must do to its value: a list neither broadcasts, casts nor copies."""
         statement, target, name = site.statement, self.region.uses.stores[site], self.region.name
-        if not isinstance(statement, ast.Assign):
+        if (node := indexing.assigned_value(site)) is None:
             return [Fitting(VALUE)]
         value = fitting.stored_value(site)
-        is_plain = statement.targets == [target]
-        forms = fitting.fittings(site, target, statement.value if is_plain else None, self._entry(target), name)
+        is_plain = getattr(statement, "targets", [target]) == [target]
+        forms = fitting.fittings(site, target, node if is_plain else None, self._entry(target), name)
+        if fitting.is_number(value):  # unlike `full_like`, it keeps the row in the graph
+            forms = [Fitting(f"{self.torch}.fill({self._entry(target)}, {VALUE})")]
         suffix = f".to({name}.dtype)" * (value.tensor_like and fitting.needs_cast(self.subject, self.buffer, value))
         changes_later = site.facts.source_overwritten and not site.facts.source_overlaps
         suffix += ".clone()" * (changes_later or any(obj.sharing == SHARED for obj in value.objects))
@@ -146,8 +147,16 @@ class Lists:
     def _appended(self, forms: list[Fitting], counting: loops.Counting) -> list[Splice]:
         region = self.region
         assert region.allocation
-        splices = [Splice(*self.code.span(region.allocation.statement), f"{self.rows} = []")]
-        for site, form in zip(self.sites, forms, strict=True):
+        made, pairs = (
+            region.allocation.statement,
+            sorted(zip(self.sites, forms, strict=True), key=lambda p: p[0].node.lineno),
+        )
+        splices = [Splice(*self.code.span(made), f"{self.rows} = []")]
+        seed, block = pairs[0][0].statement, self.subject.block_of(made)
+        if seed in block[: block.index(made) + 2] and (lines := self.subject.whole_lines(made)):
+            first_row = stores.StoreToScatter(self.rows, f"[{pairs.pop(0)[1].template}]")
+            splices = [Splice(*lines, ""), Splice(*self.code.span(seed), first_row)]
+        for site, form in pairs:
             splices += Splice(*self.code.span(site.statement), StoreToAppend(self.rows)), *self._wrapped(site, form)
         joined = self._joined(self.rows + "[::-1]" * counting.descending, region.dims[0])
         return [
@@ -204,8 +213,15 @@ class Lists:
             return [Splice(*self.code.span(statement), binary), entry]
         if isinstance(statement, ast.Assign):
             return [entry, *self._wrapped(site, form)]
+        if indexing.assigned_value(site):
+            return [Splice(*self.code.span(statement), stores.StoreToScatter(self._entry(target), form.template))]
         call = methods.functional(site) if methods.is_call(site) else None
-        if call is None or call.doubt or not all(isinstance(splice.replacement, str) for splice in call.splices):
+        if (
+            call is None
+            or call.doubt
+            or call.uses_torch
+            or not all(isinstance(splice.replacement, str) for splice in call.splices)
+        ):
             return None
         start = self.code.start(statement)
         return [Splice(start, start, f"{entry.replacement} = "), entry, *call.splices]

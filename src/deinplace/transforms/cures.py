@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from deinplace.analysis.values import BUFFERS
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms import indexing, methods
-from deinplace.transforms.sites import Rewrite, Site, edit
+from deinplace.transforms.sites import Rewrite, Site, Subject, edit
 from deinplace.transforms.syntax import VALUE, Wrap
 
 RULE = Rule(
@@ -61,8 +61,15 @@ def cures(sites: Sequence[Site]) -> Iterator[Edit]:
 
 def _copy_saved(sites: Sequence[Site]) -> Iterator[Edit]:
     subject = sites[0].subject
-    saves = {(save.copyable, save.is_result) for site in sites for save in site.facts.hazards | site.facts.suspects if save.copyable}
-    values = {node: subject.value(node) for node, role in saves if (node, role) not in subject.ledger.uncopyable}
+    if any(site.facts.source_overlaps and not _is_with_itself(site) for site in sites):
+        return  # the write may read entries that it has just written
+    saves = {
+        (save.copyable, save.is_result)
+        for site in sites
+        for save in site.facts.hazards | site.facts.suspects
+        if save.copyable
+    }
+    values = {node: subject.value(node) for node, role in saves if _may_copy(subject, node, is_result=role)}
     tensors = {
         node: value
         for node, value in values.items()
@@ -73,6 +80,21 @@ def _copy_saved(sites: Sequence[Site]) -> Iterator[Edit]:
         unsure = any(value.doubtful or not value.tensor_like for value in tensors.values())
         doubt = "code that cannot be seen may share the tensor that is copied" * unsure
         yield Edit(subject.code.path, splices, "unknown" if unsure else "safe", doubt, only_to_cure=True)
+
+
+def _is_with_itself(site: Site) -> bool:
+    node = site.node
+    if isinstance(node, ast.AugAssign):
+        return ast.unparse(node.target) == ast.unparse(node.value)
+    target = indexing.written_part(site)
+    return target is not None and not indexing.overlaps_itself(site, target, indexing.assigned_value(site))
+
+
+def _may_copy(subject: Subject, node: ast.expr, *, is_result: bool) -> bool:
+    statement = next((outer for outer in subject.ancestors(node) if isinstance(outer, ast.stmt)), node)
+    last = node.end_lineno if hasattr(statement, "body") else statement.end_lineno
+    lines = range(statement.lineno, (last or 0) + 1)
+    return (node, is_result) not in subject.ledger.uncopyable and subject.ledger.written_midway.isdisjoint(lines)
 
 
 def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:

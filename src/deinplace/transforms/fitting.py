@@ -8,7 +8,19 @@ from typing import Literal, NamedTuple
 
 from deinplace.analysis import dtypes, operators
 from deinplace.analysis.definitions import last_name
-from deinplace.analysis.values import LONG, MIXED, NUMBER, POSITIONS, PRESUMED, TENSOR, Constant, Value, join_all
+from deinplace.analysis.values import (
+    ARRAY,
+    LONG,
+    MIXED,
+    NUMBER,
+    OPAQUE,
+    POSITIONS,
+    PRESUMED,
+    TENSOR,
+    Constant,
+    Value,
+    join_all,
+)
 from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.sites import Site, Subject
 from deinplace.transforms.syntax import VALUE
@@ -40,21 +52,39 @@ def needs_cast(subject: Subject, buffer: Value, value: Value) -> bool:
 
 def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str, base: str) -> list[Fitting]:
     """The ways to give a value the shape of `slot`, best first. It has no node if it was unpacked."""
-    subject, torch = site.subject, site.subject.names.torch[0]
+    torch = site.subject.names.torch[0]
     value = stored_value(site)
     if is_number(value):
         is_zero = isinstance(node, ast.Constant) and node.value == 0
         return [Fitting(f"{torch}.zeros_like({slot})" if is_zero else f"{torch}.full_like({slot}, {VALUE})")]
     if is_presumed_number(value):
         return [Fitting(f"{torch}.fill({slot}, {VALUE})")]
-    tensor = VALUE
-    if not value.tensor_like or value.atoms or (_fit(site, target, node) == "loose" and not value.has(TENSOR)):
-        tensor = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
-    fit = "loose" if tensor != VALUE else _fit(site, target, node)
+    fit = _fit(site, target, node)
     if fit == "exact":
         return [Fitting(VALUE)]
+    converted = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
+    tensor = VALUE if is_tensor(site, node) else converted
     templates = [tensor, f"{tensor}.expand_as({slot})", f"{tensor}.reshape_as({slot})"]
-    return [Fitting(template, MAY_BROADCAST) for template in templates[fit == "loose" :]]
+    return [Fitting(template, MAY_BROADCAST) for template in templates[fit == "loose" or tensor != VALUE :]]
+
+
+def is_tensor(site: Site, node: ast.expr | None) -> bool:
+    """Whether a stored value cannot be a plain number, which a caller may pass where a test run passed a tensor."""
+    subject, value = site.subject, stored_value(site)
+    if value.atoms or not value.objects or value.has(ARRAY):
+        return False
+    if node is None or not value.has(OPAQUE):
+        return True
+    bindings = Bindings.around(subject, node)
+    origins = [origin for leaf in leaves(subject, node) for origin in _origins(subject, bindings, leaf, set())]
+    used = subject.names_in_scope(node)
+    return any(
+        isinstance(origin, ast.Call)
+        or subject.value(origin).has(TENSOR)
+        or (isinstance(origin, ast.Subscript) and subject.value(origin).tensor_like)
+        or used.is_used_as_tensor(getattr(origin, "id", ""))
+        for origin in origins
+    )
 
 
 def stored_value(site: Site) -> Value:

@@ -53,6 +53,8 @@ def _rewrite(site: Site) -> Rewrite:
     subject, code = site.subject, site.code
     if not site.rewritable or not subject.is_pure(site.node):
         return Rewrite((site,), reason="the flag's expression does more than give a value")
+    if site.facts.rebinds and not (isinstance(site.node, ast.Constant) and _torch_callee(site)):
+        return Rewrite((site,), reason="a call's result is thrown away, and the flag may be off there")
     splices = [Splice(*code.span(site.node), FlagOff())]
     for statement in sorted(site.facts.rebinds, key=code.start):
         assert isinstance(statement.value, ast.Call)
@@ -61,10 +63,14 @@ def _rewrite(site: Site) -> Rewrite:
     # Replacing a computed flag takes an option away from the code's users.
     is_constant = isinstance(site.node, ast.Constant) or subject.value(site.node).atoms == TRUE.atoms | {PLAIN}
     is_constant &= "self" not in subject.text(site.node)
-    return Rewrite((site,), (edit([site], splices, only_to_cure=not is_constant, layer_flag=_builds_layer(site)),))
+    return Rewrite(
+        (site,),
+        (edit([site], splices, only_to_cure=not is_constant, layer_flag=not operators.function(_torch_callee(site))),),
+    )
 
 
-def _builds_layer(site: Site) -> bool:
+def _torch_callee(site: Site) -> str:
+    """What the flag is passed to, if that is one of torch's functions or layers."""
     call = next((node for node in site.subject.ancestors(site.node) if isinstance(node, ast.Call)), None)
-    dotted = call and site.subject.names.dotted(call.func)
-    return not (dotted and operators.function(dotted))
+    dotted = (call and site.subject.names.dotted(call.func)) or ""
+    return dotted if operators.function(dotted) or operators.layer(dotted) else ""

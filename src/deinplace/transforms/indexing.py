@@ -112,6 +112,14 @@ def written_part(site: Site) -> ast.Subscript | None:
     return node if isinstance(node, ast.Subscript) and site.node in site.subject.ledger.stored else None
 
 
+def assigned_value(site: Site) -> ast.expr | None:
+    """`v`, of `x[i] = v` and of `x[i].copy_(v)`."""
+    match site.statement:
+        case ast.Assign(value=value) | ast.Expr(ast.Call(ast.Attribute(ast.Subscript(), "copy_"), [value], [])):
+            return value
+    return None
+
+
 def overlaps_itself(site: Site, target: ast.Subscript, value: ast.expr | None) -> bool:
     """Whether the store may read entries that it has just written, as `x[:, 1:] = x[:, :-1]` does."""
     if not site.facts.source_overlaps:

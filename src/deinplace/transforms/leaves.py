@@ -60,13 +60,23 @@ def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
         splice = Splice(
             code.start(first), code.end(last), _Indented(torch, code.indent(first) or "", code.newline(first))
         )
-        yield Rewrite(tuple(run), (Edit(code.path, (splice,), "safe", imports=imports, only_to_cure=True),))
+        unsure = any(site.facts.operand_tracked and not _runs_in(site, "__init__") for site in run)
+        doubt = "the value that it writes may need a gradient" * unsure
+        cure = Edit(code.path, (splice,), "unknown" if unsure else "safe", doubt, imports=imports, only_to_cure=True)
+        yield Rewrite(tuple(run), (cure,))
+
+
+def _runs_in(site: Site, function: str) -> bool:
+    return getattr(site.subject.scope_of(site.node), "name", "") == function
 
 
 def _is_set_up(site: Site) -> bool:
     facts, statement = site.facts, site.statement
-    in_constructor = getattr(site.subject.scope_of(site.node), "name", "") == "__init__"
-    if not (facts.on_leaf and facts.obstacles) or facts.is_flag or (facts.operand_tracked and not in_constructor):
+    if (
+        not (facts.on_leaf and facts.obstacles)
+        or facts.is_flag
+        or (facts.operand_tracked and _runs_in(site, "forward"))
+    ):
         return False
     only_writes = site.stands_alone or statement is site.node or getattr(statement, "targets", None) == [site.node]
     has_long_string = any(

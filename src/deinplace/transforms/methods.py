@@ -146,7 +146,7 @@ def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) ->
             doubt = "a tensor with gaps draws other numbers"
         case _:
             return None
-    if not subject.is_pure(root) or (isinstance(root, ast.Subscript) and site.stands_alone):
+    if not subject.is_pure(root):
         return None
     return Functional([Splice(*site.code.span(link), text)], root, doubt, uses_torch=True)
 

@@ -10,6 +10,8 @@ import libcst as cst
 from deinplace.analysis import dtypes, operators
 from deinplace.analysis.values import join_all
 from deinplace.records import Edit, Rule, Splice
+from deinplace.transforms.allocations import allocation
+from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.sites import Rewrite, Site, edit
 from deinplace.transforms.syntax import VALUE, ExpressionRewriter, fill
 
@@ -31,7 +33,6 @@ import torch
 
 
 def product(a, b):
-    result = torch.empty_like(a)
     result = torch.mul(a, b)
     return result
 """,
@@ -64,6 +65,23 @@ def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
                     yield Rewrite((site,), candidates, "no single reference could take the new tensor")
 
 
+def _dead_allocation(site: Site, name: str) -> list[Splice]:
+    """The statement that made the buffer, if only `out=` uses what it made."""
+    subject = site.subject
+    block = subject.block_of(site.statement)
+    loads = Bindings.around(subject, site.node).loads.get(name, [])
+    for statement in reversed(block[: block.index(site.statement)]):
+        if allocation(subject, statement, name):
+            lines = range(statement.lineno, (site.statement.end_lineno or 0) + 1)
+            is_dead = (
+                sum(load.lineno in lines for load in loads) == 1
+                and name not in subject.names_in_scope(site.node).captured
+            )
+            is_replaced = site.stands_alone or len(loads) == 1
+            return [Splice(*span, "")] if is_dead and is_replaced and (span := subject.whole_lines(statement)) else []
+    return []
+
+
 def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
     subject, span = site.subject, site.code.span(call)
     operator = operators.function(subject.names.dotted(call.func) or "")
@@ -81,7 +99,8 @@ def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
     if site.rewritable and not isinstance(out, ast.Subscript) and not (site.stands_alone and site.facts.unbound):
         start = site.code.start(site.statement)
         assignment = [Splice(start, start, f"{target} = ")] if site.stands_alone else []
-        yield edit([site], [*assignment, Splice(*span, WithoutOut(template, keywords))])
+        unused = _dead_allocation(site, target) if template == VALUE and not keywords else []
+        yield edit([site], [*unused, *assignment, Splice(*span, WithoutOut(template, keywords))])
     if site.facts.forward_error.startswith("`out=`"):
         store = Splice(*span, WithoutOut(f"{target}.copy_({VALUE})", keywords))
         yield Edit(site.code.path, (store,), "unknown", "`out=` may resize its tensor", only_to_cure=True)

@@ -69,7 +69,18 @@ class Finder:
             writer is None or getattr(writer, "lineno", 0) in lines or self._is_elsewhere(writer) for writer in others
         ):
             return None
+        if others and any(self._outlives(read, region) for read in region.uses.reads):
+            return None
         return region if all(site.rewritable and not site.facts.unbound for site in sites) else None
+
+    def _outlives(self, read: ast.Subscript, region: Region) -> bool:
+        """A row that is kept would no longer be a view of the finished buffer."""
+        parent = self.subject.parents[read]
+        if not isinstance(parent, ast.Assign):
+            return not isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Compare)
+        loads = Bindings.around(self.subject, read).loads
+        later = (load for target in parent.targets for load in loads.get(getattr(target, "id", ""), ()))
+        return any(load.lineno > (region.last.end_lineno or 0) for load in later)
 
     def _is_elsewhere(self, writer: ast.AST) -> bool:
         is_flag = self.subject.ledger.facts[writer].is_flag
@@ -91,10 +102,10 @@ class Finder:
 
     def _is_private(self, loop: loops.LoopNode) -> bool:
         """Nothing sees the name while the list stands for it: no closure, handler or other function."""
-        subject, scope = self.subject, self.subject.scope_of(loop)
+        subject = self.subject
         if subject.code.indent(loop) is None or any(isinstance(node, ast.Try) for node in subject.ancestors(loop)):
             return False
-        own = subject.module.scope if isinstance(scope, ast.Module) else subject.module.function(scope).scope
+        own = subject.names_in_scope(loop)
         return self.name in own.local and self.name not in own.captured
 
     def _extend(self, neighbours: Sequence[ast.stmt]) -> tuple[ast.stmt | None, Uses, Allocation | None]:

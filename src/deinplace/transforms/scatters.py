@@ -125,16 +125,12 @@ class Scatter:
             return [Fitting(self._cast())]
         if fitting.is_number(self.stored):
             return [Fitting(f"{self.base}.new_full((), {VALUE})")]
-        if not self.stored.tensor_like or self.stored.atoms or self._may_be_number():
+        if not fitting.is_tensor(self.site, self.value):
             tensor = f"{self.torch}.as_tensor({VALUE}, dtype={self.base}.dtype, device={self.base}.device)"
             return [Fitting(tensor, "" if fitting.is_presumed_number(self.stored) else LEADING_ONES)]
         if fitting.has_slots_rank(self.site, self.target, self.value):
             return [Fitting(self._cast())]
         return [Fitting(self._cast(), LEADING_ONES), Fitting(f"{self._cast()}.reshape_as({self.slot})", LEADING_ONES)]
-
-    def _may_be_number(self) -> bool:
-        is_given = self.value is not None and (self._is_parameter(self.value) or isinstance(self.value, ast.Attribute))
-        return is_given and not self.stored.has(TENSOR)
 
     def _full_values(self) -> list[Fitting]:
         if fitting.is_number(self.stored) or self.computed:

@@ -13,7 +13,8 @@ from typing import TypeVar
 from deinplace.analysis import dtypes, operators
 from deinplace.analysis.definitions import Module, last_name
 from deinplace.analysis.ledger import Facts, Ledger, Save
-from deinplace.analysis.names import BLOCK_FIELDS
+from deinplace.analysis.names import BLOCK_FIELDS, SCOPES
+from deinplace.analysis.scopes import Scope
 from deinplace.analysis.sites import is_underscored
 from deinplace.analysis.values import BOOL, DEFAULT, INTEGERS, Value, may_promote
 from deinplace.records import Edit, Location, Proposal, Splice
@@ -37,9 +38,12 @@ class Subject:
         self.uses_autocast = "autocast" in self.code.text
         self.parents: dict[ast.AST, ast.AST] = {}
         lines = sorted(getattr(node, "lineno", 0) for node, facts in ledger.facts.items() if facts.on_tensor)
-        for top in self.code.tree.body:
+        tops = self.code.tree.body
+        written = {top for top in tops if _any_between(lines, top.lineno, top.end_lineno or top.lineno)}
+        is_script = not all(isinstance(top, SCOPES) for top in written)
+        for top in tops:
             self.parents[top] = self.code.tree
-            if _any_between(lines, top.lineno, top.end_lineno or top.lineno):
+            if top in written or (is_script and not isinstance(top, SCOPES)):
                 self.parents.update((child, node) for node in ast.walk(top) for child in ast.iter_child_nodes(node))
         known = [(node, facts) for node, facts in ledger.facts.items() if facts.on_tensor and node in self.parents]
         self.sites = {
@@ -55,6 +59,10 @@ class Subject:
 
     def scope_of(self, node: ast.AST) -> ast.FunctionDef | ast.AsyncFunctionDef | ast.Module:
         return next((outer for outer in self.ancestors(node) if isinstance(outer, FUNCTIONS)), self.code.tree)
+
+    def names_in_scope(self, node: ast.AST) -> Scope:
+        scope = self.scope_of(node)
+        return self.module.scope if isinstance(scope, ast.Module) else self.module.function(scope).scope
 
     def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
         blocks = (getattr(self.parents[statement], field, ()) for field in BLOCK_FIELDS)
@@ -153,7 +161,9 @@ class Site:
         facts = self.facts
         scope = self.subject.scope_of(self.node)
         is_mutator = isinstance(scope, FUNCTIONS) and is_underscored(scope.name)
-        return facts.likely_error or ((facts.recorded or bool(facts.suspects)) and not (facts.deliberate or facts.on_other or is_mutator))
+        return facts.likely_error or (
+            (facts.recorded or bool(facts.suspects)) and not (facts.deliberate or facts.on_other or is_mutator)
+        )
 
     @property
     def rewritable(self) -> bool:
@@ -206,7 +216,7 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
     obstacles = sorted(text for member in rewrite.sites for text in member.facts.obstacles)
     reason = obstacles[0] if obstacles else rewrite.reason
     if site.facts.likely_error and not (rewrite.candidates or cures):
-        reason += "; give backward a copy of its own, with `.clone()` where the tensor is used"
+        reason += f"; {_advice(site.facts)}"
     return Proposal(
         rule,
         site.code.path,
@@ -218,6 +228,14 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
         static="unsafe" if obstacles else site.facts.static,
         reason=reason,
     )
+
+
+def _advice(facts: Facts) -> str:
+    if facts.on_leaf:
+        return "if the write is wanted, put it under `torch.no_grad()`"
+    if "views" in facts.forward_error:
+        return "take the piece by slicing or `narrow`, which may be written to"
+    return "give backward a copy of its own, with `.clone()` where the tensor is used"
 
 
 def _message(site: Site) -> str:

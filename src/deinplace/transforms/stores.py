@@ -64,7 +64,9 @@ class StoreToScatter(StatementRewriter):
         return self._assignment(as_binary(updated_node))
 
     def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.Assign:
-        return self._assignment(updated_node.value)
+        call = cst.ensure_type(updated_node.value, cst.Call)
+        is_copy = isinstance(call.func, cst.Attribute) and call.func.attr.value == "copy_"
+        return self._assignment(call.args[0].value if is_copy else call)
 
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
@@ -88,11 +90,12 @@ def _rewrite(stores: dict[Site, ast.Subscript], *, crowded: bool) -> Rewrite:
     reason = "so many scatters would be slower, and harder to read" if crowded else ""
     for site, target in stores.items():
         indexed = indexing.parse(subject, target)
-        if not site.rewritable or site.facts.unbound:
+        is_part = isinstance(indexed.base, ast.Subscript) and subject.value(indexed.base.value).maybe_tensor
+        if not site.rewritable or site.facts.unbound or is_part:
             return Rewrite(sites, reason="no single reference could take the new tensor")
         if not subject.is_pure(target) or "\n" in subject.text(target):
             return Rewrite(sites, reason="its index would be evaluated twice, or out of order")
-        if indexing.overlaps_itself(site, target, getattr(statement, "value", None)):
+        if indexing.overlaps_itself(site, target, indexing.assigned_value(site) or getattr(statement, "value", None)):
             return Rewrite(sites, reason="it may read entries that it has just written")
         if loops.filling(site, indexed.base):
             reason = loops.WOULD_COPY
@@ -107,17 +110,17 @@ def _rewrite(stores: dict[Site, ast.Subscript], *, crowded: bool) -> Rewrite:
 def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterator[Edit]:
     ((site, target),) = stores.items()
     statement, inner, doubt = site.statement, [], ""
-    value = statement.value if isinstance(statement, ast.Assign) else None
+    value = indexing.assigned_value(site)
     computed = value is None
-    if isinstance(statement, ast.Expr):
+    if isinstance(statement, ast.Expr) and computed:
         if form := methods.functional(site):
             inner, doubt = form.splices, form.doubt
         else:
             return
-    elif not isinstance(statement, ast.Assign | ast.AugAssign):
+    elif not isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr):
         return
     scatter = Scatter(site, target, value, computed=computed)
-    if computed and scatter.indexed.advanced and isinstance(statement, ast.Expr):
+    if scatter.indexed.advanced and isinstance(statement, ast.Expr):
         return  # the call writes to a copy
     for template, own_doubt in scatter.spellings():
         splices = [Splice(*site.code.span(statement), StoreToScatter(scatter.base, template)), *inner]
