@@ -108,3 +108,8 @@ def test_folders_are_compared_with_all_their_changes_at_once(bench):
     (new / "model.py").write_text(bench.path.read_text().replace("parts", "moved").replace("double", "twice"))
     (new / "moved.py").write_text("def twice(x):\n    return x * 3\n")
     assert "different" in {hunk.run for hunk in bench.verifier.compare(bench.root, new) if hunk.path.name == "model.py"}
+
+
+def test_a_local_of_the_same_name_does_not_vouch_for_top_level_code(bench):
+    text = "def f(y):\n    return y + 1\nif __name__ == '__main__':\n    y = torch.ones(3)\n    y *= 2\n"
+    assert bench.verdict(text, "y *= 2", "y = y * 3").run == "different"

@@ -126,3 +126,14 @@ def test_a_helper_is_judged_through_its_callers(bench, caller, run):
 def test_a_caller_in_another_file_is_found(bench):
     bench.write("from model import scale\ndef f(x):\n    return scale(x.sin())\n", "train.py")
     assert bench.verdict(HELPER, "h *= 2", "h = h * 2").run == "equal"
+
+
+def test_random_constants_are_the_same_in_both_versions(bench):
+    text = "import numpy\nW = torch.randn(()) + numpy.random.rand()\n" + FUNCTION.replace("x.sin()", "x * W")
+    assert bench.verdict(text, "y *= 2", "y = y * 2").run == "equal"
+
+
+def test_a_flat_script_is_repaired(bench):
+    text = "x = torch.randn(3, 4, requires_grad=True)\np = x.softmax(-1)\np += x * x\np.sum().backward()\n"
+    assert bench.verdict(text, "p += x * x", "p = p + x * x").run == "repaired"
+    assert bench.verdict(text, "p += x * x", "p = p + x * x.detach()").run == "different"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import tokenize
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -74,11 +73,15 @@ def _covering(lines: list[Span], first: int, last: int) -> Span:
 
 def _trimmed(old: str, a: Span, new: str, b: Span) -> tuple[Span, Span]:
     before, after = old[a[0] : a[1]], new[b[0] : b[1]]
-    head = len(os.path.commonprefix([before, after]))
+    head = _shared_start(before, after)
     if not before[:head].strip():  # a new indentation moves the whole line
         return a, b
-    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
+    tail = _shared_start(before[head:][::-1], after[head:][::-1])
     return (a[0] + head, a[1] - tail), (b[0] + head, b[1] - tail)
+
+
+def _shared_start(a: str, b: str) -> int:
+    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _without_comments(text: str) -> str:

@@ -20,7 +20,7 @@ from deinplace.verify.processes import Server, Worker, WorkerLost
 from deinplace.verify.recording import record
 from deinplace.verify.settings import Comparison, VerifySettings
 from deinplace.verify.versions import Pair, changed_files
-from deinplace.verify.worker.messages import Change, Evidence, Found, Job, Outcome, Rewrite
+from deinplace.verify.worker.messages import SMALL_FILE, Change, Evidence, Found, Job, Outcome, Rewrite
 
 Result = TypeVar("Result")
 MOST_CRASHES = 4
@@ -86,7 +86,7 @@ class Verifier:
         job = self._job(
             root, code.path, {**overlay, code.path: code.text}, [changes.original_side(code, e) for e in edits]
         )
-        patient = any(edit.static != "safe" or edit.only_to_cure for edit in edits) or find_cures
+        patient = len(code.text) < SMALL_FILE or find_cures or any(edit.only_to_cure for edit in edits)
         try:
             return self._work(replace(job, own_edits=True, patient=patient), judge)
         except WorkerLost as loss:

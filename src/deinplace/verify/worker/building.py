@@ -16,11 +16,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import shims
+from . import shims, tracer
 from .modules import Stub
 from .recipes import BINARY, COUNT, FROZEN, INDEX, MASK, ORDER, POSITIVE, SEQUENCES, TENSORS, UNIT, Place, Setting, Spec
 from .tracer import ELEMENT_WORK, TooLarge
-from . import tracer
 from .world import World
 
 SCALES = {"small": 0.05, "large": 3.0}
@@ -120,7 +119,7 @@ class Builder:
             if PREPARED in vars(layer):
                 continue
             for position, parameter in enumerate(layer.parameters()):
-                if id(parameter) not in seen and parameter.is_floating_point() and not nn.parameter.is_lazy(parameter):  # type: ignore[attr-defined]
+                if id(parameter) not in seen and parameter.is_floating_point() and not nn.parameter.is_lazy(parameter):
                     seen.add(id(parameter))
                     self._shake(parameter.data, 7919 * (self._setting.seed + 31 * number) + 613 * position)
             layer.train(self._setting.training)

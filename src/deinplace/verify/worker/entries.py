@@ -113,9 +113,10 @@ class Project:
     def _takers(self, layer: Member) -> Iterator[Member]:
         """The functions that are handed a model, perhaps this one, and run a backward pass through it."""
         for member, (node, *_) in self.nodes.items():
-            if not member.method and isinstance(node, FUNCTIONS) and ".backward(" in self._text(member):
-                if {each.arg for each in node.args.args} & {layer.name.lower(), "model", "net", "network"}:
-                    yield member
+            names = {each.arg for each in node.args.args} if isinstance(node, FUNCTIONS) else set()
+            takes_it = not member.method and names & {layer.name.lower(), "model", "net", "network"}
+            if takes_it and ".backward(" in self._text(member):
+                yield member
 
     def _calls_self(self, member: Member) -> bool:
         return any(

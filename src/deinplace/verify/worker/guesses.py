@@ -31,12 +31,14 @@ INTEGERS = sequence(const(n) for n in (2, 1, 3, 1))
 BY_NAME: list[tuple[str, list[Spec]]] = [
     (r"device", [const("cpu")]),
     (r"dtype", [Spec("ref", ("torch", "float32"))]),
-    (r"(use|is|has|with|return|do|apply|no)_\w+|bias|affine|training|verbose|inplace|\w*cuda", [const(False), const(True)]),
+    (r"(use|is|has|with|return|do|apply|no)_\w+|bias|affine|training|verbose|inplace|\w*cuda",
+     [const(False), const(True)]),
     (r"\w*(kernel|filter)_?size|k_?size|kernel", [size(3), size(1)]),
     (r"\w*(stride|dilation|groups?|cardinality|expansion|padding|pad|dim_index|axis)", [size(1), size(2), const(0)]),
     (r"(n|num|nb)_?(heads?|layers?|blocks?|repeats?)|n?heads?|depth|reduction|patch_size|\w*_factor", [size(2)]),
     (r"\w*(drop|dropout|prob|rate|_p)|p|lr|eps|epsilon|momentum|\w*decay|dt|tol|tolerance|smoothing", [const(0.1)]),
-    (r"alpha|beta|gamma|tau|lam\w*|temp(erature)?|\w*thresh(old)?|margin|scale|\w*ratio|\w*coef\w*|std|sigma", [const(0.5)]),
+    (r"alpha|beta|gamma|tau|lam\w*|temp(erature)?|\w*thresh(old)?|margin|scale|\w*ratio|\w*coef\w*|std|sigma",
+     [const(0.5)]),
     (r"\w*act(ivation)?(_layer|_cls|_class)", [_layer("ReLU")]),
     (r"\w*norm(_layer|_cls|_class)", [_layer("BatchNorm2d"), _layer("LayerNorm"), _layer("BatchNorm1d")]),
     (r"\w*conv(_layer|_cls|_class)", [_layer("Conv2d")]),
@@ -46,9 +48,11 @@ BY_NAME: list[tuple[str, list[Spec]]] = [
     (r"\w*names|keys", [sequence(map(const, "abcd"))]),
     (r"\w*(name|mode|kind|type|prefix)", [const("a")]),
     (r"\w*shape", [sequence([size(SIDE)] * n, "tuple") for n in (1, 2, 3)]),
-    (r"(n|num|nb|max)_\w+|\w*(size|dim|channels|chs|planes|width|height|length|len|steps|epochs?|count)|[nk]|horizon", [size(SIDE)]),
+    (r"(n|num|nb|max)_\w+|\w*(size|dim|channels|chs|planes|width|height|length|len|steps|epochs?|count)|[nk]|horizon",
+     [size(SIDE)]),
     (r"step|idx|index|i|j|t|pos|start|offset|label", [const(1)]),
 ]  # fmt: skip
+OTHER_NUMBERS: dict[type, tuple[float, ...]] = {float: (0.0, 0.2, 2.0), int: (1, 2)}
 MASK_NAME = re.compile(r"\w*mask\w*|(is|has)_\w+|valid|done|keep|visible|active|absent")
 INDEX_NAME = re.compile(r"\w*(ids|idxs?|indices|index|labels)|symbols|words|classes")
 LIST_NAME = re.compile(r"\w*(sizes|dims|widths|depths|_list|hiddens)|layers|channels|filters|strides|blocks|cfg")
@@ -197,7 +201,7 @@ class Guesser:
             yield from (
                 const(option) for option in usage.options if type(option) is type(default) and option != default
             )
-            others = {float: [0.0, 0.2, 2.0], int: [1, 2]}.get(type(default), [])
+            others = OTHER_NUMBERS.get(type(default), ())
             yield from (const(other) for other in others if other != default)
         elif default is EMPTY or default is None or (isinstance(default, (dict, list, tuple)) and not default):
             yield from self._values(parameter, usage, constructing, nesting)

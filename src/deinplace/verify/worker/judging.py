@@ -52,7 +52,8 @@ def judge(old_world: World, new_world: World, scenario: Scenario, old: Behaviour
     if isinstance(error, (tracer.Unavailable, tracer.TimedOut, MemoryError)):
         judgement.doubt = f"the new version could not be run: {describe(error)}"
     elif error:
-        judgement.difference = f"the new version {'is stopped because' if isinstance(error, tracer.Stopped) else 'raises'} {describe(error)}"
+        verb = "was stopped because" if isinstance(error, tracer.Stopped) else "raises"
+        judgement.difference = f"the new version {verb} {describe(error)}"
     elif new.run.backward_error and not old.run.backward_error:
         judgement.difference = f"the new version's backward pass raises {describe(new.run.backward_error)}"
     else:

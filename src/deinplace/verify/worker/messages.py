@@ -9,6 +9,8 @@ from typing import Any
 
 Span = tuple[int, int]
 """Character offsets in a text."""
+SMALL_FILE = 12_000
+"""Characters. A larger file gets less search, and is likely to have factories that know more than a search finds."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class Job:
     seed: int
     device: str
     patient: bool = False
-    """Search for longer, since an edit that is not reached has no other evidence."""
+    """Search for longer, and try more inputs."""
     own_edits: bool = False
-    """The changes are the tool's. A difference on unusual inputs refuses them, where it only casts doubt on a user's."""
+    """A difference on unusual inputs refuses the tool's own edits. On a user's it only casts doubt."""
     known: bytes = b""
     """The inputs that an earlier job on this file found."""
     captured: str = ""

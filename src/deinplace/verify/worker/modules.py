@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
+import functools
 import importlib.util
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-from . import tracer
+from . import chance, tracer
 from .guards import time_limit
 from .steps import IMPORT, RAISE, SCRIPT, Step
 
@@ -88,7 +89,7 @@ class Definitions:
         self.hits: set[str] = set()
 
     def run(self, module: ModuleType, steps: list[Step]) -> None:
-        deferred = {}
+        deferred: dict[str, Callable[[], None]] = {}
         if self._lazy and isinstance(module, Package):
             used = {name for step in steps if step.kind != IMPORT for name in _names(step.code)}
             stars = all(step.kind == IMPORT or all(name[:2] == "__" for name in step.binds) for step in steps)
@@ -98,13 +99,15 @@ class Definitions:
         for step in steps:
             name = step.binds[0] if step.kind == IMPORT else ""
             if used is not None and step.origin.strip(".") and name not in used and (name != "*" or stars):
-                deferred[name + step.origin * (name == "*")] = lambda step=step: self.step(vars(module), step)
+                deferred[name + step.origin * (name == "*")] = functools.partial(self.step, vars(module), step)
             elif step.kind != SCRIPT:
                 self.step(vars(module), step)
 
     def step(self, namespace: dict[str, Any], step: Step) -> None:
         outer = tracer.begin(tracer.Trace(STEP_WORK, STEP_WEIGHTS, loading=True, hits=self.hits))
         try:
+            if step.kind != IMPORT:  # both versions get the same random constants
+                chance.seed_all(zlib.crc32(repr(step.binds).encode()))
             with time_limit(IMPORT_LIMIT_S if step.imports else STEP_LIMIT_S):
                 exec(step.code, namespace)
         except BaseException as error:

@@ -19,9 +19,11 @@ from .syntax import (
     blocks,
     is_docstring,
     last_line,
+    local_names,
     mentions,
     own_nodes,
     statements,
+    trains,
 )
 from .tracer import BUILT, LEAF
 
@@ -95,10 +97,12 @@ class Needs:
             yield need([probe(source.path, node)])
         elif isinstance(node, IMPORTS):
             return  # loading tests it; a changed origin shows in `rebound_imports`
-        elif readers := self._readers(assigned(node)):
-            yield need(readers, "sets something that was never used")
         else:
-            yield need([probe(source.path, node)])
+            if scope is None:
+                yield need([probe(source.path, node)])
+            # In a script `model.x` is rarely the variable `x`, and running the script compares the variable itself.
+            if (readers := self._readers(assigned(node), as_attribute=bool(scope) or not trains(source.tree))) or scope:
+                yield need(readers, "sets something that was never used")
 
     def rebound_imports(self, old: Source, new: Source, spans: Iterable[Span]) -> list[Need]:
         """A name that now comes from elsewhere has to be used."""
@@ -111,16 +115,15 @@ class Needs:
             if name in before and before[name] != after.get(name) and (readers := self._readers({name}))
         ]
 
-    def _readers(self, names: set[str]) -> list[str]:
+    def _readers(self, names: set[str], as_attribute: bool = True) -> list[str]:
         """The statements in functions that use a global or a class's attribute."""
-        spellings = {prefix + name.lstrip(".") for name in names for prefix in ("", ".")}
+        names = {name.lstrip(".") for name in names}
         found = []
         for source in self._watched:
             for function in statements(source.tree.body):
-                if isinstance(function, FUNCTIONS) and any(
-                    n.lstrip(".") in source.whole_lines(function) for n in names
-                ):
-                    in_header = spellings & mentions(own_nodes(function))
+                if isinstance(function, FUNCTIONS) and any(name in source.whole_lines(function) for name in names):
+                    spellings = (names - local_names(function)) | {f".{name}" for name in names if as_attribute}
+                    in_header = names & mentions(own_nodes(function))
                     uses = (s for s in statements(function.body) if in_header or spellings & mentions(own_nodes(s)))
                     found += [probe(source.path, statement) for statement in uses]
         return found

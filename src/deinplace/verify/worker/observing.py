@@ -15,7 +15,7 @@ from torch import nn
 
 from .building import PREPARED
 from .modules import Stub
-from .tracer import TAG
+from .tracer import TAG, Flag
 
 Values = dict[str, Any]
 RESULT, ARGUMENT, STATE, VARIABLE, GRADIENT = (
@@ -66,7 +66,7 @@ def sampled(label: str, tensor: torch.Tensor) -> Numbers:
 def variables(namespace: Mapping[str, Any], only_numbers: bool) -> Iterator[tuple[str, Any]]:
     """A module's variables, without its definitions."""
     for name, value in list(namespace.items()):
-        if name.startswith("__") or isinstance(value, (*DEFINITIONS, bool)):
+        if name.startswith("__") or isinstance(value, (*DEFINITIONS, bool, Flag)):
             continue
         items = value.values() if type(value) is dict else value if type(value) is list else [value]
         if not only_numbers or all(isinstance(item, (torch.Tensor, int, float)) for item in items):
@@ -81,7 +81,7 @@ def leaves(labelled: Mapping[str, Any], layers: bool = True) -> Iterator[tuple[s
 def _leaves(label: str, value: Any, layers: bool, seen: set[int], depth: int) -> Iterator[tuple[str, Any]]:
     numpy = sys.modules.get("numpy")
     if isinstance(value, torch.Tensor):
-        if not nn.parameter.is_lazy(value):  # type: ignore[attr-defined]
+        if not nn.parameter.is_lazy(value):
             yield label, value
     elif value is None or isinstance(value, (int, float, complex, str, bytes)):
         yield label, value
@@ -105,7 +105,8 @@ def _leaves(label: str, value: Any, layers: bool, seen: set[int], depth: int) ->
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for position, (key, item) in zip(range(MOST_ITEMS), list(value.items())):
-            yield f"[{key!r}]" if isinstance(key, (str, int)) else f"[#{position}]", item
+            if not (isinstance(key, str) and "inplace" in key and isinstance(item, int)):
+                yield f"[{key!r}]" if isinstance(key, (str, int)) else f"[#{position}]", item
     elif isinstance(value, (list, tuple, collections.deque)):
         yield from ((f"[{position}]", item) for position, item in zip(range(MOST_ITEMS), value))
     else:

@@ -16,7 +16,7 @@ from . import tracer
 from .building import resolve
 from .entries import BUILT, SCRIPT, Member, Project
 from .guesses import EMPTY, Guesser, parameters
-from .messages import Job
+from .messages import SMALL_FILE, Job
 from .modules import describe
 from .needs import Need
 from .plan import Expansion, Goals
@@ -32,8 +32,6 @@ LIGHT = Limits(work=2e5, weights=4e5)
 HEAVY = Limits(work=6e6, weights=1.5e8)
 FILE_WORK = 2.5e6
 """Four times as much for a patient job."""
-SMALL_FILE = 12_000
-"""Characters. A larger file is likely to have factories, which know more than a long search finds."""
 BRIEF, LONG = 12, 150
 """How many attempts in a row may get no further."""
 CALLERS_PER_LEVEL = 3
@@ -50,19 +48,20 @@ class Planner:
         """With how much each member, and each class's constructor, was tried in vain."""
         self._makes: dict[tuple[str, str], Spec] = {}
         self._replayed: set[str] = set()
+        self._is_small = len(world.sources[job.path].text) < SMALL_FILE
+        self._spare_callers = 8 if self._is_small else int(job.patient)
+        """How many callers to try beyond those that are needed to reach the changes."""
 
     def cover(self) -> None:
         groups: dict[Member, list[Need]] = {}
         for need in self._goals.needs:
-            for member in () if need in self._plan.sought else self._project.holding(need.path, need.line):
+            for member in self._project.holding(need.path, need.line):
                 groups.setdefault(member, []).append(need)
-        self._plan.sought.update(self._goals.needs)
         self._plan.hits |= {name for name in self._world.definitions.hits if name.endswith(tracer.BUILT)}
         if self._job.captured and groups:
             self._replay_recorded({each for member in groups for each in self._outwards(member)})
-        is_small = len(self._world.sources[self._job.path].text) < SMALL_FILE
         for member, needs in groups.items():
-            self._guess(member, needs, LONG if is_small else BRIEF)
+            self._guess(member, needs, LONG if self._is_small else BRIEF)
         for stage in (self._learn_from_parents, self._guess_again, self._run_scripts):
             for member, needs in groups.items():
                 if self._goals.unmet(needs):
@@ -83,15 +82,14 @@ class Planner:
         levels = [found for level in self._project.levels(member) if (found := self._callable(level))]
         for entry in (each for level in levels[:2] for each in level if each == member._replace(method="forward")):
             self._enter(entry, patience)
-        has_root = patience == BRIEF and not self._job.patient
         for depth, level in reversed(list(enumerate(levels))):
             roots = [entry for entry in level if not self._project.is_helper(entry)]
             for entry in list(dict.fromkeys([*roots, *level]))[: CALLERS_PER_LEVEL * (1 if depth else 3)]:
                 if self._goals.unmet(needs):
                     self._enter(entry, patience)
-                elif entry in roots and (self._job.patient or not has_root):
-                    self._enter(entry, max(BRIEF, patience // 4))  # an error may show only in a caller
-                has_root |= entry in roots and entry in self._plan.reached
+                elif entry in roots and self._spare_callers:  # an error may show only in a caller
+                    self._spare_callers -= entry not in self._patience
+                    self._enter(entry, max(BRIEF, patience // 4))
         if member.method in BUILT and self._goals.unmet(needs):
             self._enter(member, BRIEF)
 

@@ -66,7 +66,7 @@ class Freezer:
         return self.made(value) or Spec("pickled", (self._pickled(value), type(value).__name__))
 
     def _pickled(self, value: object) -> bytes:
-        torch, numbers = sys.modules.get("torch"), {}
+        torch, numbers = sys.modules.get("torch"), dict[int, int]()
 
         def outside(part: Any) -> tuple[Any, ...] | None:
             if torch and isinstance(part, torch.nn.Module) and not self._keep_layers:

@@ -28,7 +28,7 @@ def is_in_place_error(error: BaseException | None) -> bool:
 def install() -> None:
     vars(torch)["vmap"] = vars(torch.func)["vmap"] = functools.partial(_vmap, torch.vmap)
     hook = nn.modules._functions.BackwardHookFunction
-    hook.forward = staticmethod(functools.partial(_hooked_copies, hook.forward))  # type: ignore[method-assign,assignment]
+    hook.forward = staticmethod(functools.partial(_hooked_copies, hook.forward))  # type: ignore[method-assign]
 
 
 @contextlib.contextmanager

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 import re
-import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
+
 from . import tracer
 from .building import resolve
 from .guesses import SIDE, Guesser, callee, parameters, taken_by
@@ -65,9 +65,7 @@ class Repairs:
         self._world, self._guesser, self._recipe = world, guesser, recipe
         self._built, self._error, self._is_deep = run.built, run.error, len(run.trace.finished) > 20
         self._message = f"{type(run.error).__name__}: {run.error}"[:600]
-        self._frames = [
-            (frame.f_code, line) for frame, line in traceback.walk_tb(run.error and run.error.__traceback__)
-        ]
+        self._frames = run.frames
 
     def __iter__(self) -> Iterator[Spec]:
         if isinstance(self._error, tracer.TooLarge):
@@ -105,7 +103,7 @@ class Repairs:
 
     def _suspects(self) -> list[Place]:
         """The arguments, those first that feed the line that failed."""
-        recipe, ordered = self._recipe, []
+        recipe, ordered = self._recipe, list[Place]()
         target = dict(recipe.parts).get(TARGET)
         names: set[str] = set()
         near: list[str] = []
@@ -117,7 +115,7 @@ class Repairs:
             ordered += [(key,) for key in _sorted_by(keys, near)]
         if target is not None and target.kind == "make":
             made = resolve(self._world, target.value)
-            near = self._feeding(made.__init__ if isinstance(made, type) else made, names)
+            near = self._feeding(made.__init__ if isinstance(made, type) else made, names)  # type: ignore[misc]
             ordered += [(TARGET, key) for key in _sorted_by([key for key, _ in target.parts], near)]
         named = set(re.findall(r"\w+", self._message))
         if "NoneType" in named:  # something was built only for an argument that is left out
@@ -132,8 +130,8 @@ class Repairs:
             return []
         inside = (
             line
-            for code, line in self._frames
-            if code.co_name == node.name and node.lineno <= line <= (node.end_lineno or 0)
+            for frame, line in self._frames
+            if frame.f_code.co_name == node.name and node.lineno <= line <= (node.end_lineno or 0)
         )
         line = next(inside, None)
         return feeding(node, names_at(node, line) if line else otherwise, line or node.end_lineno or 0)
@@ -153,7 +151,7 @@ class Repairs:
 
     def _for_layer(self, tensors: list[tuple[Place, Spec]]) -> Iterator[Spec]:
         """Where a standard layer refused something of an argument's shape, gives it what it takes."""
-        for frame, _ in traceback.walk_tb(self._error and self._error.__traceback__):
+        for frame, _ in self._frames:
             layer, given = frame.f_locals.get("self"), frame.f_locals.get("input")
             if isinstance(layer, STANDARD_LAYERS) and isinstance(given, torch.Tensor):
                 same = (place for place, spec in tensors if spec.value == given.shape)

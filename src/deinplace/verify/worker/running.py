@@ -5,8 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import itertools
-import random
-import sys
+import traceback
 import types
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import reference, shims, tracer
+from . import chance, reference, shims, tracer
 from .building import Builder, generator, invoke
 from .guards import time_limit
 from .observing import ARGUMENT, GRADIENT, RESULT, STATE, VARIABLE, Values, leaves, sampled, variables
@@ -56,6 +55,11 @@ class Run:
     """One that has nothing to do with writes, such as a missing derivative."""
 
     @property
+    def frames(self) -> list[tuple[types.FrameType, int]]:
+        """Those of the error, each with its line."""
+        return list(traceback.walk_tb(self.error.__traceback__)) if self.error else []
+
+    @property
     def work(self) -> float:
         return self.trace.work + self.saved_work
 
@@ -87,7 +91,7 @@ def execute(
             stack.enter_context(time_limit(CPU_LIMIT_S + 4e-6 * limits.work))
             stack.enter_context(torch.enable_grad())
             world.reset()
-            _seed(scenario.setting.seed)
+            chance.seed_all(scenario.setting.seed)
             if scenario.setting.device == "cpu":
                 stack.enter_context(shims.on_cpu())
             if tolerant:
@@ -99,7 +103,7 @@ def execute(
                 seen = _calls(scenario, builder, run, reuse)
             if run.trace.stop:
                 raise run.trace.stop
-            if backward:
+            if backward and scenario.recipe.kind == "call":
                 seen |= {
                     f"{STATE} {name}": value
                     for module in world.loaded()
@@ -115,15 +119,6 @@ def execute(
             world, scenario, limits, backward=backward, tolerant=tolerant, jitter=jitter, strict_lines=strict_lines
         )
     return run
-
-
-def _seed(seed: int) -> None:
-    random.seed(seed)
-    torch.default_generator.manual_seed(seed)
-    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
-        torch.cuda.manual_seed_all(seed)
-    if "numpy" in sys.modules:
-        sys.modules["numpy"].random.seed(seed % 2**32)
 
 
 def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) -> dict[str, Any]:
@@ -218,7 +213,7 @@ def _observe(seen: dict[str, Any], builder: Builder, run: Run, backward: bool) -
     run.values = found | {label: sampled(label, tensor) for label, tensor in tensors.items()}
     if not backward:
         return
-    run.values["the random generator's state"] = _next_draws(builder.device)
+    run.values["the random generator's state"] = chance.next_draws(builder.device)
     run.values["the length of a training loop"] = str(run.trace.loop_lengths)
     try:
         # A random weighting: a plain sum would hide the gradient of a softmax.
@@ -234,10 +229,6 @@ def _observe(seen: dict[str, Any], builder: Builder, run: Run, backward: bool) -
         if leaf.is_leaf and leaf.requires_grad and not run.backward_error:
             gradient = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
             run.values[f"{GRADIENT} {label.removeprefix(STATE).strip()}"] = sampled(GRADIENT, gradient)
-
-
-def _next_draws(device: str) -> str:
-    return str([random.random(), *(torch.rand(2, device=each).tolist() for each in dict.fromkeys(["cpu", device]))])
 
 
 def _weighted(tensors: dict[str, torch.Tensor], roots: tuple[str, ...]) -> Iterator[torch.Tensor]:

@@ -7,7 +7,6 @@ import functools
 import heapq
 import itertools
 import re
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -62,7 +61,7 @@ class Searcher:
     best: Spec | None = field(default=None, init=False)
     made: Spec | None = field(default=None, init=False)
     """The last target that could be built."""
-    watch: Callable[[], contextlib.AbstractContextManager[object]] = field(default=contextlib.nullcontext, init=False)
+    watch: contextlib.AbstractContextManager[object] = field(default_factory=contextlib.nullcontext, init=False)
     _tolerant: bool = field(default=False, init=False)
     _last: tuple[str, Run] | None = field(default=None, init=False)
 
@@ -135,7 +134,7 @@ class Searcher:
         scenario, target = Scenario(recipe, self.setting, helper=False), repr(recipe.parts[:1])
         reuse = self._last[1] if self._last and self._last[0] == target and recipe.kind == "call" else None
         while True:
-            with self.watch():
+            with self.watch:
                 run = execute(
                     self.world,
                     scenario,
@@ -165,8 +164,7 @@ class Searcher:
 
 def _progress(run: Run) -> float:
     """Statements and layers that ran, and how far the innermost frames of the user's code had come."""
-    frames = [frame for frame, _ in traceback.walk_tb(run.error and run.error.__traceback__)]
-    own = [frame for frame in frames if "__hit__" in frame.f_code.co_names]
+    own = [frame for frame, _ in run.frames if "__hit__" in frame.f_code.co_names]
     within = sum(0.5 ** (depth + 1) * frame.f_lasti / len(frame.f_code.co_code) for depth, frame in enumerate(own))
     if isinstance(run.error, tracer.TooLarge):
         return 0.0

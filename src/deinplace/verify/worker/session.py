@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import glob
 import os
 import pickle
 import sys
@@ -24,6 +25,8 @@ from .recipes import Scenario
 from .sources import Source, Sources
 from .syntax import last_line, statements
 from .world import World
+
+MOST_LIBRARIES = 1000
 
 shims.install()
 reference.install()
@@ -82,7 +85,8 @@ class Session:
         ):
             self._lazy = False  # a circular import may depend on the order in `__init__.py`
             self._old, self._failure = self._load(self._sources, extra_probes(needs), "loading the file")
-        if not self._failure:
+        if not (self._failure or self._plan.sought.issuperset(needs)):
+            self._plan = Plan(sought=set(needs))
             involved = [own for change, own in zip(job.changes, self._needs) if not _is_simple(sources[0], change, job)]
             simple = set(needs).difference(*involved)
             goals = Goals(self._plan, needs, simple, Branches(self._project, self._sources), job.patient)
@@ -113,11 +117,15 @@ class Session:
         return world, ""
 
     def _libraries(self) -> tuple[str, ...]:
+        """Only installed ones: the server imports them without the guards."""
+        roots = tuple(folder + os.sep for folder in sys.path if glob.glob(f"{glob.escape(folder)}/*.dist-info"))
+
         def is_library(name: str) -> bool:
             file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-            return isinstance(file, str) and not self._old.owns(name) and name.count(".") < 2
+            return isinstance(file, str) and file.startswith(roots) and not self._old.owns(name)
 
-        return tuple(name for name in list(sys.modules) if name not in self._preloaded and is_library(name))[:2000]
+        new = (name for name in list(sys.modules) if name not in self._preloaded and name.count(".") < 2)
+        return tuple(filter(is_library, new))[:MOST_LIBRARIES]
 
     def compare(self, rewrite: Rewrite) -> Outcome:
         if self._failure:

@@ -116,14 +116,14 @@ def _is_large(tensor: torch.Tensor) -> bool:
 
 def _uniform(tensor: torch.Tensor, low: float = 0.0, high: float = 1.0, **options: Any) -> torch.Tensor:
     if not _is_large(tensor) or any(value is not None for value in options.values()):
-        return torch._C.TensorBase.uniform_(tensor, *(() if {"from", "to"} & set(options) else (low, high)), **options)  # type: ignore[arg-type]
+        return torch._C.TensorBase.uniform_(tensor, *(() if {"from", "to"} & set(options) else (low, high)), **options)
     pooled_noise(tensor, int(torch.randint(POOL, ())), high - low, low, normal=False)
     return tensor
 
 
 def _normal(tensor: torch.Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> torch.Tensor:
     if not _is_large(tensor) or generator is not None:
-        return torch._C.TensorBase.normal_(tensor, mean, std, generator=generator)  # type: ignore[arg-type]
+        return torch._C.TensorBase.normal_(tensor, mean, std, generator=generator)
     pooled_noise(tensor, int(torch.randint(POOL, ())), std, mean)
     return tensor
 

@@ -1,7 +1,6 @@
 """Compiles a module one top-level statement at a time, so that its definitions can run without its script."""
 
 from __future__ import annotations
-
 import __future__
 
 import ast
@@ -66,7 +65,7 @@ def _steps(source: Source, body: list[ast.stmt], flags: int = 0, in_script: bool
         if isinstance(node, ast.ImportFrom) and node.module == "__future__":
             flags |= sum(getattr(__future__, alias.name).compiler_flag for alias in node.names)
         elif isinstance(node, ast.If) and is_main_guard(node) and not node.orelse:
-            yield from _steps(source, probes + [ast.copy_location(ast.Pass(), node), *node.body], flags, in_script=True)
+            yield from _steps(source, [*probes, ast.copy_location(ast.Pass(), node), *node.body], flags, in_script=True)
         else:
             for part in _split(node):
                 code = compile(ast.Module([*probes, part], []), source.path, "exec", flags, dont_inherit=True)

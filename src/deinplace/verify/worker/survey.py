@@ -92,7 +92,7 @@ class Survey:
         outer_trace = tracer.begin(trace)
         try:
             for each, initialise in originals.items():
-                each.__init__ = watched(initialise)
+                each.__init__ = watched(initialise)  # type: ignore[misc]
             with time_limit(LIMIT_S), shims.on_cpu(), shims.no_weights():
                 builder = Builder(world, Setting())
                 made = invoke(resolve(world, make.value), builder.arguments(make.parts, ()))
@@ -101,7 +101,7 @@ class Survey:
         finally:
             tracer.begin(outer_trace)
             for each, initialise in originals.items():
-                each.__init__ = initialise
+                each.__init__ = initialise  # type: ignore[misc]
             budget.spend(trace.work - trace.weights * tracer.WEIGHT_WORK)
         return self._note(Sample(make, frozenset(trace.hits), trace.weights)) if isinstance(made, nn.Module) else None
 

@@ -61,6 +61,13 @@ def assigned(statement: ast.stmt) -> set[str]:
     return found
 
 
+def local_names(function: Function) -> set[str]:
+    nodes = list(ast.walk(function))
+    stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    shared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return (stored | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
+
+
 def called_name(call: ast.Call) -> str:
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 

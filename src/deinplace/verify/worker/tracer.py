@@ -163,7 +163,7 @@ def _few(steps: Iterable[Any]) -> Iterable[Any]:
 
 
 def _count_parameter(module: nn.Module, name: str, parameter: nn.Parameter | None) -> None:
-    if parameter is None or nn.parameter.is_lazy(parameter):  # type: ignore[attr-defined]
+    if parameter is None or nn.parameter.is_lazy(parameter):
         return
     current.weights += parameter.numel()
     current.has_empty_weights |= parameter.dim() > 1 and not parameter.numel()
@@ -173,7 +173,7 @@ def _count_parameter(module: nn.Module, name: str, parameter: nn.Parameter | Non
 
 
 def _watched_call(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
-    result = layer._wrapped_call_impl(*args, **kwargs)
+    result = layer._wrapped_call_impl(*args, **kwargs)  # type: ignore[no-untyped-call]
     state = vars(layer)
     current.finished.add(id(layer))
     current.hits.update(state.get(TAG, ()), getattr(state.get("inplace"), "probes", ()))
@@ -189,4 +189,4 @@ def _watched_call(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
 def install() -> None:
     vars(builtins).update(__hit__=_hit, __arm__=_arm, __lively__=_lively, __flag__=_flag, __made__=_made, __few__=_few)
     nn.modules.module.register_module_parameter_registration_hook(_count_parameter)
-    nn.Module.__call__ = _watched_call
+    nn.Module.__call__ = _watched_call  # type: ignore[method-assign]

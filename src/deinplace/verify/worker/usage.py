@@ -36,7 +36,7 @@ TAKES_SIZES = re.compile(
 @dataclass
 class Usage:
     roles: set[str] = field(default_factory=set)
-    """Any of `tensor`, `index`, `mask`, `count`, `flag`, `called`, `factory`, `iterated`, `integers`, `list` and `mapping`."""
+    """Such as `tensor`, `index`, `mask`, `count`, `flag`, `called`, `factory`, `iterated` and `mapping`."""
     attributes: dict[str, None] = field(default_factory=dict)
     keys: dict[str, None] = field(default_factory=dict)
     options: dict[Any, None] = field(default_factory=dict)

@@ -25,7 +25,7 @@ BROADCASTING = ("add", "sub", "mul", "div", "where", "masked_fill", "and", "or")
 
 
 def _slots(recipe: Spec) -> dict[Slot, int]:
-    slots = {}
+    slots: dict[Slot, int] = {}
     for place, spec in recipe.walk():
         if spec.kind in TENSORS:
             slots |= {(place, axis): length for axis, length in enumerate(spec.value)}
@@ -103,7 +103,7 @@ class _Broadcasts(TorchFunctionMode):
     """Notes the places where a tensor is stretched to the rank of another."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.places: set[tuple[object, int]] = set()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -124,9 +124,9 @@ def natural(searcher: Searcher, recipe: Spec, run: Run, fixed: set[Place], budge
     """The first ranks that run often owe that to broadcasting. The intended ones need less of it."""
 
     def oddness(candidate: Spec) -> int:
-        searcher.watch = lambda mode=(watcher := _Broadcasts()): mode  # type: ignore[misc]
+        searcher.watch = watcher = _Broadcasts()
         searcher.attempt(candidate, budget)
-        searcher.watch = contextlib.nullcontext
+        searcher.watch = contextlib.nullcontext()
         ranks = {
             kind: [len(spec.value) for _, spec in candidate.tensors() if spec.kind == kind] for kind in (FLOAT, MASK)
         }

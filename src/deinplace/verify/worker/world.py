@@ -18,7 +18,7 @@ from typing import Any
 
 import torch
 
-from . import shims
+from . import chance, shims
 from .modules import Definitions, Package
 from .sources import Source, Sources
 from .steps import Step, plain_steps, probed_steps
@@ -133,7 +133,8 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return
         try:
             source = self.sources[path]
-            with shims.CudaOnCpu() if path in self.watched and "cuda" in source.text else contextlib.nullcontext():
+            translate = path in self.watched and "cuda" in source.text
+            with chance.undisturbed(), shims.CudaOnCpu() if translate else contextlib.nullcontext():
                 self.definitions.run(module, self.steps(source))
         except BaseException:
             del self._modules[name]
