@@ -235,6 +235,8 @@ def bind(frame: Frame, function: Function, call: Call) -> dict[str, Argument]:
 
 
 def call_function(frame: Frame, function: Function, call: Call, scope: Value = NOTHING) -> Value:
+    if function.is_initialiser and _only_initialises(frame, function, call):
+        return NONE
     arguments = bind(frame, function, call)
     if function.outer:
         arguments[OUTER] = Argument(scope)
@@ -256,6 +258,12 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     if not CACHING_DECORATORS.isdisjoint(function.decorators):
         frame.keep(result, doubtful=False)
     return result
+
+
+def _only_initialises(frame: Frame, function: Function, call: Call) -> bool:
+    """Walking a whole model to set its weights is costly to follow, and changes nothing that we track."""
+    stands_alone = frame.statement is not None and frame.statement.value is call.node
+    return stands_alone and not _has_tensors(frame, call) and "register_buffer" not in function.module.words(function.node)
 
 
 def _names(function: Function) -> list[str]:

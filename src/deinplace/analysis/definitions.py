@@ -15,6 +15,7 @@ from deinplace.sourcecode import Code
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 FLAG_NAME = re.compile(r"in_?place", re.IGNORECASE)
 _WRITTEN_ATTRIBUTE = re.compile(r"\.(\w+)(?=(?:\[.*\])?(?:\.\w+_\(|\s*[-+*/|&]=)|\[.*\]\s*=[^=])")
+_INITIALISER = re.compile(r"(init|reset)\w*_(weight|param|bias|buffer)|weights?_init")
 _SETS_ATTRIBUTE = re.compile(r"\.\w+\s*(?:[-+*/|&@%]*=[^=]|[,:])")
 
 
@@ -77,7 +78,7 @@ class Module:
         return frozenset(WORD.findall(self.code.text, self.code.line_starts[start - 1], self.code.end(node)))
 
     @cached_property
-    def units(self) -> list[tuple[ast.AST, frozenset[str]]]:
+    def units(self) -> list[tuple[ast.stmt, frozenset[str]]]:
         """Each top-level definition and statement, with the words in it."""
         nodes = (node for node in statements(self.code.tree.body) if not isinstance(node, ast.Import | ast.ImportFrom))
         return [(node, self.words(node)) for node in nodes if isinstance(node, ast.stmt)]
@@ -136,9 +137,18 @@ class Function:
     def title(self) -> str:
         return f"{self.owner.name}.{self.name}" if self.owner else self.name
 
+    @cached_property
+    def is_initialiser(self) -> bool:
+        """Whether it only gives values to parameters and buffers that exist."""
+        return bool(_INITIALISER.search(self.name)) and not self.scope.attributes_set - {"data", "requires_grad"}
+
     @property
     def takes_self(self) -> bool:
         return bool(self.owner and self.positional) and not {"staticmethod", "classmethod"} & {*self.decorators}
+
+    def calls(self, name: str) -> bool:
+        text = self.module.code.segment(self.node)
+        return text.count(f"{name}(") > text.startswith(f"def {name}(")
 
     def encloses(self, name: str) -> bool:
         """Whether a name that this function does not bind belongs to a function around it."""

@@ -163,9 +163,16 @@ class Judge:
 
     def _add_context(self, name: str, depth: int = 0) -> None:
         """Callers in the same file show which dtypes and gradient modes a function meets."""
-        users = [node for node, words in self.target.units if name in words and getattr(node, "name", "") != name]
+        code = self.target.code
+        users = [
+            node
+            for node, words in self.target.units
+            if name in words and getattr(node, "name", "") != name and f"{name}(" in code.segment(node)
+        ]
         for node in users if len(users) <= MAX_CALLERS_FOR_CONTEXT and depth < 3 else ():
-            self._enqueue(self._roots(self.target, node, {name}))
+            if depth == 0 or isinstance(node, ast.ClassDef):
+                roots = self._roots(self.target, node, {name})
+                self._enqueue(root for root in roots if isinstance(root, Module) or root.function.calls(name))
             if isinstance(node, ast.FunctionDef):
                 self._add_context(node.name, depth + 1)
 
@@ -173,7 +180,7 @@ class Judge:
         program = self.program
         names = names if names is not None else {n: None for base in program.ancestry(cls) for n in base.methods}
         roots = [Root(method, cls) for name in names if (method := program.method(cls, name))]
-        return roots
+        return [root for root in roots if root.function.module is self.target or not root.function.is_initialiser]
 
     def _subclasses(self, cls: Class) -> list[Class]:
         found, pending = [], [cls]
@@ -253,6 +260,8 @@ class Judge:
     def _look_for_hazards(self, root: Root) -> None:
         """The writes have to stay. Callers can still show that one breaks backward, if they are few."""
         function, cls = root
+        if function.module is not self.target or function.is_initialiser:
+            return
         self._enqueue(self._methods(cls) if cls else ())
         for name in {function.name, cls.name if cls else ""} - {"", "forward"}:
             if len(self.program.index.users(function.module.path, name)) <= MAX_FILES_FOR_HAZARDS:
@@ -262,6 +271,8 @@ class Judge:
         """A running statistic that no method saves can neither be rewritten nor break backward."""
         assert root.cls and write.event.site
         facts = self.program.ledger.facts[write.event.site]
+        if facts.obstacles and (root.function.is_initialiser or root.function.module is not self.target):
+            return False
         if not _is_state(write, root.function) or not facts.on_tensor or (facts.recorded and not facts.obstacles):
             return True
         summaries = (

@@ -338,11 +338,11 @@ def _changeable(sketch: Sketch, sharing: int) -> Sketch:
             cells = dict(shape.cells)
             cells[ANY] = cells.get(ANY, sketches.EMPTY).merged(sketches.UNKNOWN)
             shape = shape._replace(cells=frozenset(cells.items()))
-        shapes.add(shape)
+        shapes.add(sketches.interned(shape))
     is_setting = any(isinstance(item, Constant) for item in sketch.atoms)
     return sketch._replace(atoms=sketch.atoms | {PLAIN} if is_setting else sketch.atoms, shapes=frozenset(shapes))
 
 
 def _shared(sketch: Sketch) -> Sketch:
     shapes = _changeable(sketch, SHARED).shapes
-    return sketch._replace(shapes=frozenset(shape._replace(sharing=SHARED) for shape in shapes))
+    return sketch._replace(shapes=frozenset(sketches.interned(shape._replace(sharing=SHARED)) for shape in shapes))

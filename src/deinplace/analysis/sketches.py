@@ -56,6 +56,12 @@ def freeze(memory: Memory, value: Value, depth: int = 0) -> Sketch:
     return Sketch(atoms, _fewer([_shape(memory, obj, depth) for obj in value.objects]), value.traits, value.dtype)
 
 
+@lru_cache(maxsize=1 << 15)
+def interned(shape: Shape) -> Shape:
+    """One object for equal shapes, so that comparing two nested ones need not descend."""
+    return shape
+
+
 def _fewer(shapes: Collection[Shape]) -> frozenset[Shape]:
     """Containers of data with the same keys become one, or their number would grow with each call."""
     if len(shapes) < 2:
@@ -68,7 +74,7 @@ def _fewer(shapes: Collection[Shape]) -> frozenset[Shape]:
             theirs = dict(other.cells)
             cells = ((name, inner.merged(theirs[name])) for name, inner in shape.cells)
             cells = ((name, inner._replace(shapes=_fewer(inner.shapes))) for name, inner in cells)
-            merged[key] = shape._replace(cells=frozenset(cells))
+            merged[key] = interned(shape._replace(cells=frozenset(cells)))
     return frozenset(merged.values())
 
 
@@ -100,7 +106,7 @@ def _shape(memory: Memory, obj: Obj, depth: int) -> Shape:
     cells = {**obj.known, **{key: freeze(memory, value, depth + 1) for key, value in own.items()}}
     if obj.kind in (LIST, TUPLE, DICT) and not any(map(holds_code, cells.values())):
         cells = _without_order(cells, repeats=_repeats(own))
-    return Shape(obj.kind, frozenset(cells.items()), obj.sharing)
+    return interned(Shape(obj.kind, frozenset(cells.items()), obj.sharing))
 
 
 def _repeats(cells: dict[Hashable, Value]) -> bool:
@@ -118,7 +124,7 @@ def _without_order(cells: dict[Hashable, Sketch], *, repeats: bool) -> dict[Hash
     return plain
 
 
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=1 << 15)
 def contents(sketch: Sketch) -> frozenset[Hashable]:
     """Every function, class, layer and flag in a sketch, however deep."""
     return frozenset(_contents(sketch))

@@ -76,7 +76,7 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
     return Summary(
         pruned(result),
         {obj: {key: pruned(value) for key, value in cells.items()} for obj, cells in heap.items()},
-        tuple(write for write in frame.writes if write.event.site or write.obj.depth <= 1),
+        tuple(write for write in frame.writes if write.event.site or write.obj.depth == 0),
         saved,
         Value(NO_ATOMS, relevant(state.kept.objects), relevant(state.kept.doubtful)),
         (*given, *(obj for obj in frame.touched if obj.sharing != SHARED and obj.depth <= MAX_FIELD_DEPTH)),

@@ -21,6 +21,12 @@ class Allocation(NamedTuple):
     fill: str
     sizes: Sequence[ast.expr]
     like: ast.expr | None = None
+    repeated: ast.expr | None = None
+
+    @property
+    def whole(self) -> ast.expr:
+        """The part that gives the shape."""
+        return self.repeated or self.call
 
     def size(self, bindings: Bindings, dim: int) -> Sum | None:
         if self.like:
@@ -35,6 +41,8 @@ def allocation(subject: Subject, statement: ast.stmt, name: str) -> Allocation |
     if not (isinstance(statement, ast.Assign) and [ast.unparse(target) for target in statement.targets] == [name]):
         return None
     call = _unwrapped(subject, statement.value)
+    if identity := _identity(subject, statement, call):
+        return identity
     if not isinstance(call, ast.Call) or not call.args or not all(map(subject.is_pure, (*call.args, *call.keywords))):
         return None
     function, first = last_name(call), call.args[0]
@@ -50,6 +58,21 @@ def allocation(subject: Subject, statement: ast.stmt, name: str) -> Allocation |
         return Allocation(statement, call, fill, first.elts)
     is_size = len(call.args) > 1 or subject.value(first).atoms == {"number"}
     return Allocation(statement, call, fill, call.args) if is_size and fill != "full" else None
+
+
+def _identity(subject: Subject, statement: ast.Assign, node: ast.expr) -> Allocation | None:
+    """`torch.eye(3)`, alone or repeated for a batch."""
+    batch: list[ast.expr] = []
+    whole = node
+    match node:
+        case ast.Call(ast.Attribute(inner, "repeat"), [*batch, ast.Constant(1), ast.Constant(1)]):
+            node = inner
+    match node:
+        case ast.Call(ast.Attribute(inner, "unsqueeze"), [ast.Constant(0)]) if batch:
+            node = inner
+    if not isinstance(node, ast.Call) or subject.names.dotted(node.func) != "torch.eye" or len(node.args) != 1:
+        return None
+    return Allocation(statement, node, "eye", [*batch, *node.args * 2], repeated=whole) if subject.is_pure(statement.value) else None
 
 
 def _unwrapped(subject: Subject, node: ast.expr) -> ast.expr:

@@ -59,13 +59,13 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
         return [Fitting(f"{torch}.zeros_like({slot})" if is_zero else f"{torch}.full_like({slot}, {VALUE})")]
     if is_presumed_number(value):
         return [Fitting(f"{torch}.fill({slot}, {VALUE})")]
-    fit = _fit(site, target, node)
-    if fit == "exact":
+    fits = fit(site, target, node)
+    if fits == "exact":
         return [Fitting(VALUE)]
     converted = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
     tensor = VALUE if is_tensor(site, node) else converted
     templates = [tensor, f"{tensor}.expand_as({slot})", f"{tensor}.reshape_as({slot})"]
-    return [Fitting(template, MAY_BROADCAST) for template in templates[fit == "loose" or tensor != VALUE :]]
+    return [Fitting(template, MAY_BROADCAST) for template in templates[fits == "loose" or tensor != VALUE :]]
 
 
 def is_tensor(site: Site, node: ast.expr | None) -> bool:
@@ -98,7 +98,7 @@ def has_slots_rank(site: Site, target: ast.Subscript, node: ast.expr | None) -> 
     )
 
 
-def _fit(site: Site, target: ast.Subscript, node: ast.expr | None) -> Fit:
+def fit(site: Site, target: ast.Subscript, node: ast.expr | None) -> Fit:
     """`loose` values come straight from the caller, who may rely on broadcasting where a test run did not."""
     subject = site.subject
     if node is None:
@@ -170,3 +170,14 @@ def _shape_models(bindings: Bindings, allocation: ast.expr) -> Iterator[str]:
                 yield from (part.id for part in ast.walk(inner) if isinstance(part, ast.Name))
         elif isinstance(node, ast.Name) and (size := bindings.unpacked_size(node.id)):
             yield size[0].id
+    if vector := _only_sized_by(bindings, allocation):
+        yield vector
+
+
+def _only_sized_by(bindings: Bindings, allocation: ast.expr) -> str | None:
+    """`x`, for an allocation whose one variable size is `len(x)`."""
+    call = next((node for node in ast.walk(allocation) if last_name(node) in ("zeros", "ones", "empty", "new_zeros", "repeat") and isinstance(node, ast.Call)), None)
+    sizes = [size for given in (call.args if call else ()) for size in getattr(given, "elts", [given])]
+    terms = {term for size in sizes if not isinstance(size, ast.Starred) for term in bindings.sum(size) if term}
+    name, _, dim = terms.pop().partition("@") if len(terms) == 1 else ("", "", "")
+    return name if dim.endswith("#0") else None

@@ -83,10 +83,7 @@ def _is_set_up(site: Site) -> bool:
         isinstance(node, ast.Constant | ast.JoinedStr) and node.lineno != node.end_lineno
         for node in ast.walk(statement)
     )
-    shares_line = (
-        site.code.indent(statement) is None or site.code.text[site.code.end(statement) :].lstrip(" \t")[:1] == ";"
-    )
-    return only_writes and not has_long_string and not shares_line
+    return only_writes and not has_long_string and not site.subject.shares_line(statement)
 
 
 class _Indented:

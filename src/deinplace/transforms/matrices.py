@@ -80,14 +80,16 @@ class Matrix:
             return None
         positions = list(itertools.product(*map(range, shape)))
         unset = [position for position in positions if position not in self.entries]
-        if unset and made.fill not in ("zeros", "ones"):
+        if (unset and made.fill not in ("zeros", "ones", "eye")) or (made.fill == "eye" and len(shape) != 2):
             return None
-        self.entries |= {position: self._constant(str(int(made.fill == "ones"))) for position in unset}
-        removed = [self.subject.whole_lines(statement) for statement in (made.statement, *self.statements[:-1])]
+        for position in unset:
+            is_one = made.fill == "ones" or (made.fill == "eye" and position[0] == position[1])
+            self.entries[position] = self._constant(str(int(is_one)))
         last = self.statements[-1]
-        if not all(removed) or (indent := self.subject.code.indent(last)) is None:
+        indent = self.subject.code.indent(last)
+        splices = [self.subject.removal(statement) for statement in (made.statement, *self.statements[:-1])]
+        if indent is None or any(self.subject.shares_line(statement) for statement in (made.statement, *self.statements)):
             return None
-        splices = [Splice(*span, "") for span in removed if span]
         lines = self._lines(made, shape, [self.entries[position] for position in positions], indent)
         splices.append(Splice(*self.subject.code.span(last), (self.subject.code.newline(last) + indent).join(lines)))
         sites = [site for site, _ in self.run]
@@ -99,19 +101,30 @@ class Matrix:
         if self.statements[-1] not in block:
             return None
         start, end = block.index(self.statements[0]), block.index(self.statements[-1])
-        if block[start : end + 1] != self.statements:
-            return None
+        used: set[str] = set()
+        for statement in block[start : end + 1]:
+            if statement in self.statements:
+                used |= _names(statement)
+            elif not self._can_precede(statement, used):
+                return None
         for position in reversed(range(start)):
             if made := allocation(self.subject, block[position], self.name):
                 needed = _names(made.statement.value)
                 return (
                     None
-                    if any(needed & _names(between, ast.Store) for between in block[position + 1 : start])
+                    if any(needed & _names(between, ast.Store) for between in block[position + 1 : end])
                     else made
                 )
             if self.name in _names(block[position]):
                 break
         return None
+
+    def _can_precede(self, statement: ast.stmt, used: set[str]) -> bool:
+        """Whether the values of the stores above it may as well be computed after it."""
+        is_plain = isinstance(statement, ast.Assign) and self.subject.is_pure(statement.value)
+        targets = (part for target in getattr(statement, "targets", ()) for part in getattr(target, "elts", [target]))
+        binds_new_names = all(isinstance(part, ast.Name) and part.id not in used for part in targets)
+        return is_plain and binds_new_names and self.name not in _names(statement)
 
     def _shape(self, made: Allocation) -> tuple[int, ...] | None:
         """The last one or two sizes, if the stores index just those and they are small constants."""
@@ -147,6 +160,10 @@ class Matrix:
         for position in itertools.product(*([span] if isinstance(span, int) else span for span in spans)):
             inner = [str(span.index(at)) for at, span in zip(position, spans, strict=True) if isinstance(span, range)]
             entry = f"{operand_text(text, value)}[..., {', '.join(inner)}]" if inner else text
+            if not (is_number or inner or fitting.is_tensor(site, value)):
+                entry = f"{self._constant('0')} + {operand_text(text, value)}"
+            elif not is_number and len(made.sizes) > len(shape) and fitting.fit(site, target, value) == "loose":
+                entry = f"{entry if inner else operand_text(text, value)}.expand_as({self._constant('0')})"
             self.entries[position] = self._constant(text) if is_number else entry
         return True
 
@@ -168,8 +185,12 @@ class Matrix:
         rows = [", ".join(entries[start : start + width]) + "," for start in range(0, len(entries), width)]
         if any(len(indent + step + row) > LINE_WIDTH for row in rows):
             rows = [f"{entry}," for entry in entries]
-        reshape = f".unflatten(-1, {shape})" if len(shape) > 1 else ""
-        return [*lines, f"{self.name} = {self.torch}.stack([", *(step + row for row in rows), f"], dim=-1){reshape}"]
+        batched = len(made.sizes) > len(shape)
+        reshape = "" if len(shape) == 1 else f".unflatten(-1, {shape})" if batched else f".view{shape}"
+        opening, closing = f"{self.name} = {self.torch}.stack([", f"]{', dim=-1' * batched}){reshape}"
+        if len(shape) == 1 and len(one_line := opening + ", ".join(entries) + closing) + len(indent) <= LINE_WIDTH:
+            return [*lines, one_line]
+        return [*lines, opening, *(step + row for row in rows), closing]
 
     def _filled(self, made: Allocation, word: str, rank: int) -> str:
         """The allocation, for one entry."""
@@ -182,7 +203,7 @@ class Matrix:
         )
         function = subject.text(call.func).replace("FloatTensor", made.fill).removesuffix(made.fill) + f"{word}s"
         keywords = [subject.text(keyword) for keyword in call.keywords if keyword.arg != "requires_grad"]
-        (start, end), (inner_start, inner_end) = subject.code.span(made.statement.value), subject.code.span(call)
+        (start, end), (inner_start, inner_end) = subject.code.span(made.statement.value), subject.code.span(made.whole)
         outside = subject.code.text[start:inner_start], subject.code.text[inner_end:end].replace(".zero_()", "")
         return f"{outside[0]}{function}({', '.join([shape, *keywords])}){outside[1]}"
 

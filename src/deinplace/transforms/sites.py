@@ -26,6 +26,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _PURE_BUILTINS = frozenset({"len", "min", "max", "int", "float", "abs", "range", "list", "tuple", "slice"})
 _RANDOM = re.compile(r"rand|dropout|multinomial|bernoulli|normal$|poisson|gumbel|rrelu")
 _TRAILING_COMMENT = re.compile(r"[ \t]*#[^\r\n]*")
+_SEMICOLON = re.compile(r"[ \t]*;")
 _QUOTE_LIMIT = 60
 
 
@@ -111,6 +112,15 @@ class Subject:
         if code.indent(statement) is None or code.text[code.end(statement) : end].strip():
             return None
         return code.line_starts[statement.lineno - 1], end
+
+    def shares_line(self, statement: ast.stmt) -> bool:
+        return self.code.indent(statement) is None or bool(_SEMICOLON.match(self.code.text, self.code.end(statement)))
+
+    def removal(self, statement: ast.stmt) -> Splice:
+        """Deletes a statement that has its lines to itself. A comment at its end stays."""
+        start, end = self.code.span(statement)
+        comment = _TRAILING_COMMENT.match(self.code.text, end)
+        return Splice(*(self.whole_lines(statement) or (start, self.code.text.index("#", end) if comment else end)), "")
 
     def before(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
         start, separator = self.code.start(statement), self._separator(statement)
