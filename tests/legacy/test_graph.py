@@ -214,3 +214,25 @@ def test_in_0_4_the_flag_did_nothing():
 def test_a_statement_that_only_wraps_goes():
     result = migrate("x, y = torch.ones(1), torch.ones(1)\nx, y = Variable(x), Variable(y)\n")
     assert result.text.endswith("import Function\nx, y = torch.ones(1), torch.ones(1)\n")
+
+
+@pytest.mark.parametrize("training", ["agent.update(x)", "agent.train()", "improve(agent, x)", "y = improve(agent, x)"])
+def test_unseen_training_between_volatile_statements_stays_outside(training):
+    migrate(f"""
+        def improve(agent, x):
+            return float(agent.update(x))
+
+        def play(policy, agent, x):
+            for _ in range(2):
+                first = policy(Variable(x, volatile=True))
+                {training}
+                second = policy(first)
+            return second
+    """).run("""
+        class Agent:
+            def update(self, x=None):
+                assert torch.is_grad_enabled()
+                return 0
+            train = update
+        assert not play(nn.Linear(1, 1), Agent(), torch.ones(1)).requires_grad
+    """)

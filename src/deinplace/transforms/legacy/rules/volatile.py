@@ -7,19 +7,20 @@ statement goes inside only if every graph that it could build was cut off by the
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from deinplace.analysis.names import BLOCK_FIELDS
 from deinplace.records import Splice
+from deinplace.transforms.legacy.inference.facts import Scope
 from deinplace.transforms.legacy.inference.values import ALWAYS, INHERITED, SOMETIMES, flags_of
 from deinplace.transforms.legacy.signs import last_name, words
 from deinplace.transforms.legacy.subject import FUNCTIONS, Decision, Subject, argument, is_repeatable, own_nodes
 
 _RULE = "legacy-volatile"
-_BUILD_NO_GRAPH = words(
-    "eval train zero_grad append extend update add format write flush log info debug items keys values size"
-)
+_BUILD_NO_GRAPH = words("eval zero_grad append extend format write flush info debug items keys values size")
+_WITHOUT_AUTOGRAD = {*sys.stdlib_module_names, "numpy", "scipy", "tqdm"}
 _SETTINGS = ("self", "args", "opt", "opts", "options", "config", "cfg", "params")
 
 
@@ -206,16 +207,25 @@ class Scoper:
         if not isinstance(node, ast.Call):
             return flags, any(leaf.kind == "tensor" or leaf.wrap == "variable" for leaf in unflagged)
         callee, dotted = self._facts[node.func], self._subject.dotted(node.func)
-        if (last_name(node.func) in _BUILD_NO_GRAPH and callee.kind != "function" and not flags) or (
-            dotted and not dotted.startswith("torch")
-        ):
+        in_container = self._facts[getattr(node.func, "value", node.func)].kind in ("sequence", "mapping", "text")
+        idle = last_name(node.func) in _BUILD_NO_GRAPH or (in_container and isinstance(node.func, ast.Attribute))
+        if (idle and callee.kind != "function" and not flags) or dotted.partition(".")[0] in _WITHOUT_AUTOGRAD:
             return set(), False
-        if callee.kind in ("function", "object"):
-            given = set().union(*map(self._flags, [*node.args, *(keyword.value for keyword in node.keywords)]))
-            flags |= given - {INHERITED} if not results or isinstance(self._subject.parents[node], ast.Expr) else set()
-            if isinstance(self._subject.parents[node], ast.Expr):
-                return flags, False
-        return flags, bool(unflagged) and not dotted.endswith(".Variable")
+        if callee.kind not in ("function", "object"):
+            return flags, bool(unflagged) and not dotted.endswith(".Variable")
+        given = set().union(*map(self._flags, [*node.args, *(keyword.value for keyword in node.keywords)]))
+        discarded = isinstance(self._subject.parents[node], ast.Expr)
+        if discarded or not results:
+            flags |= given - {INHERITED}
+        hidden = not (given or self._flags(node)) and self._calls_further(callee.ref)
+        return flags, hidden or (bool(unflagged) and not discarded)
+
+    def _calls_further(self, function: object) -> bool:
+        """Whether a function of the project runs code that might train out of sight."""
+        assert isinstance(function, Scope)
+        calls = (node for node in ast.walk(function.node) if isinstance(node, ast.Call))
+        callees = (self._facts.values[call.func] for call in calls if call.func in self._facts.values)
+        return any(callee.kind != "external" and callee.ref is not function for callee in callees)
 
     def _wrap(self, run: list[ast.stmt], flag: str) -> None:
         if not run:
