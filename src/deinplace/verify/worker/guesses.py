@@ -230,8 +230,8 @@ class Guesser:
                 yield Spec("factory")
             if "called" in roles or re.search(r"Module|Callable", annotation):
                 yield from (sequence([Spec("layer")] * 2),) if is_list else (Spec("layer"), Spec("factory"))
-            if usage.attributes:
-                yield Spec("config", None, tuple((key, self.named(key, constructing)[0]) for key in usage.attributes))
+            if fields := [key for key, called in usage.attributes.items() if not called]:
+                yield Spec("config", None, tuple((key, self.named(key, constructing)[0]) for key in fields))
             scalar = re.search(r"\b(bool|int|float|str)\b", annotation)
             if is_list or (constructing and ("iterated" in roles or usage.least_rank or usage.unpacked)):
                 count = usage.unpacked or (2 if "uple" in annotation else SIDE)

@@ -106,7 +106,7 @@ class Expansion:
     def _vary_options(self, recipe: Spec, run: Run) -> None:
         """Changes one optional argument at a time, and goes on from those that reach new code."""
         goals, searcher = self._goals, self._searcher
-        budget = self._budget.share(max(1e5, 3 * run.work) * (6 if goals.patient else 1))
+        budget = self._budget.share(max(1e5, 3 * run.work) * (3 if goals.patient else 1))
         seen, pending = set(run.trace.hits), [(recipe, run)]
         for base, base_run in pending:
             for place in self._deciding(base, base_run):

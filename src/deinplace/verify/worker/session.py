@@ -97,7 +97,11 @@ class Session:
         source = self._sources[self._job.path]
         needs = finder.of_spans(source, change.old, change.layer_flag)
         if not needs and not change.lines:
-            needs = [need for start, _ in change.old for need in finder.near(source, source.line_at(start))]
+            lines = [source.line_at(start) for start, _ in change.old]
+            lines += (
+                [node.lineno for node in statements(source.tree.body) if node.lineno > lines[-1]][:1] if lines else []
+            )
+            needs = [need for line in lines for need in finder.near(source, line)]
         for path, line in change.lines:
             needs += (
                 finder.of_line(self._sources[path], line) if path in self._watched else [Need(path, line, frozenset())]

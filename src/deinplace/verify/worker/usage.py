@@ -37,7 +37,8 @@ TAKES_SIZES = re.compile(
 class Usage:
     roles: set[str] = field(default_factory=set)
     """Such as `tensor`, `index`, `mask`, `count`, `flag`, `called`, `factory`, `iterated` and `mapping`."""
-    attributes: dict[str, None] = field(default_factory=dict)
+    attributes: dict[str, bool] = field(default_factory=dict)
+    """Whether each is called."""
     keys: dict[str, None] = field(default_factory=dict)
     options: dict[Any, None] = field(default_factory=dict)
     """Constants that it is compared with, or that index the same table."""
@@ -185,7 +186,7 @@ class _Use:
             if node.attr in ("permute", "transpose", "unbind") and axes and None not in axes:
                 self._needs_rank(max(axis + 1 for axis in axes if axis is not None))
         elif self._same_shape:
-            self._usage.attributes[node.attr] = None
+            self._usage.attributes[node.attr] = isinstance(user, ast.Call) and user.func is node
 
     def _subscripted(self, node: ast.Subscript) -> None:
         if isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str):
