@@ -137,3 +137,9 @@ def test_a_flat_script_is_repaired(bench):
     text = "x = torch.randn(3, 4, requires_grad=True)\np = x.softmax(-1)\np += x * x\np.sum().backward()\n"
     assert bench.verdict(text, "p += x * x", "p = p + x * x").run == "repaired"
     assert bench.verdict(text, "p += x * x", "p = p + x * x.detach()").run == "different"
+
+
+def test_a_write_to_an_argument_that_happens_to_change_nothing_proves_nothing(bench):
+    verdict = bench.verdict("def f(x):\n    x.clamp_(-99, 99)\n    return x * 2\n", "x.clamp_(", "x = x.clamp(")
+    assert verdict.run == "not-run"
+    assert "the argument x" in verdict.detail

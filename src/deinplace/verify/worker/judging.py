@@ -67,6 +67,8 @@ def _compare(old_world: World, scenario: Scenario, old: Behaviour, new: Behaviou
         # The arguments are part of the loss, so gradients cannot be compared either.
         judgement.doubt = "it changes what a helper does to its arguments, and no caller of the helper could be run"
         found = [gap for gap in found if gap.label.startswith(RESULT) and gap.size < float("inf")]
+    elif dropped := old.run.written ^ new.run.written:
+        judgement.doubt = f"only one version writes to {min(dropped)}, and no run showed what that changes"
     serious = [gap for gap in found if not gap.tolerated]
     noise = _noise(old_world, scenario, old) if serious else {}
     for gap in serious:

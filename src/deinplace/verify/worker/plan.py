@@ -89,7 +89,7 @@ class Expansion:
         for number, setting in enumerate(settings):
             unusual = setting.data == "transposed"
             plan.scenarios.append(Scenario(recipe, setting._replace(seed=base.seed + number), self._helper, unusual))
-        if not (self._helper and run.mutates_arguments):
+        if not (self._helper and run.written):
             plan.hits |= run.trace.hits
 
     def _vary_shapes(self, recipe: Spec, run: Run) -> None:

@@ -48,7 +48,8 @@ class Run:
     saved_work: float = 0.0
     """What was saved by using an earlier run's target."""
     result: Any = None
-    mutates_arguments: bool = False
+    written: set[str] = field(default_factory=set)
+    """The arguments that it wrote to, if only with the values that they had."""
     roots: tuple[str, ...] = ()
     """The variables of a script to backpropagate from, if it runs no backward pass of its own."""
     backward_error: BaseException | None = None
@@ -137,7 +138,9 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) ->
         arguments = builder.arguments(parts, (number,))
         builder.prepare_layers()
         given = {f"{ARGUMENT} {key.lstrip('=')}{ordinal}": value for key, value in arguments.items()}
-        before = {label: _copy(value) for label, value in leaves(given, layers=False)}
+        parts_given = dict(leaves(given, layers=False))
+        before = {label: _copy(value) for label, value in parts_given.items()}
+        versions = {label: each._version for label, each in parts_given.items() if isinstance(each, torch.Tensor)}
         called = (
             built if not method or (method == "forward" and isinstance(built, nn.Module)) else getattr(built, method)
         )
@@ -149,7 +152,7 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) ->
         changed = {
             label: after.get(label) for label in {**before, **after} if not _same(before.get(label), after.get(label))
         }
-        run.mutates_arguments |= bool(changed)
+        run.written |= {*changed, *(label for label, old in versions.items() if parts_given[label]._version != old)}
         seen |= changed
         seen |= {
             label.replace(ARGUMENT, f"{STATE} of"): each for label, each in given.items() if isinstance(each, nn.Module)
