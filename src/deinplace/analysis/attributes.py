@@ -383,6 +383,8 @@ def call_reflection(frame: Frame, name: str, call: Call) -> Value:
         if optional and owner.objects and all(_is_absent(frame, obj, name) for obj in owner.objects for name in names):
             return join(last, fresh(OPAQUE))
         return join_all([*(load(frame, owner, name) for name in names), last])
+    if len(owner.objects) > MAX_ALTERNATIVES:
+        return externals.unknown(frame, call)
     found = join_all(any_field(frame, obj, _prefix(call.positional[1].node)) for obj in owner.objects)
     modules_only = found.objects and not found.has(OPAQUE) and not owner.atoms
     return join_all([found, last, NOTHING if modules_only else fresh(OPAQUE, sharing=UNSEEN)])

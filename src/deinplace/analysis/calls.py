@@ -45,6 +45,7 @@ from deinplace.analysis.values import (
     join_all,
 )
 
+LONG_FUNCTION = 60
 CACHING_DECORATORS = frozenset({"lru_cache", "cache", "cached_property"})
 
 
@@ -155,7 +156,7 @@ def call_base_layer(frame: Frame, obj: Obj, call: Call) -> Value:
 
 
 def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
-    """Follows each step of the order once, and again if the container's own input can come that far."""
+    """Calls each layer once for each sort of value that can come to it."""
     following: dict[Hashable, list[Hashable]] = {}
     for before, after in containers.steps(frame, obj):
         following.setdefault(before, []).append(after)
@@ -166,12 +167,12 @@ def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
     result = NOTHING
     while pending:
         key, value = pending.pop()
-        reach = frozenset(value.objects & inputs), bool(value.doubtful & inputs), value.has(TUPLE, LIST)
+        reach = _reach(frame, value, inputs)
         for after in following.get(key, ()):
             if after == END:
                 result = join(result, value)
-            elif (key, after, reach) not in visited:
-                visited.add((key, after, reach))
+            elif (after, reach) not in visited:
+                visited.add((after, reach))
                 node = call.node if END in following.get(after, ()) else None
                 step = Call([Argument(value, call.first.node if key == START else None)], node=node)
                 earlier = {held: frame.state.saved.get(held, frozenset()) for held in value.objects}
@@ -180,6 +181,20 @@ def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
                     frame.state.saved.pop(held, None)  # a sibling step is another path
                     frame.state.saved.update({held: saves} if saves else {})
     return result
+
+
+def _reach(frame: Frame, value: Value, inputs: frozenset[Obj]) -> Hashable:
+    """Who else could see a write to the value."""
+    kept, saved = frame.state.kept, frame.state.saved
+    held = value.objects | value.doubtful
+    return (
+        (value.objects & inputs, bool(value.doubtful & inputs)),
+        (not held.isdisjoint(kept.objects), not held.isdisjoint(kept.doubtful)),
+        max((obj.sharing for obj in held), default=0),
+        any(obj.home for obj in held - inputs),
+        any(obj in saved for obj in value.objects),
+        value.has(TUPLE, LIST),
+    )
 
 
 def _call_partial(frame: Frame, obj: Obj, call: Call) -> Value:
@@ -237,6 +252,8 @@ def bind(frame: Frame, function: Function, call: Call) -> dict[str, Argument]:
 def call_function(frame: Frame, function: Function, call: Call, scope: Value = NOTHING) -> Value:
     if function.is_initialiser and _only_initialises(frame, function, call):
         return NONE
+    if _is_machinery(frame, function, call):
+        return externals.unknown(frame, call)
     arguments = bind(frame, function, call)
     if function.outer:
         arguments[OUTER] = Argument(scope)
@@ -247,10 +264,8 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     )
     frame.program.note_call(frame, function)
     summary = frame.program.summary(function, context, frame.grad)
-    if summary is None:  # a recursive call
-        given = join_all(tensors.operand(frame, value) for value in call.values)
-        frame.keep(given, doubtful=True)
-        return fresh(OPAQUE, given.traits & (GRAD | LIKELY))._replace(doubtful=given.objects | given.doubtful)
+    if summary is None:
+        return externals.unknown(frame, call)
     result = Replay(frame, summary, arguments).run(call.node)
     if function.scope.generator:  # it runs on while its consumer does
         for value in (result, *call.values):
@@ -258,6 +273,14 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     if not CACHING_DECORATORS.isdisjoint(function.decorators):
         frame.keep(result, doubtful=False)
     return result
+
+
+def _is_machinery(frame: Frame, function: Function, call: Call) -> bool:
+    """A long function in another file that is handed one of our classes: a model registry or a loader."""
+    target, node = frame.program.target, function.node
+    if function.module is target or function.owner or (node.end_lineno or 0) - node.lineno < LONG_FUNCTION:
+        return False
+    return any(isinstance(item, Class) and item.module is target for value in call.values for item in value.atoms)
 
 
 def _only_initialises(frame: Frame, function: Function, call: Call) -> bool:

@@ -16,7 +16,7 @@ from deinplace.analysis.ledger import Doubt, Facts, Ledger
 from deinplace.analysis.memo import Blind, Escaped
 from deinplace.analysis.memory import Write, thaw
 from deinplace.analysis.names import SCOPES, statements
-from deinplace.analysis.program import STEPS_PER_ROOT, Program
+from deinplace.analysis.program import STEPS_IN_JUDGED_FILE, Program
 from deinplace.analysis.sites import may_write
 from deinplace.analysis.summaries import Summary
 from deinplace.analysis.values import SHARED, Instance, Obj, Shape, Sketch, Value, fresh
@@ -72,6 +72,9 @@ class Judge:
         for note in list(self.program.memo.notes):
             if isinstance(note, Escaped) and self._is_writing_closure(note.item):
                 self._guarded(self._judge_escaped, note.item)
+        for function in self.program.abandoned:
+            if function.module is self.target:
+                self._give_up(Root(function))
         if self.cut_short:
             for facts in self.program.ledger.facts.values():
                 facts.doubts.add(Doubt("it has too many users to follow them all"))
@@ -82,7 +85,7 @@ class Judge:
         return self.target not in self.queued and not hasattr(node, "body") and may_write(node)
 
     def _guarded(self, step: object, item: object) -> None:
-        self.program.budget = STEPS_PER_ROOT
+        self.program.budgets = [STEPS_IN_JUDGED_FILE]
         assert callable(step)
         try:
             step(item)
@@ -217,7 +220,16 @@ class Judge:
             if (module, name) not in self.followed:
                 self.followed.add((module, name))
                 for user, node in self._mentions(module, name):
+                    if isinstance(node, ast.FunctionDef) and self._is_passed_on(module, name, user.code.segment(node)):
+                        continue
                     self._enqueue(self._roots(user, node, {name}))
+
+    def _is_passed_on(self, module: Module, name: str, user: str) -> bool:
+        """A factory that only names a class hands it to machinery that is not worth following."""
+        classes = [item for item in self.program.lookup(module, name).atoms if isinstance(item, Class)]
+        if passed_on := bool(classes) and name in user and f"{name}(" not in user:
+            self.program.note_escape(classes)
+        return passed_on
 
     # Judging
 
@@ -235,6 +247,7 @@ class Judge:
         function, cls = root
         summary = self.program.summary(function, self._context(root), "on")
         if summary is None:
+            self.cut_short |= function.module is not self.target and bool(self.exporting)
             return
         if cls and function.name == "__init__" and not self.program.method(cls, "forward"):
             self._call_as_sequence(cls)
@@ -360,7 +373,7 @@ class Judge:
         program, (function, cls) = self.program, root
         summary, notes = self.open[root], program.memo.notes
         seen_by_name = Blind(function.name, called=True) in notes and function.name != "forward"
-        escapes = Escaped(function) in notes or (Escaped(cls) in notes and function.name in ("forward", "__call__"))
+        escapes = Escaped(function) in notes or (Escaped(cls) in notes and (function.name == "__call__" or not function.name.startswith("_")))
         is_entry = not program.callers.get(function) or escapes or not {*function.decorators} <= _TRANSPARENT_DECORATORS
         for write in summary.writes:
             if write.event.site is None or (cls and _is_state(write, function)):

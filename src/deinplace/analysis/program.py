@@ -43,7 +43,7 @@ from deinplace.analysis.values import (
     join_all,
 )
 
-STEPS_PER_ROOT = 40_000
+STEPS_IN_JUDGED_FILE, STEPS_ELSEWHERE = 20_000, 1_500
 MAX_CALL_DEPTH = 24
 _OUT_OF_REACH = fresh(OPAQUE, sharing=UNSEEN)
 Context = tuple[Sketch, ...]
@@ -54,9 +54,11 @@ class Program:
         self.index, self.target = index, target
         self.ledger = Ledger()
         self.sees_forward_hooks = "register_forward_" in target.code.text
-        self.budget = STEPS_PER_ROOT
+        self.budgets = [STEPS_IN_JUDGED_FILE]
+        """The steps left to each call that is being followed, not counting those of its callees."""
         self.callers: dict[Function, set[tuple[Function | None, GradMode]]] = {}
         self.memo = Memo(index.shared, {target.path})
+        self.abandoned: set[Function] = set()
         self.vmapped: set[Function] = set()
         self.watched_fields: dict[str, Sketch] = {}
         """Fields that hold this file's flags, which an object of unknown type may turn out to have."""
@@ -64,8 +66,8 @@ class Program:
         self._exercised: set[Sketch] = set()
 
     def spend(self, steps: int = 1) -> None:
-        self.budget -= steps
-        if self.budget < 0:
+        self.budgets[-1] -= steps
+        if self.budgets[-1] < 0:
             raise TooComplex
 
     def frame(self, module: Module) -> Interpreter:
@@ -79,15 +81,26 @@ class Program:
             self.callers.setdefault(function, set()).add((frame.function, frame.grad))
 
     def summary(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
-        """None for a call that is recursive, or nested too deeply to follow."""
+        """None for a call that is recursive, or too involved to follow."""
         if self._active.count(function) > 1 or len(self._active) > MAX_CALL_DEPTH:
             self.memo.note(UNSHAREABLE)
             return None
         self._active.append(function)
         try:
-            return self.memo.get((function, context, grad), lambda: self._summarise(function, context, grad), None)
+            return self.memo.get((function, context, grad), lambda: self._within_budget(function, context, grad), None)
         finally:
             self._active.pop()
+
+    def _within_budget(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
+        is_judged = function.module is self.target
+        self.budgets.append(STEPS_IN_JUDGED_FILE if is_judged else STEPS_ELSEWHERE)
+        try:
+            return self._summarise(function, context, grad)
+        except TooComplex:
+            self.abandoned.add(function)
+            return None
+        finally:
+            self.budgets.pop()
 
     def _summarise(self, function: Function, context: Context, grad: GradMode) -> Summary:
         self.memo.note(function.module.path)

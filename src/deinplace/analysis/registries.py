@@ -1,6 +1,6 @@
-"""A registry of many layer classes, summed up as the few ways in which they treat their input.
+"""Layers summed up by how they treat their input, in place of following their code at each call.
 
-Following each of forty activations through each call would cost more than the rest of the analysis.
+That is done for a registry of many classes, and for the parts of a layer that lies in another file.
 """
 
 from __future__ import annotations
@@ -14,7 +14,9 @@ from deinplace.analysis.frame import Call, Frame
 from deinplace.analysis.values import (
     BUFFERS,
     NOTHING,
-    PRIVATE,
+    SHARED,
+    UNSEEN,
+    Flag,
     Conduct,
     External,
     Layer,
@@ -33,13 +35,14 @@ MANY = 10
 
 def summed_up(frame: Frame, callees: list[Hashable], call: Call) -> tuple[Value, list[Hashable]]:
     """The layers that stand for the classes that can be summed up, and the callees that cannot."""
-    if len(callees) < MANY:
-        return NOTHING, callees
-    others = [argument for name, argument in call.keywords.items() if name != "inplace"]
-    given = (sketches.freeze(frame, argument.value) for argument in (*call.positional, *others))
-    if any(sketches.judged_flags(sketch) or _holds_own_class(frame, sketch) for sketch in given):
+    is_far = not frame.judged and "inplace" not in call.keywords and any(isinstance(item, Class) for item in callees)
+    if len(callees) < MANY and not is_far:
         return NOTHING, callees
     conducts = {callee: _conduct(frame.program, callee) for callee in callees}
+    others = [argument for name, argument in call.keywords.items() if name != "inplace"]
+    given = (sketches.contents(sketches.freeze(frame, argument.value)) for argument in (*call.positional, *others))
+    if not any(conducts.values()) or any(_must_be_followed(frame, item) for items in given for item in items):
+        return NOTHING, callees
     flags = tensors.flags_of(frame, call.keywords.get("inplace"))
     if any(isinstance(callee, Class) and conduct for callee, conduct in conducts.items()):
         frame.doubt(flags, "the flag may go to any of many classes")
@@ -47,8 +50,11 @@ def summed_up(frame: Frame, callees: list[Hashable], call: Call) -> tuple[Value,
     return join_all(map(fresh, layers)), [callee for callee, conduct in conducts.items() if conduct is None]
 
 
-def _holds_own_class(frame: Frame, sketch: Sketch) -> bool:
-    return any(isinstance(item, Class) and item.module is frame.program.target for item in sketches.contents(sketch))
+def _must_be_followed(frame: Frame, item: Hashable) -> bool:
+    """A constructor's argument that may make the layer behave otherwise than with its defaults."""
+    if isinstance(item, Flag):
+        return item.node is not None
+    return isinstance(item, Class) and frame.program.is_module(item) and _conduct(frame.program, item) is None
 
 
 def _conduct(program: Program, callee: Hashable) -> Conduct | None:
@@ -72,13 +78,19 @@ def _observed(program: Program, cls: Class) -> Conduct | None:
     own = (None, forward.positional[1].arg)
     result = summary.result
     stored = [obj for cells in summary.heap.values() for value in cells.values() for obj in value.objects]
-    held = [obj for obj in (*stored, *summary.kept.objects, *summary.kept.doubtful) if obj.kind in BUFFERS]
     returned = result.objects | result.doubtful
-    if any(obj.home == own or obj in returned for obj in held):
+    if any(obj.kind in BUFFERS and (obj.home == own or obj in returned) for obj in (*stored, *summary.kept.objects)):
         return None
-    if any(obj.kind not in BUFFERS or obj.sharing != PRIVATE or obj.home not in (None, own) for obj in result.objects):
+    if any(obj.kind not in BUFFERS or obj.sharing == SHARED or obj.home not in (None, own) for obj in result.objects):
         return None
     writes = any(write.obj.home == own for write in summary.writes)
     surely = any(obj.home == own for obj in result.objects)
-    hands_back = "may" if surely and not writes else "perhaps" if any(obj.home == own for obj in returned) else "never"
-    return Conduct(hands_back, writes)
+    hands_back = "may" if surely else "perhaps" if any(obj.home == own for obj in returned) else "never"
+    lent = any(obj.home == own or obj in returned for obj in summary.kept.doubtful)
+    saved = [obj for obj, saves in summary.saved.items() if all(save.on_every_path for save in saves)]
+    return Conduct(
+        hands_back,
+        writes,
+        unseen=lent or any(obj.sharing == UNSEEN for obj in result.objects),
+        saves_result=bool(result.objects) and result.objects <= {*saved},
+    )

@@ -40,6 +40,7 @@ from deinplace.analysis.values import (
     Value,
 )
 
+Done = dict[tuple[Obj, int], Shape]
 MAX_DEPTH = 5
 EMPTY = Sketch()
 UNKNOWN = Sketch(shapes=frozenset({Shape(OPAQUE)}))
@@ -49,11 +50,15 @@ _OF_CALLER = LAYER_OUTPUT | REPEATED
 _NUMBER_TYPES = frozenset({"int", "float"})
 
 
-def freeze(memory: Memory, value: Value, depth: int = 0) -> Sketch:
+def freeze(memory: Memory, value: Value, depth: int = 0, done: Done | None = None) -> Sketch:
     atoms = value.atoms
     if any(isinstance(item, Constant) and isinstance(item.value, str) for item in atoms):
         atoms = frozenset(TEXT if isinstance(i, Constant) and isinstance(i.value, str) else i for i in atoms)
-    return Sketch(atoms, _fewer([_shape(memory, obj, depth) for obj in value.objects]), value.traits, value.dtype)
+    done = {} if done is None else done
+    for obj in value.objects:
+        if (obj, depth) not in done:
+            done[obj, depth] = _shape(memory, obj, depth, done)
+    return Sketch(atoms, _fewer({done[obj, depth] for obj in value.objects}), value.traits, value.dtype)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -93,7 +98,7 @@ def of_argument(memory: Memory, value: Value) -> Sketch:
     return Sketch(atoms, frozenset(Shape(kind, sharing=unseen) for kind in kinds), traits, value.dtype)
 
 
-def _shape(memory: Memory, obj: Obj, depth: int) -> Shape:
+def _shape(memory: Memory, obj: Obj, depth: int, done: Done) -> Shape:
     if obj.kind in BUFFERS:
         return Shape(obj.kind, sharing=obj.sharing)
     stored = memory.state.heap.get(obj)
@@ -103,7 +108,7 @@ def _shape(memory: Memory, obj: Obj, depth: int) -> Shape:
         return Shape(OPAQUE, sharing=UNSEEN)
     memory.program.spend()
     own = stored or {} if obj.shape or isinstance(obj.kind, Instance) else {**obj.children, **(stored or {})}
-    cells = {**obj.known, **{key: freeze(memory, value, depth + 1) for key, value in own.items()}}
+    cells = {**obj.known, **{key: freeze(memory, value, depth + 1, done) for key, value in own.items()}}
     if obj.kind in (LIST, TUPLE, DICT) and not any(map(holds_code, cells.values())):
         cells = _without_order(cells, repeats=_repeats(own))
     return interned(Shape(obj.kind, frozenset(cells.items()), obj.sharing))

@@ -39,6 +39,7 @@ from deinplace.analysis.values import (
     TENSOR,
     TRUE,
     TUPLE,
+    UNSEEN,
     Conduct,
     Constant,
     Flag,
@@ -319,7 +320,11 @@ def call_supplied(frame: Frame, flags: Collection[Flag], call: Call, conduct: Co
     """A layer that a caller may pass in place of a default. It may hand back its input."""
     inputs = join_all(operand(frame, value) for value in call.values)
     traits = LIKELY | LAYER_OUTPUT | GRAD * (frame.grad != "off")
-    result = fresh(OPAQUE, traits, DEFAULT)
+    result = fresh(OPAQUE, traits, DEFAULT, UNSEEN * conduct.unseen)
+    if conduct.unseen:
+        frame.keep(inputs, doubtful=True)
+    if conduct.saves_result and frame.grad != "off":
+        _save(frame, "a layer", result, call.node, is_result=True)
     if flags and not conduct.writes:
         frame.overwrite_by_flag(flags, result)  # to a tensor of its own
     if conduct.hands_back == "may":

@@ -71,6 +71,9 @@ class Conduct(NamedTuple):
     """`may` has been seen in code. `perhaps` cannot be ruled out."""
     writes: bool = True
     """If its flag is on."""
+    unseen: bool = False
+    """It hands its input or its result to code that cannot be seen."""
+    saves_result: bool = False
 
 
 ANY_CONDUCT = Conduct()
