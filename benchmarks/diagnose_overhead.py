@@ -1,11 +1,10 @@
-"""The cost of a training step under the tracer, against PyTorch's anomaly mode. Exits 1 if the tracer is slower.
+"""Prints, as JSON, the CPU seconds of a training step: plain, in PyTorch's anomaly mode, and under the tracer.
 
-Run as `python benchmarks/diagnose_overhead.py`. The modes take turns on one thread, and each figure is a median of
-CPU time.
+The modes take turns on one thread, and each figure is a median.
 """
 
+import json
 import statistics
-import sys
 import time
 from contextlib import nullcontext
 
@@ -33,21 +32,15 @@ def measure(model: nn.Module, inputs: Tensor, rounds: int) -> dict[str, float]:
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}  # The first round warms up.
 
 
-def main() -> int:
+def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     workloads = {
         "RNN, 200 steps of 8x32": (SmallRNN(), torch.randn(200, 8, 32), 40),
         "ResNet-18, batch 4 of 224x224": (resnet18(), torch.randn(4, 3, 224, 224), 12),
     }
-    print(f"torch {torch.__version__}\n\n| Model | Plain step | Anomaly mode | Tracer |\n|---|---|---|---|")
-    slower = False
-    for title, workload in workloads.items():
-        plain, anomaly, traced = measure(*workload).values()
-        print(f"| {title} | {plain * 1000:.1f} ms | {anomaly / plain:.2f}x | {traced / plain:.2f}x |", flush=True)
-        slower |= traced > anomaly
-    return int(slower)
+    print(json.dumps({title: measure(*workload) for title, workload in workloads.items()}))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

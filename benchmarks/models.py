@@ -19,6 +19,17 @@ class SmallRNN(nn.Module):
         return torch.stack(states)
 
 
+class BufferedRNN(SmallRNN):
+    """Fills a buffer in its loop, which makes the backward pass quadratic in the number of steps."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        hidden, states = torch.zeros_like(inputs[0]), torch.zeros_like(inputs)
+        for t in range(len(inputs)):
+            hidden = torch.tanh(hidden @ self.weight + inputs[t])
+            states[t] = hidden
+        return states
+
+
 def _normed_convolution(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
 

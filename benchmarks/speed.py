@@ -1,0 +1,101 @@
+"""The cost of the command itself. Each function measures one row, and returns what to record."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import corpora
+from costs import Failure, measure, median_cost
+
+EXAMPLE = Path(__file__).parents[1] / "examples/recurrent_attention.py"
+STATIC = ("fix", "--no-verify", "--jobs", "1", "--no-cache")
+ROUNDS = 5
+
+
+def deinplace(folder, *arguments, statuses=(0, 1), **options):
+    return measure([sys.executable, "-m", "deinplace", *arguments], folder, statuses=statuses, **options)
+
+
+def _fix(corpus, *arguments, **options):
+    with corpora.checkout(corpus) as folder:
+        run = deinplace(folder, *arguments, corpus, **options)
+    return run.cost | {"lines": corpora.lines(corpus), "summary": run.stderr.decode().splitlines()}
+
+
+def peer():
+    torchfix = corpora.peer()
+    with corpora.checkout("timm") as folder:
+        return measure([torchfix, "--fix", "-j", "1", "timm"], folder).cost
+
+
+def static():
+    return _fix("timm", *STATIC)
+
+
+def verified():
+    folders = [corpora.packages(*corpora.TIMM_IMPORTS), *filter(None, [os.environ.get("PYTHONPATH")])]
+    imports = {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    return _fix("timm", "fix", "--jobs", "1", "--no-cache", "--python", sys.executable, environment=imports)
+
+
+def large():
+    return _fix("transformers", *STATIC, limit=600)
+
+
+def _same_patch(first, second, *, environment=None):
+    with corpora.checkout("timm") as folder:
+        runs = [
+            deinplace(folder, "fix", "--no-verify", "--diff", *options, "timm", environment=environment)
+            for options in (first, second)
+        ]
+    if not runs[0].stdout or runs[0].stdout != runs[1].stdout:
+        raise Failure("the two runs do not give the same patch")
+    return runs[1].cost | {"baseline": runs[0].cost}
+
+
+def jobs():
+    return _same_patch(("--no-cache", "--jobs", "1"), ("--no-cache", "--jobs", "2"))
+
+
+def cached():
+    with tempfile.TemporaryDirectory() as cache:
+        return _same_patch(("--jobs", "1"), ("--jobs", "1"), environment={"DEINPLACE_CACHE_DIR": cache})
+
+
+def _beside_importing_torch(folder, *arguments):
+    rounds = [
+        (deinplace(folder, *arguments), measure([sys.executable, "-c", "import torch"])) for _ in range(1 + ROUNDS)
+    ]
+    ours, imports = zip(*rounds[1:], strict=True)  # The first round compiles bytecode.
+    summary = ours[0].stderr.decode().splitlines()[-1:]
+    return median_cost(ours) | {"baseline": median_cost(imports), "summary": summary}
+
+
+def check_alone():
+    with corpora.repository(EXAMPLE) as folder:
+        return _beside_importing_torch(folder, "check", "--no-cache", EXAMPLE.name)
+
+
+def check_in_project():
+    with corpora.checkout("timm") as folder:
+        return _beside_importing_torch(folder, "check", "--no-cache", "timm/models/resnet.py")
+
+
+def fix_alone(path=EXAMPLE):
+    with corpora.repository(path) as folder:
+        return _beside_importing_torch(folder, "fix", "--diff", "--no-cache", "--python", sys.executable, path.name)
+
+
+def patches():
+    """Not a timing: shards add up to the patch, git takes it, and nothing is left afterwards."""
+    with corpora.checkout("timm") as folder:
+
+        def patch(*options):
+            return deinplace(folder, *STATIC, "--diff", *options, "timm").stdout
+
+        whole = patch()
+        shards = b"".join(patch("--shard", f"{part}/3") for part in (1, 2, 3))
+        applies = subprocess.run(["git", "apply"], cwd=folder, input=whole).returncode == 0
+        return {"applies": applies, "shards": shards == whole, "settles": applies and not patch()}
