@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -79,7 +80,7 @@ class Spec(NamedTuple):
         if self.kind == "ref":
             return str(self.value[1])
         if self.kind == "make":
-            return f"{self.value[1]}({named})"
+            return f"{self.value[1]}({textwrap.shorten(named, 160, placeholder=' ...')})"
         if self.kind == "call":
             target = self.at((TARGET,))
             return str(target) if self.value is None else f"{target}{self.value and '.' + self.value}({named})"

@@ -143,7 +143,10 @@ class _Use:
             self._argument(node, parent)
         elif isinstance(parent, ast.Compare):
             constants = (each.value for each in ast.walk(parent) if isinstance(each, ast.Constant))
-            usage.options.update((value, None) for value in constants if isinstance(value, (str, int)))
+            is_bound = isinstance(parent.ops[0], (ast.Gt, ast.GtE, ast.Lt, ast.LtE))
+            for value in constants:
+                sides = (value - 1, value, value + 1) if is_bound and type(value) is int else (value,)
+                usage.options.update((each, None) for each in sides if isinstance(each, (str, int)) and each != -1)
         elif isinstance(parent, (ast.For, ast.comprehension)):
             usage.roles.add("iterated")
             self._items(parent.target)
