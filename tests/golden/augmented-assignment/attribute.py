@@ -1,0 +1,12 @@
+from torch import nn
+
+
+class Cell(nn.Module):
+    def forward(self, x):
+        self.gate = x.sigmoid()
+        self.gate *= x
+        return self.gate.sum(-1)
+
+
+def drive(make):
+    return Cell()(make(3, 4))

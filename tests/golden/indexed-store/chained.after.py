@@ -1,0 +1,7 @@
+import torch
+
+
+def mark(x):
+    h = x.exp()
+    h = h.select_scatter(h[:, 2].select_scatter(x.sum(), 0, 1), 1, 2)
+    return h

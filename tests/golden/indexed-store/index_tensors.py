@@ -1,0 +1,11 @@
+import torch
+
+
+def penalise(x, labels):
+    p = x.softmax(-1)
+    p[torch.arange(len(p)), labels] -= 1
+    return p
+
+
+def drive(make):
+    return penalise(make(3, 4), torch.tensor([1, -1, 1]))

@@ -1,0 +1,16 @@
+from torch import nn
+
+
+class Probed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 4)
+        self.act = nn.ReLU(inplace=True)
+        self.linear.register_full_backward_hook(lambda module, before, after: None)
+
+    def forward(self, x):
+        return self.act(self.linear(x))
+
+
+def drive(make):
+    return Probed()(make(3, 4))

@@ -1,0 +1,20 @@
+# stays:
+import torch
+from torch import nn
+
+
+class Scale(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(4))
+        nn.init.ones_(self.weight)
+        self.weight.data[0] = 0
+        with torch.no_grad():
+            self.weight *= 2
+
+    def forward(self, x):
+        return x * self.weight
+
+
+def drive(make):
+    return (net := Scale()), net(make(3, 4))

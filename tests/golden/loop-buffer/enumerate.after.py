@@ -1,0 +1,9 @@
+import torch
+
+
+def norms(batch):
+    out_rows = []
+    for item in batch:
+        out_rows.append(item.norm())
+    out = torch.stack(out_rows)
+    return out

@@ -1,0 +1,12 @@
+import torch
+
+
+def alternate(x):
+    out = torch.ones_like(x)
+    out_rows = list(out.unbind(0))
+    for i in range(len(x)):
+        if i % 2:
+            continue
+        out_rows[i] = x[i].sin()
+    out = torch.stack(out_rows)
+    return out

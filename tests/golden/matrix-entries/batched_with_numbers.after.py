@@ -1,0 +1,12 @@
+import torch
+
+
+def intrinsics(focal, centre):
+    zero = focal.new_zeros(len(focal))
+    one = focal.new_ones(len(focal))
+    K = torch.stack([
+        focal, zero, centre[:, 0],
+        zero, focal, centre[:, 1],
+        zero, zero, one,
+    ], dim=-1).unflatten(-1, (3, 3))
+    return K

@@ -1,0 +1,12 @@
+import torch
+
+
+def turn(angle):
+    zero = torch.zeros(())
+    one = torch.ones(())
+    T = torch.stack([
+        angle.cos(), -angle.sin(), zero,
+        angle.sin(), angle.cos(), zero,
+        zero, zero, one,
+    ]).view(3, 3)
+    return T

@@ -1,0 +1,5 @@
+import torch
+
+
+def wave(x):
+    return torch.sin(x) * 2

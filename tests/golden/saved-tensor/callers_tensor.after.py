@@ -1,0 +1,7 @@
+import torch
+
+
+def advance(state, force):
+    energy = state.clone().sin()
+    state += force
+    return energy
