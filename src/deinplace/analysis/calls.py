@@ -18,7 +18,6 @@ from deinplace.analysis.values import (
     DICT,
     GRAD,
     LAYER_OUTPUT,
-    LIKELY,
     LIST,
     NONE,
     NOTHING,
@@ -276,17 +275,20 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
 
 
 def _is_machinery(frame: Frame, function: Function, call: Call) -> bool:
-    """A long function in another file that is handed one of our classes: a model registry or a loader."""
-    target, node = frame.program.target, function.node
-    if function.module is target or function.owner or (node.end_lineno or 0) - node.lineno < LONG_FUNCTION:
+    """A long function in another file that is handed one of its caller's classes: a model registry or a loader."""
+    node = function.node
+    is_long = (node.end_lineno or 0) - node.lineno >= LONG_FUNCTION
+    if function.module is frame.program.target or function.owner or not is_long:
         return False
-    return any(isinstance(item, Class) and item.module is target for value in call.values for item in value.atoms)
+    return any(isinstance(item, Class) and item.module is frame.module for item in call.first.value.atoms)
 
 
 def _only_initialises(frame: Frame, function: Function, call: Call) -> bool:
     """Walking a whole model to set its weights is costly to follow, and changes nothing that we track."""
     stands_alone = frame.statement is not None and frame.statement.value is call.node
-    return stands_alone and not _has_tensors(frame, call) and "register_buffer" not in function.module.words(function.node)
+    return (
+        stands_alone and not _has_tensors(frame, call) and "register_buffer" not in function.module.words(function.node)
+    )
 
 
 def _names(function: Function) -> list[str]:

@@ -103,10 +103,12 @@ def _torch(frame: Frame, dotted: str, name: str, call: Call) -> Value:
         if any(obj.kind not in BUFFERS | {LIST, TUPLE} for value in call.values for obj in value.objects):
             frame.escape(join_all(call.values), doubtful=True)
         return tensors.build_layer(frame, dotted, call)
-    if dotted.startswith("torch.nn.init."):
+    if dotted.startswith("torch.nn.init.") and "calculate" not in name:
         frame.write(Event(None, frame.location), call.first.value)
         return call.first.value
-    if dotted.startswith(("torch.jit.is_", "torch.is_", "torch.cuda.", "torch.backends.", "torch._assert")):
+    if dotted.startswith(
+        ("torch.jit.is_", "torch.is_", "torch.cuda.", "torch.backends.", "torch._assert", "torch.nn.init.")
+    ):
         return SOMETHING_PLAIN
     return unknown(frame, call)
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from deinplace.analysis.definitions import Module
 from deinplace.analysis.memo import Entry
@@ -24,7 +24,7 @@ _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|
 _BASES = re.compile(r"class \w+\(([^:]*):")
 _RENAMED = re.compile(r"\w+ as ")
 _FOREIGN_ATTRIBUTE = re.compile(
-    r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)(?=[\s(,)\[\]])"
+    r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)(?![\w'\"])"
 )
 
 
@@ -34,7 +34,7 @@ class Index:
         self._modules: dict[Path, Module | None] = {}
         self.shared: dict[Hashable, Entry] = {}
         self._circles: dict[Path, set[Path]] = {}
-        self._indexes: dict[tuple[Path, Use], dict[str, list[Path]]] = {}
+        self._indexes: dict[Path, dict[Use, dict[str, list[Path]]]] = {}
 
     def module(self, path: Path, target: Module) -> Module | None:
         if path == target.path:
@@ -69,22 +69,18 @@ class Index:
         )
 
     def users(self, path: Path, name: str, use: Use = "any") -> list[Path]:
-        """The files that mention a name and may get hold of what `path` defines."""
-        unit = self._unit(path)
-        return sorted({found for near in self._circle(unit) for found in self._words(near, use).get(name, ())})
+        """The files that may use a name which `path` defines, that file included."""
+        circle = self._circle(self._unit(path))
+        return sorted({path, *(found for near in circle for found in self._words(near)[use].get(name, ()))})
 
-    def _words(self, unit: Path, use: Use) -> dict[str, list[Path]]:
-        if (unit, use) not in self._indexes:
-            index = self._indexes[unit, use] = defaultdict(list)
+    def _words(self, unit: Path) -> dict[Use, dict[str, list[Path]]]:
+        if unit not in self._indexes:
+            index = self._indexes[unit] = {use: defaultdict(list) for use in get_args(Use)}
             for path in self._units[unit]:
-                text = self.project.text(path) or ""
-                if use == "base":
-                    text = " ".join(
-                        [*_BASES.findall(text), *_RENAMED.findall(" ".join(m[1] for m in _IMPORT.findall(text)))]
-                    )
-                for word in set((_FOREIGN_ATTRIBUTE if use == "attribute" else WORD).findall(text)):
-                    index[word].append(path)
-        return self._indexes[unit, use]
+                for use, words in _uses(self.project.text(path) or "").items():
+                    for word in words:
+                        index[use][word].append(path)
+        return self._indexes[unit]
 
     def _unit(self, path: Path) -> Path:
         """The outermost package around a file, or else the file."""
@@ -123,6 +119,15 @@ class Index:
                     ):
                         importers[self._unit(found)].add(unit)
         return importers
+
+
+def _uses(text: str) -> dict[Use, set[str]]:
+    """A name of another file is imported, or taken as an attribute."""
+    imports = " ".join(" ".join(parts) for parts in _IMPORT.findall(text))
+    attributes = set(_FOREIGN_ATTRIBUTE.findall(text))
+    foreign = {*WORD.findall(text if "*" in imports else imports), *attributes}
+    bases = WORD.findall(" ".join([*_BASES.findall(text), *_RENAMED.findall(imports)]))
+    return {"any": foreign, "attribute": attributes, "base": foreign.intersection(bases)}
 
 
 def takes_attribute(module: Module, node: ast.AST, name: str) -> bool:

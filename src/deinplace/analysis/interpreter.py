@@ -157,6 +157,7 @@ class Interpreter(Assigner):
             self.block(node.body)
             self.resume([self.state] * self.live + loop.continues)
             loop.continues = []
+            self.state.compact(spared=self.stored.keys() | source.objects)
             if not self.live:
                 break
         self.loops.pop()

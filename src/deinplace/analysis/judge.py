@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from deinplace.analysis import calls, sketches
@@ -152,13 +153,15 @@ class Judge:
     def _watch(self, name: str, sketch: Sketch) -> None:
         """Code elsewhere may take a flagged layer from its owner and call it."""
         self.program.watch(name, sketch)
-        self._follow_attribute(self.target, name)
+        index, path = self.program.index, self.target.path
+        own = [path.stem, *(name for name in self.target.bindings if name not in self.target.names.imports)]
+        self._follow_attribute(self.target, name, {user for word in own for user in index.users(path, word)})
 
-    def _follow_attribute(self, origin: Module, name: str) -> None:
+    def _follow_attribute(self, origin: Module, name: str, among: Collection[Path] | None = None) -> None:
         if (origin, f".{name}") in self.followed:
             return
         self.followed.add((origin, f".{name}"))
-        for module, node in self._mentions(origin, name, "attribute"):
+        for module, node in self._mentions(origin, name, "attribute", among):
             for root in self._roots(module, node, {name}):
                 user = (module, node) if isinstance(root, Module) else (root.function.module, root.function.node)
                 if takes_attribute(*user, name):
@@ -196,14 +199,16 @@ class Judge:
                         pending.append(other)
         return found
 
-    def _mentions(self, origin: Module, name: str, use: Use = "any") -> Iterator[tuple[Module, ast.AST]]:
+    def _mentions(
+        self, origin: Module, name: str, use: Use = "any", among: Collection[Path] | None = None
+    ) -> Iterator[tuple[Module, ast.AST]]:
         """The top-level definitions and statements that mention a name, under any import alias."""
         index = self.program.index
         for path in index.users(origin.path, name, use):
-            if module := index.module(path, self.target):
+            if (among is None or path in among) and (module := index.module(path, self.target)):
                 aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
-                if use != "attribute" and aliases - {name}:
-                    self._follow(module, *sorted(aliases - {name})) if use == "any" else None
+                if use == "any":
+                    self._follow(module, *sorted(aliases - {name}))
                 yield from ((module, node) for node, words in module.units if not words.isdisjoint({name, *aliases}))
 
     def _roots(self, module: Module, node: ast.AST, names: set[str]) -> list[Root | Module]:
@@ -273,7 +278,8 @@ class Judge:
     def _look_for_hazards(self, root: Root) -> None:
         """The writes have to stay. Callers can still show that one breaks backward, if they are few."""
         function, cls = root
-        if function.module is not self.target or function.is_initialiser:
+        on_fields = cls is None and all(write.obj.depth for write in self.open[root].writes)
+        if function.module is not self.target or function.is_initialiser or on_fields:
             return
         self._enqueue(self._methods(cls) if cls else ())
         for name in {function.name, cls.name if cls else ""} - {"", "forward"}:
@@ -373,7 +379,9 @@ class Judge:
         program, (function, cls) = self.program, root
         summary, notes = self.open[root], program.memo.notes
         seen_by_name = Blind(function.name, called=True) in notes and function.name != "forward"
-        escapes = Escaped(function) in notes or (Escaped(cls) in notes and (function.name == "__call__" or not function.name.startswith("_")))
+        escapes = Escaped(function) in notes or (
+            Escaped(cls) in notes and (function.name == "__call__" or not function.name.startswith("_"))
+        )
         is_entry = not program.callers.get(function) or escapes or not {*function.decorators} <= _TRANSPARENT_DECORATORS
         for write in summary.writes:
             if write.event.site is None or (cls and _is_state(write, function)):

@@ -20,6 +20,8 @@ class Save(NamedTuple):
     copyable: ast.expr | None
     """An expression of the judged file whose `.clone()` would give backward a tensor of its own."""
     on_every_path: bool = True
+    conflated: bool = False
+    """The tensor stands for several, of which this one may not be the saved one."""
 
 
 class Event(NamedTuple):

@@ -153,8 +153,7 @@ class Memory:
         assert event.site is not None
         facts = self.ledger.facts[event.site]
         if doubtful:
-            places = (place for place in (event.location, self.location) if place.path == self.program.target.path)
-            facts.doubts.add(Doubt(f"it may be that {reason}", (*places, *[self.location] * is_read)))
+            facts.doubts.add(Doubt(f"it may be that {reason}", (self.location,) if is_read else ()))
         else:
             facts.obstacles.add(reason)
 
@@ -165,7 +164,8 @@ class Memory:
     # Writes
 
     def save(self, value: Value, save: Save) -> None:
-        self.ledger.saves_at[save.location].add(save)
+        if self.judged:
+            self.ledger.saves_at[save.location].add(save)
         for obj in value.objects:
             if obj.kind in BUFFERS:
                 self.state.saved[obj] = self.state.saved.get(obj, frozenset()) | {save}
@@ -199,11 +199,18 @@ class Memory:
             facts = self.ledger.facts[event.site]
             for save in (save for obj in sure for save in self.state.saved.get(obj, ())):
                 # With several paths to the tensor and several to the save, the two may never meet.
-                (facts.hazards if save.on_every_path or len(sure) == 1 else facts.suspects).add(save)
+                is_firm = save.on_every_path or (len(sure) == 1 and not save.conflated)
+                (facts.hazards if is_firm else facts.suspects).add(save)
         self._check_holders(event, target, sure, every)
         homes = ((obj.home, self.peek(obj.home[0], obj.home[1])) for obj in every if obj.home and obj.home[0])
         for cell, value in [*self.state.cells(), *homes]:
-            if cell and value and cell not in rebound and (overlap := _overlap(value, target, sure, every)):
+            if (
+                cell
+                and value
+                and cell not in rebound
+                and cell[0] not in every
+                and (overlap := _overlap(value, target, sure, every))
+            ):
                 marks = self.state.stale.get(cell, frozenset())
                 self.state.stale[cell] = marks | {(event, overlap == UNSEEN)}
 

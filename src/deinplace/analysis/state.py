@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from deinplace.analysis.ledger import Event, Save
 from deinplace.analysis.values import CLOCK, NOTHING, Cell, Obj, Value, join
 
+CROWD = 12
 Mark = tuple[Event, bool]  # a write that a cell may show, and whether that is only a doubt
 Initial = Callable[[Obj, Hashable], Value | None]
 
@@ -66,6 +67,18 @@ class State:
             for key, value in cells.items():
                 yield (obj, key), value
 
+    def compact(self, spared: Container[Obj]) -> None:
+        """Lets one tensor stand for all that no reference tells apart, or each iteration would add more."""
+        cells = list(self.cells())
+        if all(len(value.objects) + len(value.doubtful) <= CROWD for _, value in cells):
+            return
+        twins = {obj: twin for obj, twin in find_twins(cells, self.heap, self.kept).items() if obj not in spared}
+        self.variables = {name: without(value, twins) for name, value in self.variables.items()}
+        self.heap = {
+            obj: {key: without(value, twins) for key, value in held.items()} for obj, held in self.heap.items()
+        }
+        self.saved = merged_saves(self.saved, twins)
+
     def outline(self) -> Hashable:
         """The state without identities. A loop is done once an iteration gives an outline seen before."""
         holders: dict[Obj, set[Hashable]] = {}
@@ -94,3 +107,40 @@ class State:
 
 def on_some_paths(saves: frozenset[Save]) -> frozenset[Save]:
     return frozenset(save._replace(on_every_path=False) for save in saves)
+
+
+def find_twins(cells: Iterable[tuple[Hashable, Value]], filled: Container[Obj], kept: Value) -> dict[Obj, Obj]:
+    """New tensors and layers that no reference tells apart, each mapped to the one that stands for them."""
+    places: dict[Obj, list[Hashable]] = {}
+    for place, value in cells:
+        for held, sure in ((value.objects, True), (value.doubtful, False)):
+            for obj in held:
+                if obj.home is None and not obj.lasting and not obj.children and obj not in filled:
+                    places.setdefault(obj, []).append((place, sure))
+    first: dict[Hashable, Obj] = {}
+    twins = {}
+    for obj, where in places.items():
+        key = obj.kind, obj.shape, obj.sharing, tuple(where), obj in kept.objects, obj in kept.doubtful
+        if first.setdefault(key, obj) is not obj:
+            twins[obj] = first[key]
+    return twins
+
+
+def without(value: Value, twins: dict[Obj, Obj]) -> Value:
+    if not twins or not (value.objects or value.doubtful):
+        return value
+    return value._replace(
+        objects=frozenset(obj for obj in value.objects if obj not in twins),
+        doubtful=frozenset(obj for obj in value.doubtful if obj not in twins),
+    )
+
+
+def merged_saves(saved: dict[Obj, frozenset[Save]], twins: dict[Obj, Obj]) -> dict[Obj, frozenset[Save]]:
+    merged: dict[Obj, frozenset[Save]] = {}
+    standing_for_several = set(twins.values())
+    for obj, saves in saved.items():
+        owner = twins.get(obj, obj)
+        if owner in standing_for_several:
+            saves = frozenset(save._replace(conflated=not save.on_every_path) for save in saves)
+        merged[owner] = merged.get(owner, frozenset()) | saves
+    return merged

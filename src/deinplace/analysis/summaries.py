@@ -10,6 +10,7 @@ from deinplace.analysis import containers, sketches
 from deinplace.analysis.frame import Argument, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.memory import Write
+from deinplace.analysis.state import find_twins, merged_saves, without
 from deinplace.analysis.values import (
     ANY,
     BUFFERS,
@@ -53,17 +54,13 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
         if obj is not None and obj in visible and not _is_as_given(frame, obj, key):
             frame.observe((obj, key))
     heap = {obj: cells for obj, cells in state.heap.items() if obj in visible and _matters(frame, obj, cells)}
-    twins = _twins(result, heap, state.kept)
-    saved: dict[Obj, frozenset[Save]] = {}
-    for obj, saves in state.saved.items():
-        if (obj in visible or obj.argument or obj.lasting) and _may_be_written(frame, obj, saves):
-            owner = twins.get(obj, obj)
-            saved[owner] = saved.get(owner, frozenset()) | saves
-
-    def pruned(value: Value) -> Value:
-        if not twins:
-            return value
-        return value._replace(objects=value.objects.difference(twins), doubtful=value.doubtful.difference(twins))
+    cells = [((obj, key), value) for obj, held in heap.items() for key, value in held.items()]
+    twins = find_twins([(None, result), *cells], heap, state.kept)
+    saved = {
+        obj: saves
+        for obj, saves in merged_saves(state.saved, twins).items()
+        if (obj in visible or obj.argument or obj.lasting) and _may_be_written(frame, obj, saves)
+    }
 
     def relevant(objects: frozenset[Obj]) -> frozenset[Obj]:
         return frozenset(
@@ -74,8 +71,8 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
 
     given = [obj for value in parameters.values() for obj in value.objects if obj.kind in BUFFERS]
     return Summary(
-        pruned(result),
-        {obj: {key: pruned(value) for key, value in cells.items()} for obj, cells in heap.items()},
+        without(result, twins),
+        {obj: {key: without(value, twins) for key, value in cells.items()} for obj, cells in heap.items()},
         tuple(write for write in frame.writes if write.event.site or write.obj.depth == 0),
         saved,
         Value(NO_ATOMS, relevant(state.kept.objects), relevant(state.kept.doubtful)),
@@ -111,25 +108,6 @@ def _is_as_given(frame: Frame, obj: Obj, key: Hashable) -> bool:
     return obj.argument and key not in frame.state.heap.get(obj, ())
 
 
-def _twins(result: Value, heap: dict[Obj, dict[Hashable, Value]], kept: Value) -> dict[Obj, Obj]:
-    """New tensors and layers that no reference tells apart, each mapped to the one that stands for them."""
-    places: dict[Obj, list[Hashable]] = {}
-    cells: list[tuple[Hashable, Value]] = [(None, result)]
-    cells += (((obj, key), value) for obj, held in heap.items() for key, value in held.items())
-    for place, value in cells:
-        for held, sure in ((value.objects, True), (value.doubtful, False)):
-            for obj in held:
-                if obj.home is None and not obj.lasting and not obj.children and obj not in heap:
-                    places.setdefault(obj, []).append((place, sure))
-    first: dict[Hashable, Obj] = {}
-    twins = {}
-    for obj, where in places.items():
-        key = obj.kind, obj.shape, obj.sharing, tuple(where), obj in kept.objects, obj in kept.doubtful
-        if first.setdefault(key, obj) is not obj:
-            twins[obj] = first[key]
-    return twins
-
-
 class Replay:
     """Applies a summary to the caller's state."""
 
@@ -151,6 +129,7 @@ class Replay:
         for write in summary.writes:
             self._write(write)
         for owners, key, value, before, stored in stores:
+            frame.program.spend(len(owners.objects) * len(value.objects) // 16)
             replaced = len(owners.objects) == 1 and key != ANY
             for owner in owners.objects:
                 marks = frame.state.stale.get((owner, key))
@@ -160,6 +139,7 @@ class Replay:
         if summary.ends_graph:
             frame.state.saved.clear()
             frame.ends_graph = True
+        frame.program.spend(sum(len(value.objects) for value, _ in saves) // 16)
         for value, save in saves:
             frame.save(value, save)
         frame.state.kept = join(frame.state.kept, kept)
@@ -185,6 +165,7 @@ class Replay:
     def resolve(self, obj: Obj) -> Value:
         if (value := self.resolved.get(obj)) is None:
             value = self.resolved[obj] = self._resolve(obj)
+            self.frame.program.spend(len(value.objects) // 4)
         return value
 
     def _resolve(self, obj: Obj) -> Value:

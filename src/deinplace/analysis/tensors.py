@@ -144,7 +144,7 @@ def save_parameters(frame: Frame, forward: Function, call: Call) -> None:
 def write_by_flag(frame: Frame, flags: Collection[Flag], call: Call, computed: Value) -> Value:
     target = call.first.value
     frame.overwrite_by_flag(flags, target, call.rebound)
-    return join(computed, target.only(target.objects).with_traits(0, REPEATED))
+    return join(computed, target.only(obj for obj in target.objects if obj.kind in BUFFERS).with_traits(0, REPEATED))
 
 
 def _in_position(operator: Operator, call: Call) -> list[Argument]:
@@ -226,7 +226,8 @@ def _write(frame: Frame, operator: Operator, call: Call, target: Value, others: 
     else:
         if call.node:
             reshapes = name in RESHAPING or name.startswith("resize")
-            frame.overwrite(call.node, target, others, call.rebound, is_tensor=True, reshapes=reshapes)
+            written = target.with_traits(0, GRAD | LEAF) if name == "detach_" and target.traits & LEAF else target
+            frame.overwrite(call.node, written, others, call.rebound, is_tensor=True, reshapes=reshapes)
         result = target.with_traits(GRAD * tracked | LIKELY, REPEATED)
     if isinstance(receiver := call.first.node, ast.Name) and result.traits != target.traits:
         refine(frame, receiver.id, result.traits & (GRAD | LEAF))

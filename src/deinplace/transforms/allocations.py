@@ -72,7 +72,11 @@ def _identity(subject: Subject, statement: ast.Assign, node: ast.expr) -> Alloca
             node = inner
     if not isinstance(node, ast.Call) or subject.names.dotted(node.func) != "torch.eye" or len(node.args) != 1:
         return None
-    return Allocation(statement, node, "eye", [*batch, *node.args * 2], repeated=whole) if subject.is_pure(statement.value) else None
+    return (
+        Allocation(statement, node, "eye", [*batch, *node.args * 2], repeated=whole)
+        if subject.is_pure(statement.value)
+        else None
+    )
 
 
 def _unwrapped(subject: Subject, node: ast.expr) -> ast.expr:

@@ -176,7 +176,14 @@ def _shape_models(bindings: Bindings, allocation: ast.expr) -> Iterator[str]:
 
 def _only_sized_by(bindings: Bindings, allocation: ast.expr) -> str | None:
     """`x`, for an allocation whose one variable size is `len(x)`."""
-    call = next((node for node in ast.walk(allocation) if last_name(node) in ("zeros", "ones", "empty", "new_zeros", "repeat") and isinstance(node, ast.Call)), None)
+    call = next(
+        (
+            node
+            for node in ast.walk(allocation)
+            if last_name(node) in ("zeros", "ones", "empty", "new_zeros", "repeat") and isinstance(node, ast.Call)
+        ),
+        None,
+    )
     sizes = [size for given in (call.args if call else ()) for size in getattr(given, "elts", [given])]
     terms = {term for size in sizes if not isinstance(size, ast.Starred) for term in bindings.sum(size) if term}
     name, _, dim = terms.pop().partition("@") if len(terms) == 1 else ("", "", "")

@@ -88,7 +88,9 @@ class Matrix:
         last = self.statements[-1]
         indent = self.subject.code.indent(last)
         splices = [self.subject.removal(statement) for statement in (made.statement, *self.statements[:-1])]
-        if indent is None or any(self.subject.shares_line(statement) for statement in (made.statement, *self.statements)):
+        if indent is None or any(
+            self.subject.shares_line(statement) for statement in (made.statement, *self.statements)
+        ):
             return None
         lines = self._lines(made, shape, [self.entries[position] for position in positions], indent)
         splices.append(Splice(*self.subject.code.span(last), (self.subject.code.newline(last) + indent).join(lines)))
@@ -111,9 +113,7 @@ class Matrix:
             if made := allocation(self.subject, block[position], self.name):
                 needed = _names(made.statement.value)
                 return (
-                    None
-                    if any(needed & _names(between, ast.Store) for between in block[position + 1 : end])
-                    else made
+                    None if any(needed & _names(between, ast.Store) for between in block[position + 1 : end]) else made
                 )
             if self.name in _names(block[position]):
                 break
@@ -160,7 +160,10 @@ class Matrix:
         for position in itertools.product(*([span] if isinstance(span, int) else span for span in spans)):
             inner = [str(span.index(at)) for at, span in zip(position, spans, strict=True) if isinstance(span, range)]
             entry = f"{operand_text(text, value)}[..., {', '.join(inner)}]" if inner else text
-            if not (is_number or inner or fitting.is_tensor(site, value)):
+            if (
+                not (is_number or inner or fitting.is_tensor(site, value))
+                and fitting.fit(site, target, value) == "loose"
+            ):
                 entry = f"{self._constant('0')} + {operand_text(text, value)}"
             elif not is_number and len(made.sizes) > len(shape) and fitting.fit(site, target, value) == "loose":
                 entry = f"{entry if inner else operand_text(text, value)}.expand_as({self._constant('0')})"

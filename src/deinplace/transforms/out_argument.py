@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 
 from deinplace.analysis import dtypes, operators
-from deinplace.analysis.values import join_all
+from deinplace.analysis.values import MIXED, join_all
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms.allocations import allocation
 from deinplace.transforms.bindings import Bindings
@@ -85,15 +85,21 @@ def _dead_allocation(site: Site, name: str) -> list[Splice]:
 def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
     subject, span = site.subject, site.code.span(call)
     operator = operators.function(subject.names.dotted(call.func) or "")
-    if operator is None or not call.args or not subject.is_pure(out) or isinstance(out, ast.Tuple):
+    if (
+        operator is None
+        or not call.args
+        or not subject.is_pure(out)
+        or not isinstance(out, ast.Name | ast.Attribute | ast.Subscript)
+    ):
         return
     target = subject.text(out)
     operands = join_all(subject.value(given) for given in call.args)
     is_factory = not operands.objects or (not operands.maybe_tensor and not operator.differentiable)
     absent = [name for name in ("dtype", "device") if all(keyword.arg != name for keyword in call.keywords)]
     keywords = ", ".join(f"{name}={target}.{name}" for name in absent) if is_factory else ""
-    same_dtype = operator.dtype not in ("bool", "long", "other") and dtypes.of(subject.value(call)) == dtypes.of(
-        operands
+    same_dtype = (
+        operator.dtype not in ("bool", "long", "other")
+        and dtypes.of(subject.value(out)) == dtypes.of(operands) != MIXED
     )
     template = VALUE if is_factory or same_dtype or not operands.maybe_tensor else f"{VALUE}.to({target}.dtype)"
     if site.rewritable and not isinstance(out, ast.Subscript) and not (site.stands_alone and site.facts.unbound):
