@@ -28,7 +28,7 @@ def serve(descriptor: int, scratch: str) -> None:
         control.sendall(f"{type(error).__name__}: {error}".encode()[:REQUEST_BYTES])
         return
     control.sendall(b"ready")
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     try:
         while True:
             libraries, descriptors, _, _ = socket.recv_fds(control, REQUEST_BYTES, 1)
@@ -47,6 +47,13 @@ def serve(descriptor: int, scratch: str) -> None:
         # The command has gone, perhaps killed, and nothing may outlive it.
         shutil.rmtree(scratch, ignore_errors=True)
         os.killpg(0, signal.SIGKILL)
+
+
+def _reap(*signal_and_frame: object) -> None:
+    """Ignoring the signal would do too, but then `time` would not count the workers."""
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _work(connection: Connection, scratch: str) -> None:
