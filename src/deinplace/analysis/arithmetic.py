@@ -38,6 +38,7 @@ from deinplace.analysis.values import (
     holding,
     join,
     join_all,
+    promoted,
 )
 
 METHODS: dict[type[ast.AST], str] = {
@@ -119,7 +120,7 @@ def unary(frame: Frame, node: ast.UnaryOp, operand: Value) -> Value:
     kind = TENSOR if operand.tensor_like else ARRAY if operand.has(ARRAY) else OPAQUE
     traits = operand.traits & (SCALAR | DATA_SIZED | GRAD * (frame.grad != "off"))
     dtype = dtypes.of(operand)
-    return fresh(kind, traits, dtype if isinstance(node.op, ast.Invert) else dtypes.promoted(dtype, None))
+    return fresh(kind, traits, dtype if isinstance(node.op, ast.Invert) else promoted(dtype, None))
 
 
 def comparison(frame: Frame, node: ast.Compare, operands: list[Value]) -> Value:

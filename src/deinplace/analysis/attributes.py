@@ -46,6 +46,7 @@ from deinplace.analysis.values import (
     Instance,
     Layer,
     Obj,
+    Sketch,
     Value,
     atom,
     fresh,
@@ -134,7 +135,7 @@ def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
     return SOMETHING_PLAIN if found is NOTHING else found
 
 
-def _unknown_field(frame: Frame, obj: Obj, name: str, sketch: sketches.Sketch = sketches.UNKNOWN) -> Value:
+def _unknown_field(frame: Frame, obj: Obj, name: str, sketch: Sketch = sketches.UNKNOWN) -> Value:
     obj.known.setdefault(name, sketch)
     return frame.load(obj, name) or NOTHING
 

@@ -175,7 +175,8 @@ def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
                 node = call.node if END in following.get(after, ()) else None
                 step = Call([Argument(value, call.first.node if key == START else None)], node=node)
                 earlier = {held: frame.state.saved.get(held, frozenset()) for held in value.objects}
-                pending.append((after, frame.invoke(frame.load(obj, after) or NOTHING, step)))
+                layer = frame.load(obj, after) or NOTHING
+                pending.append((after, value if layer == NONE else frame.invoke(layer, step)))
                 for held, saves in earlier.items() if len(following[key]) > 1 else ():
                     frame.state.saved.pop(held, None)  # a sibling step is another path
                     frame.state.saved.update({held: saves} if saves else {})

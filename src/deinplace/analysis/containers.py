@@ -201,18 +201,30 @@ def shuffle(frame: Frame, obj: Obj) -> None:
     frame.put(obj, ANY, entries(frame, obj, keys).with_traits(repeats), replace=False)
 
 
+def make_optional(frame: Frame, obj: Obj, keys: Iterable[Hashable]) -> None:
+    """Lets the order skip some entries."""
+    order = set(steps(frame, obj))
+    for key in keys:
+        order |= {Step(a, d) for a, b in order if b == key for c, d in order if c == key}
+    _forget_positions(frame, obj, order, ANY)
+
+
+def _forget_positions(frame: Frame, obj: Obj, order: set[Step], site: Hashable) -> None:
+    cells = frame.state.heap[obj]
+    renamed = {key: (site, key) for key in cells if key not in (ORDER, ANY)}
+    moved = Value(frozenset(Step(renamed.get(a, a), renamed.get(b, b)) for a, b in order))
+    frame.state.heap[obj] = {**{renamed.get(key, key): value for key, value in cells.items()}, ORDER: moved}
+
+
 def cut(frame: Frame, obj: Obj, piece: ast.expr) -> None:
     """Makes a copy of a container stand for a slice of it."""
     if not isinstance(piece, ast.Slice) or piece.step:
         shuffle(frame, obj)
         return
-    cells = frame.state.heap[obj]
-    renamed = {key: (piece, key) for key in cells if key not in (ORDER, ANY)}  # positions no longer hold
-    order = {Step(renamed.get(a, a), renamed.get(b, b)) for a, b in steps(frame, obj)} | {Step(START, END)}
-    order |= {Step(START, key) for key in renamed.values() if piece.lower}
-    order |= {Step(key, END) for key in renamed.values() if piece.upper}
-    frame.state.heap[obj] = {renamed.get(key, key): value for key, value in cells.items()}
-    frame.put(obj, ORDER, Value(frozenset(order)), replace=True)
+    keys = entry_keys(frame, obj)
+    order = {*steps(frame, obj), Step(START, END)}
+    order |= {Step(START, key) for key in keys if piece.lower} | {Step(key, END) for key in keys if piece.upper}
+    _forget_positions(frame, obj, order, piece)
 
 
 def view_of(frame: Frame, value: Value) -> Value:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +61,7 @@ class Module:
         self.names = Names(code)
         self.bindings = bindings(code.tree.body)
         self._functions: dict[ast.AST, Function] = {}
+        self._words: dict[ast.AST, frozenset[str]] = {}
         self._classes: dict[ast.AST, Class] = {}
 
     def function(self, node: FunctionNode, owner: Class | None = None, outer: Function | None = None) -> Function:
@@ -74,8 +76,11 @@ class Module:
 
     def words(self, node: ast.AST) -> frozenset[str]:
         assert isinstance(node, ast.stmt | ast.expr)
-        start = min([node.lineno, *(line.lineno for line in getattr(node, "decorator_list", ()))])
-        return frozenset(WORD.findall(self.code.text, self.code.line_starts[start - 1], self.code.end(node)))
+        if node not in self._words:
+            first = min([node.lineno, *(line.lineno for line in getattr(node, "decorator_list", ()))])
+            span = self.code.line_starts[first - 1], self.code.end(node)
+            self._words[node] = frozenset(map(sys.intern, WORD.findall(self.code.text, *span)))
+        return self._words[node]
 
     @cached_property
     def units(self) -> list[tuple[ast.stmt, frozenset[str]]]:

@@ -192,8 +192,13 @@ def _reordered(frame: Frame, call: Call) -> Value:
 
 
 def _filtered(frame: Frame, call: Call) -> Value:
-    each = containers.elements(frame, call.positional[-1].value) if call.positional else NOTHING
-    return containers.of_many(frame, LIST, each.with_traits(REPEATED)).with_traits(DATA_SIZED)
+    """`filter(None, layers)` leaves out only what may be `None`."""
+    result = containers.mapped(frame, call.values[1] if len(call.positional) == 2 else NOTHING, lambda entry: entry)
+    for obj in result.objects:
+        keys = containers.entry_keys(frame, obj)
+        optional = [key for key in keys if call.first.value != NONE or (frame.peek(obj, key) or NONE).atoms]
+        containers.make_optional(frame, obj, optional)
+    return result.with_traits(DATA_SIZED)
 
 
 def _dict(frame: Frame, call: Call) -> Value:

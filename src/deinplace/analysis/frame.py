@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from deinplace.analysis.program import Program
 
 GradMode = Literal["on", "off", "either"]
+MAX_OBJECTS = 150  # that one variable may refer to
 OUTER = "#outer"  # the parameter, and the cell of a scope, that holds the enclosing scope
 
 
@@ -151,6 +152,8 @@ class Frame(Memory, ABC):
     def bind(self, name: str, value: Value) -> None:
         if not value.traits & LIKELY and value.has(OPAQUE) and self.scope.is_used_as_tensor(name):
             value = value.with_traits(LIKELY)
+        if len(value.objects) > MAX_OBJECTS:
+            raise TooComplex
         cells = self.cells_of(name)
         for obj, _ in cells:
             if obj:

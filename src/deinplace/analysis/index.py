@@ -41,7 +41,7 @@ class Index:
             return target
         if path not in self._modules:
             code = self.project.code(path)
-            self._modules[path] = code and Module(code)
+            self._modules[path] = Module(code) if code else None
         self._modules[path] = self._modules.pop(path)  # now the most recently used
         return self._modules[path]
 

@@ -93,6 +93,8 @@ class Program:
 
     def _within_budget(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
         is_judged = function.module is self.target
+        if is_judged and function in self.abandoned:
+            return None
         self.budgets.append(STEPS_IN_JUDGED_FILE if is_judged else STEPS_ELSEWHERE)
         try:
             return self._summarise(function, context, grad)
@@ -198,7 +200,7 @@ class Program:
 
     def _package(self, module: Module, dotted: str) -> Package | None:
         path = resolve_import(self.index.project, module.path, dotted)
-        return path and Package(module.path, dotted, path)
+        return Package(module.path, dotted, path) if path else None
 
     def member(self, package: Package, name: str) -> Value:
         module = package.path and self.index.module(package.path, self.target)
@@ -252,7 +254,8 @@ class Program:
     # Classes
 
     def _hierarchy(self, cls: Class) -> tuple[list[Class], list[str]]:
-        return self.memo.get(cls, lambda: self._resolve_bases(cls), ([cls], []))
+        alone: tuple[list[Class], list[str]] = [cls], []
+        return self.memo.get(cls, lambda: self._resolve_bases(cls), alone)
 
     def _resolve_bases(self, cls: Class) -> tuple[list[Class], list[str]]:
         own, foreign = [cls], []

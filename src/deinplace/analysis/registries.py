@@ -85,11 +85,10 @@ def _observed(program: Program, cls: Class) -> Conduct | None:
         return None
     writes = any(write.obj.home == own for write in summary.writes)
     surely = any(obj.home == own for obj in result.objects)
-    hands_back = "may" if surely else "perhaps" if any(obj.home == own for obj in returned) else "never"
     lent = any(obj.home == own or obj in returned for obj in summary.kept.doubtful)
     saved = [obj for obj, saves in summary.saved.items() if all(save.on_every_path for save in saves)]
     return Conduct(
-        hands_back,
+        "may" if surely else "perhaps" if any(obj.home == own for obj in returned) else "never",
         writes,
         unseen=lent or any(obj.sharing == UNSEEN for obj in result.objects),
         saves_result=bool(result.objects) and result.objects <= {*saved},

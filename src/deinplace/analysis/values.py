@@ -237,7 +237,7 @@ def either(first: str | None, second: str | None) -> str | None:
 def promoted(first: str | None, second: str | None) -> str | None:
     """The dtype of arithmetic on two operands. None stands for a Python number."""
     for low, high in ((first, second), (second, first)):
-        if low is None or low == high or low == BOOL or high == "float64":
+        if low is None or low in (high, BOOL) or high == "float64":
             return LONG if high == POSITIONS else high or (LONG if low == BOOL else low)
         if low in INTEGERS and high is not None and high != BOOL and high not in INTEGERS:
             return high

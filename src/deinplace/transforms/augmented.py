@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import libcst as cst
 
@@ -59,12 +60,17 @@ def as_binary(node: cst.AugAssign) -> cst.BinaryOperation:
     )
     if isinstance(operand, cst.BinaryOperation):
         binds_loosely = _PRECEDENCE[type(operand.operator).__name__] <= _PRECEDENCE[name]
-    operator = getattr(cst, name)(whitespace_before=_spacing(node), whitespace_after=node.operator.whitespace_after)
+    operator = getattr(cst, name)(whitespace_before=_spacing(node), whitespace_after=_operator(node).whitespace_after)
     return cst.BinaryOperation(node.target, operator, parenthesised(operand) if binds_loosely else operand)
 
 
+def _operator(node: cst.AugAssign) -> cst.AddAssign:
+    """Every such operator has the fields of `+=`, though their base class does not declare them."""
+    return cast(cst.AddAssign, node.operator)
+
+
 def _spacing(node: cst.AugAssign) -> cst.SimpleWhitespace:
-    return cst.SimpleWhitespace("" if node.operator.whitespace_before.empty else " ")
+    return cst.SimpleWhitespace("" if _operator(node).whitespace_before.empty else " ")
 
 
 class AugmentedToBinary(StatementRewriter):
@@ -79,7 +85,7 @@ class AugmentedToBinary(StatementRewriter):
         value: cst.BaseExpression = as_binary(updated_node)
         if self.keep_dtype:
             value = fill(f"{VALUE}.to(_TARGET_.dtype)", **{VALUE: value, "_TARGET_": updated_node.target})
-        before = cst.ensure_type(updated_node.operator.whitespace_before, cst.SimpleWhitespace)
+        before = cst.ensure_type(_operator(updated_node).whitespace_before, cst.SimpleWhitespace)
         return cst.Assign([cst.AssignTarget(updated_node.target, before, _spacing(updated_node))], value)
 
 
@@ -97,15 +103,15 @@ def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
 
 
 def _rewrite(site: Site, node: ast.AugAssign) -> Rewrite:
-    subject, cast = site.subject, keeps_dtype(site)
+    subject, casts = site.subject, keeps_dtype(site)
     if not site.rewritable or (site.facts.unbound and not isinstance(node.target, ast.Name)):
         return Rewrite((site,), reason="no single reference could take the new tensor")
     if not subject.is_pure(node.target):
         return Rewrite((site,), reason="its target would be evaluated twice")
-    if cast and subject.value(node.target).atoms:
+    if casts and subject.value(node.target).atoms:
         return Rewrite((site,), reason="the target starts as a number, and the dtypes may differ")
     overlap = "its operand may be a view of the target" if site.facts.source_overlaps and _is_view(node) else ""
-    splice = Splice(*site.code.span(node), AugmentedToBinary(keep_dtype=cast))
+    splice = Splice(*site.code.span(node), AugmentedToBinary(keep_dtype=casts))
     return Rewrite((site,), (edit([site], [splice], overlap),))
 
 

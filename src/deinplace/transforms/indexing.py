@@ -136,8 +136,7 @@ def overlaps_itself(site: Site, target: ast.Subscript, value: ast.expr | None) -
 
 
 def _apart(first: ast.expr, second: ast.expr) -> bool:
-    for low, high in ((first, second), (second, first)):
-        if isinstance(low, ast.Slice) and isinstance(high, ast.Slice) and low.upper and high.lower:
-            if ast.dump(low.upper) == ast.dump(high.lower):
-                return True
-    return False
+    if not (isinstance(first, ast.Slice) and isinstance(second, ast.Slice)):
+        return False
+    borders = ((first.upper, second.lower), (second.upper, first.lower))
+    return any(end and start and ast.dump(end) == ast.dump(start) for end, start in borders)

@@ -219,6 +219,9 @@ def _span(node: ast.expr, size: int) -> int | range | None:
     try:
         if not isinstance(node, ast.Slice):
             return range(size)[int(ast.literal_eval(node))]
-        return range(size)[slice(*(bound and ast.literal_eval(bound) for bound in (node.lower, node.upper, node.step)))]
+        start, stop, step = (
+            ast.literal_eval(bound) if bound else None for bound in (node.lower, node.upper, node.step)
+        )
+        return range(size)[start:stop:step]
     except (ValueError, TypeError, IndexError):
         return None

@@ -1,0 +1,120 @@
+"""What callers outside the project may do: pass their own tensors, call what they are given, and keep results."""
+
+from __future__ import annotations
+
+from deinplace.analysis import calls, sketches
+from deinplace.analysis.definitions import Class, Function, Module
+from deinplace.analysis.frame import Argument, Call
+from deinplace.analysis.interpreter import Interpreter
+from deinplace.analysis.ledger import Doubt
+from deinplace.analysis.memo import Blind, Escaped
+from deinplace.analysis.memory import Write, thaw
+from deinplace.analysis.program import Program
+from deinplace.analysis.summaries import Summary
+from deinplace.analysis.users import Root, Users
+from deinplace.analysis.values import SHARED, Sketch, fresh
+
+ROUNDS_OF_CALLS = 3
+_TRANSPARENT_DECORATORS = frozenset(
+    {"staticmethod", "classmethod", "no_grad", "inference_mode", "script", "compile", "wraps", "export", "override"}
+)
+
+
+def is_state(write: Write, method: Function) -> bool:
+    return method.takes_self and _parameter(write) == method.positional[0].arg
+
+
+def _parameter(write: Write) -> object:
+    obj = write.obj
+    while obj.home and obj.home[0]:
+        obj = obj.home[0]
+    return obj.home and obj.home[1]
+
+
+def handed_out(program: Program, function: Function, summary: Summary) -> list[Sketch]:
+    """What a call makes, and returns or stores."""
+    frame = program.frame(function.module)
+    frame.state.heap = summary.heap
+    values = [summary.result]
+    if function.name != "__init__":
+        outside = (cells for obj, cells in summary.heap.items() if obj.argument or obj.lasting)
+        values += (value for cells in outside for value in cells.values())
+    made = (value.only(obj for obj in value.objects if not obj.argument) for value in values)
+    return [sketches.freeze(frame, value) for value in made if value.objects]
+
+
+class Outsiders:
+    def __init__(self, program: Program, users: Users) -> None:
+        self.program, self.users = program, users
+        self._driven: set[Class] = set()
+
+    def call(self, module: Module, sketch: Sketch) -> None:
+        calls.exercise(self._frame(module), thaw(sketch, None))
+
+    def call_instance(self, cls: Class) -> None:
+        calls.exercise(self._frame(cls.module), fresh(self.program.any_instance(cls)), known=True)
+
+    def close(self, root: Root, summary: Summary) -> None:
+        """What a function does to its arguments may go only if we have seen all who call it."""
+        function, cls = root
+        is_entry = self._is_entry(root)
+        called_blindly = function.name != "forward" and Blind(function.name, called=True) in self.program.memo.notes
+        for write in summary.writes:
+            if write.event.site is None:
+                continue
+            facts, name = self.program.ledger.facts[write.event.site], _parameter(write)
+            if cls and is_state(write, function):
+                self._drive(cls)
+            elif is_entry:
+                facts.obstacles.add(f"callers of `{function.title}` see the change to their `{name}`")
+            elif called_blindly:
+                facts.doubts.add(Doubt(f"a caller of `{function.title}` may see the change to its `{name}`"))
+            elif not function.name.startswith("_"):
+                facts.stops_mutating.add(function.title)
+        for sketch in handed_out(self.program, function, summary) if is_entry else ():
+            self.call(function.module, sketch)
+            self.program.note_escape(sketches.contents(sketch) - {function, cls})
+
+    def _is_entry(self, root: Root) -> bool:
+        function, cls = root
+        notes = self.program.memo.notes
+        is_public = function.name == "__call__" or not function.name.startswith("_")
+        escapes = Escaped(function) in notes or (is_public and Escaped(cls) in notes)
+        is_registered = not _TRANSPARENT_DECORATORS.issuperset(function.decorators)
+        return escapes or is_registered or not self.program.callers.get(function)
+
+    def _frame(self, module: Module) -> Interpreter:
+        frame = self.program.frame(module)
+        frame.simulated = True
+        return frame
+
+    def _drive(self, cls: Class) -> None:
+        """Uses an instance as its owner would: calls its methods over and over, and keeps their results."""
+        if cls in self._driven:
+            return
+        self._driven.add(cls)
+        frame = self._frame(cls.module)
+        instance = frame.state.variables["the instance"] = fresh(self.program.any_instance(cls))
+        for root in self._public_methods(cls) * ROUNDS_OF_CALLS:
+            function, skipped = root.function, frame.state.copy()
+            frame.line = function.node.lineno
+            given = [thaw(sketch, None) for sketch in root.context(self.program)[1 : len(function.positional)]]
+            for obj in (obj for value in given for obj in value.objects):
+                obj.sharing = SHARED
+            result = calls.call_function(frame, function, Call([Argument(value) for value in (instance, *given)]))
+            frame.keep(result, doubtful=False)
+            frame.read_all(instance)
+            frame.state.absorb(skipped, frame.initial)
+            frame.state.saved = skipped.saved  # whether backward runs between two calls is not known
+
+    def _public_methods(self, cls: Class) -> list[Root]:
+        """`forward`, and the methods that no other method calls."""
+        methods = self.users.methods(cls)
+        own = {root.function for root in methods}
+        return [
+            root
+            for root in methods
+            if root.function.takes_self and root.function.name != "__init__"
+            if root.function.name == "forward"
+            or own.isdisjoint(caller for caller, _ in self.program.callers.get(root.function, ()))
+        ]

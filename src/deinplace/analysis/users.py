@@ -1,0 +1,154 @@
+"""The work list: the definitions to analyse, which grows by the users of whatever has an effect on its callers."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from deinplace.analysis.definitions import Class, Function, Module
+from deinplace.analysis.index import Use, takes_attribute
+from deinplace.analysis.program import Context, Program
+from deinplace.analysis.summaries import Summary
+from deinplace.analysis.values import Instance, Shape, Sketch
+
+MAX_USERS = 200
+MAX_CALLERS_FOR_CONTEXT = 8
+
+
+class Root(NamedTuple):
+    """A function or method, judged for any caller."""
+
+    function: Function
+    cls: Class | None = None
+
+    def context(self, program: Program) -> Context:
+        function, cls = self
+        context = [program.any_argument(function, parameter) for parameter in function.parameters]
+        if cls and function.takes_self:
+            instance = Instance(cls, None) if function.name == "__init__" else program.any_instance(cls)
+            context[0] = Sketch(shapes=frozenset({Shape(instance)}))
+        elif cls and "classmethod" in function.decorators and context:
+            context[0] = Sketch(frozenset({cls}))
+        return tuple(context)
+
+    def summary(self, program: Program) -> Summary | None:
+        return program.summary(self.function, self.context(program), "on")
+
+    def mentions(self, names: Iterable[str]) -> bool:
+        return not self.function.module.words(self.function.node).isdisjoint(names)
+
+
+class Users:
+    def __init__(self, program: Program) -> None:
+        self.program, self.target = program, program.target
+        self.queue: deque[Root | Module] = deque()
+        """A module stands for its top-level code."""
+        self.cut_short = False
+        self._queued: set[Root | Module] = set()
+        self._outside = 0
+        self._followed: set[tuple[Module, str, Use]] = set()
+
+    def add(self, items: Iterable[Root | Module]) -> None:
+        for item in items:
+            if item in self._queued:
+                continue
+            is_outside = (item if isinstance(item, Module) else item.function.module) is not self.target
+            self._outside += is_outside
+            if is_outside and self._outside > MAX_USERS:
+                self.cut_short = True
+            else:
+                self._queued.add(item)
+                self.queue.append(item)
+
+    def methods(self, cls: Class) -> list[Root]:
+        names = dict.fromkeys(name for base in self.program.ancestry(cls) for name in base.methods)
+        methods = filter(None, (self.program.method(cls, name) for name in names))
+        return [Root(method, cls) for method in methods if method.module is self.target or not method.is_initialiser]
+
+    def family(self, cls: Class) -> list[Class]:
+        """The class and its subclasses."""
+        found = [cls]
+        for parent in found:
+            for module, node in self._mentions(parent.module, parent.name, "base"):
+                other = module.cls(node) if isinstance(node, ast.ClassDef) else None
+                if other and other not in found and parent in self.program.ancestry(other):
+                    found.append(other)
+            if len(found) > MAX_USERS:
+                self.cut_short = True
+                return found[:1]
+        return found
+
+    def follow(self, origin: Module, name: str) -> None:
+        """Adds the users of a top-level name."""
+        for module, node in self._new_mentions(origin, name, "any"):
+            if not (isinstance(node, ast.FunctionDef) and self._is_passed_on(origin, name, module.code.segment(node))):
+                self.add(self._roots(module, node, name))
+
+    def follow_attribute(self, origin: Module, name: str, among: Collection[Path] | None = None) -> None:
+        """Adds the code that takes a method or field of this name from some object."""
+        for module, node in self._new_mentions(origin, name, "attribute", among):
+            for root in self._roots(module, node, name):
+                user = (module, node) if isinstance(root, Module) else (root.function.module, root.function.node)
+                if takes_attribute(*user, name):
+                    self.add([root])
+
+    def importers(self) -> set[Path]:
+        """The files that name the judged file or one of its definitions."""
+        target = self.target
+        own = [target.path.stem, *(name for name in target.bindings if name not in target.names.imports)]
+        return {user for name in own for user in self.program.index.users(target.path, name)}
+
+    def add_context(self, name: str, depth: int = 0) -> None:
+        """Callers in the same file show which dtypes and gradient modes a function meets."""
+        code = self.target.code
+        callers = [
+            node
+            for node, words in self.target.units
+            if name in words and getattr(node, "name", "") != name and f"{name}(" in code.segment(node)
+        ]
+        for node in callers if len(callers) <= MAX_CALLERS_FOR_CONTEXT and depth < 3 else ():
+            if depth == 0 or isinstance(node, ast.ClassDef):
+                roots = self._roots(self.target, node, name)
+                self.add(root for root in roots if isinstance(root, Module) or root.function.calls(name))
+            if isinstance(node, ast.FunctionDef):
+                self.add_context(node.name, depth + 1)
+
+    def _new_mentions(
+        self, origin: Module, name: str, use: Use, among: Collection[Path] | None = None
+    ) -> Iterator[tuple[Module, ast.stmt]]:
+        if (origin, name, use) not in self._followed:
+            self._followed.add((origin, name, use))
+            yield from self._mentions(origin, name, use, among)
+
+    def _mentions(
+        self, origin: Module, name: str, use: Use, among: Collection[Path] | None = None
+    ) -> Iterator[tuple[Module, ast.stmt]]:
+        """The top-level definitions and statements that mention a name, under any import alias."""
+        index = self.program.index
+        for path in index.users(origin.path, name, use):
+            if (among is None or path in among) and (module := index.module(path, self.target)):
+                aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
+                for alias in sorted(aliases - {name}) if use == "any" else ():
+                    self.follow(module, alias)
+                yield from ((module, node) for node, words in module.units if not words.isdisjoint({name, *aliases}))
+
+    def _roots(self, module: Module, node: ast.stmt, name: str) -> list[Root | Module]:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            return [Root(module.function(node))]
+        if not isinstance(node, ast.ClassDef):
+            return [module]
+        cls = module.cls(node)
+        methods = self.methods(cls)
+        using = [root for root in methods if root.function.owner is cls and root.mentions([name])]
+        # What a constructor makes, any method may use.
+        return [*(using if using and all(root.function.name != "__init__" for root in using) else methods)]
+
+    def _is_passed_on(self, module: Module, name: str, user: str) -> bool:
+        """A factory that only names a class hands it to machinery that is not worth following."""
+        classes = [item for item in self.program.lookup(module, name).atoms if isinstance(item, Class)]
+        if passed_on := bool(classes) and name in user and f"{name}(" not in user:
+            self.program.note_escape(classes)
+        return passed_on
