@@ -21,6 +21,7 @@ from deinplace.analysis.sites import may_write
 from deinplace.analysis.summaries import Summary
 from deinplace.analysis.users import Root, Users
 from deinplace.analysis.values import Instance, Sketch
+from deinplace.records import Location
 
 MAX_FILES_FOR_HAZARDS = 3
 _DEFINITIONS = (*SCOPES, ast.Import, ast.ImportFrom)
@@ -37,6 +38,7 @@ class Judge:
         self.program, self.target, self.facts = program, program.target, program.ledger.facts
         self.users = Users(program)
         self.outsiders = Outsiders(program, self.users)
+        self.near_optimizers = "optim" in self.target.code.text.lower()
         self.open: dict[Root, Summary] = {}  # the roots whose effects reach their callers
         self.deferred: dict[Root, list[Facts]] = {}  # those of them that may not be writing to tensors
         self.exporting: set[Hashable] = set()  # the functions and classes whose users are followed
@@ -94,6 +96,8 @@ class Judge:
     # Where to start
 
     def _start_from(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
+        if self.near_optimizers and self.users.serves_optimizers(self.target, node):
+            return
         if not isinstance(node, ast.ClassDef):
             self.users.add([Root(self.target.function(node))])
             self.users.add_context(node.name)
@@ -242,7 +246,9 @@ class Judge:
             unrecorded |= more
         helpers = (function for function in unrecorded if not (function.owner and program.is_module(function.owner)))
         for node in self._sites_in(helpers):
-            self.facts[node].deliberate = True
+            facts = self.facts[node]
+            facts.deliberate, facts.forward_error = True, ""
+            facts.hazards -= {save for save in facts.hazards if _lies_in(save.location, unrecorded)}
         for node in self._sites_in(program.vmapped):
             if isinstance(node, ast.Subscript) and (facts := self.facts[node]).recorded:
                 facts.forward_error = facts.forward_error or "a buffer that `vmap` may not have batched"
@@ -250,3 +256,11 @@ class Judge:
     def _sites_in(self, functions: Iterable[Function]) -> list[ast.AST]:
         own = (function for function in functions if function.module is self.target)
         return [node for function in own for node in ast.walk(function.node) if node in self.facts]
+
+
+def _lies_in(location: Location, functions: Iterable[Function]) -> bool:
+    return any(
+        function.module.path == location.path
+        and function.node.lineno <= location.line <= (function.node.end_lineno or 0)
+        for function in functions
+    )

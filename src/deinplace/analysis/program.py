@@ -121,7 +121,7 @@ class Program:
     def _grad_mode(self, function: Function, outside: GradMode) -> GradMode:
         if function.owner and self.is_autograd_function(function.owner):
             return "off"
-        if function.owner and any(base.startswith("torch.optim.") for base in self.external_bases(function.owner)):
+        if function.owner and self.is_optimizer(function.owner):
             return "off"
         return next((GRAD_MODES[name] for name in function.decorators if name in GRAD_MODES), outside)
 
@@ -293,6 +293,9 @@ class Program:
         """A container of layers that cannot itself be called."""
         callable_base = "torch.nn.Sequential" in self.external_bases(cls)
         return self.is_container(cls) and not callable_base and not self.method(cls, "forward")
+
+    def is_optimizer(self, cls: Class) -> bool:
+        return any(base.startswith("torch.optim.") for base in self.external_bases(cls))
 
     def is_autograd_function(self, cls: Class) -> bool:
         return any(base.startswith("torch.autograd.") for base in self.external_bases(cls))

@@ -157,7 +157,7 @@ def _in_position(operator: Operator, call: Call) -> list[Argument]:
 
 
 def _saves(operator: Operator, call: Call, operands: list[Value]) -> list[int]:
-    """The table has the union over overloads, and these three are common enough to tell apart."""
+    """The table has the union over overloads, and these are common enough to tell apart."""
     name = operator.name
     if name in ("max", "min") and ((len(operands) > 1 and not operands[1].objects) or "dim" in call.keywords):
         return []
@@ -166,6 +166,8 @@ def _saves(operator: Operator, call: Call, operands: list[Value]) -> list[int]:
         for value in call.values
         for item in value.atoms
     ):
+        return []
+    if name == "einsum" and len(operands) == 2:
         return []
     if name == "pow" and len(operands) == 2 and not operands[1].objects:
         return [0]

@@ -84,6 +84,9 @@ class Users:
     def follow(self, origin: Module, name: str) -> None:
         """Adds the users of a top-level name."""
         for module, node in self._new_mentions(origin, name, "any"):
+            if isinstance(node, ast.ClassDef) and self.program.is_optimizer(module.cls(node)):
+                self.program.note_escape(self.program.lookup(origin, name).atoms)
+                continue
             if not (isinstance(node, ast.FunctionDef) and self._is_passed_on(origin, name, module.code.segment(node))):
                 self.add(self._roots(module, node, name))
 
@@ -101,20 +104,35 @@ class Users:
         own = [target.path.stem, *(name for name in target.bindings if name not in target.names.imports)]
         return {user for name in own for user in self.program.index.users(target.path, name)}
 
-    def add_context(self, name: str, depth: int = 0) -> None:
+    def serves_optimizers(self, module: Module, node: ast.stmt) -> bool:
+        """Whether it is an optimizer, or a helper that optimizers use and no other class does."""
+        classes: list[Class] = []
+        pending, seen = [(module, node)], {node}
+        while pending and len(seen) <= MAX_USERS:
+            module, node = pending.pop()
+            if isinstance(node, ast.ClassDef):
+                classes.append(module.cls(node))
+                if not self.program.is_optimizer(classes[-1]):
+                    return False
+            elif isinstance(node, ast.FunctionDef):
+                for other, user in self._mentions(module, node.name, "any"):
+                    if user not in seen and (other is module or f"{node.name}(" in other.code.segment(user)):
+                        seen.add(user)
+                        pending.append((other, user))
+        return bool(classes) and not pending
+
+    def add_context(self, name: str) -> None:
         """Callers in the same file show which dtypes and gradient modes a function meets."""
         code = self.target.code
         callers = [
             node
             for node, words in self.target.units
-            if name in words and getattr(node, "name", "") != name and f"{name}(" in code.segment(node)
+            if name in words and getattr(node, "name", "") != name
+            if f"{name}(" in code.segment(node) or "vmap" in words
         ]
-        for node in callers if len(callers) <= MAX_CALLERS_FOR_CONTEXT and depth < 3 else ():
-            if depth == 0 or isinstance(node, ast.ClassDef):
-                roots = self._roots(self.target, node, name)
-                self.add(root for root in roots if isinstance(root, Module) or root.function.calls(name))
-            if isinstance(node, ast.FunctionDef):
-                self.add_context(node.name, depth + 1)
+        for node in callers if len(callers) <= MAX_CALLERS_FOR_CONTEXT else ():
+            roots = self._roots(self.target, node, name)
+            self.add(r for r in roots if isinstance(r, Module) or r.function.calls(name) or r.mentions(["vmap"]))
 
     def _new_mentions(
         self, origin: Module, name: str, use: Use, among: Collection[Path] | None = None
@@ -131,9 +149,9 @@ class Users:
         for path in index.users(origin.path, name, use):
             if (among is None or path in among) and (module := index.module(path, self.target)):
                 aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
-                for alias in sorted(aliases - {name}) if use == "any" else ():
-                    self.follow(module, alias)
                 yield from ((module, node) for node, words in module.units if not words.isdisjoint({name, *aliases}))
+                for alias in sorted(aliases - {name}) if use == "any" else ():  # it may be exported under that name
+                    yield from self._mentions(module, alias, use) if module is not origin else ()
 
     def _roots(self, module: Module, node: ast.stmt, name: str) -> list[Root | Module]:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):

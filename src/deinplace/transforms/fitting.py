@@ -115,6 +115,16 @@ def fit(site: Site, target: ast.Subscript, node: ast.expr | None) -> Fit:
     return "loose" if len(given) == len(origins) and not tied else "computed"
 
 
+def shape_source(subject: Subject, node: ast.expr) -> str | None:
+    """The one tensor whose shape an expression has, through elementwise operations and `*_like`."""
+    bindings = Bindings.around(subject, node)
+    operands = (leaf for leaf in leaves(subject, node) if not is_presumed_number(subject.value(leaf)))
+    origins = [origin for leaf in operands for origin in _origins(subject, bindings, leaf, set())]
+    names = {origin.id if isinstance(origin, ast.Name) else None for origin in origins}
+    name = names.pop() if len(names) == 1 else None
+    return name if name and not bindings.stores.get(name) else None
+
+
 def _same_index(leaf: ast.expr, target: ast.Subscript) -> bool:
     return isinstance(leaf, ast.Subscript) and ast.dump(leaf.slice) == ast.dump(target.slice)
 
@@ -126,6 +136,8 @@ def leaves(subject: Subject, root: ast.expr) -> Iterator[ast.expr]:
         match node := pending.pop():
             case ast.BinOp(left, op, right) if not isinstance(op, ast.MatMult):
                 pending += left, right
+            case ast.Compare(left, comparators=others):
+                pending += left, *others
             case ast.UnaryOp(operand=operand):
                 pending.append(operand)
             case ast.Call() if (operands := _elementwise_operands(subject, node)) is not None:
@@ -148,7 +160,11 @@ def _elementwise_operands(subject: Subject, call: ast.Call) -> list[ast.expr] | 
 def _origins(subject: Subject, bindings: Bindings, leaf: ast.expr, seen: set[str]) -> Iterator[ast.expr]:
     """The tensors that a leaf is an elementwise function of, looking through variables."""
     values = bindings.values(leaf.id) if isinstance(leaf, ast.Name) else []
-    if not isinstance(leaf, ast.Name) or not values or leaf.id in bindings.parameters:
+    if (
+        not isinstance(leaf, ast.Name)
+        or leaf.id in bindings.parameters
+        or not 0 < len(values) == len(bindings.stores[leaf.id])
+    ):
         yield leaf
     if isinstance(leaf, ast.Name) and leaf.id not in seen:
         seen.add(leaf.id)

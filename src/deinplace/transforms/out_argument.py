@@ -62,7 +62,9 @@ def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
             for keyword in site.node.keywords:
                 if keyword.arg == "out":
                     candidates = tuple(_candidates(site, site.node, keyword.value))
-                    yield Rewrite((site,), candidates, "no single reference could take the new tensor")
+                    yield Rewrite(
+                        (site,), candidates, "" if candidates else "no single reference could take the new tensor"
+                    )
 
 
 def _dead_allocation(site: Site, name: str) -> list[Splice]:

@@ -87,7 +87,12 @@ class Scatter:
         if is_number and len(parts) == 1 and parts[0].is_mask and self._fills_exactly(parts[0], indexed):
             yield Fitting(f"{view}.masked_fill({indices[0]}, {VALUE})")
         elif dims == list(range(len(parts))):
+            covers = len(indexed.selecting) == 1 and parts[0].is_mask and self._has_base_shape(parts[0].node)
+            if covers and (source := self._selected_from()):
+                yield Fitting(f"{self.torch}.where({indices[0]}, {source}, {self.base})")
             yield from (Fitting(f"{view}.index_put({listed}, {form})", doubt) for form, doubt in self._put_values())
+            if covers and not is_number:  # unlike `index_put`, it takes a tensor with no dimensions
+                yield Fitting(f"{view}.masked_scatter({indices[0]}, {self._cast()})", fitting.MAY_BROADCAST)
         elif len(parts) == 1:
             yield from self._along(view, parts[0], dims[0], indices[0], is_number=is_number)
         elif dims == list(range(dims[0], dims[0] + len(dims))):
@@ -99,6 +104,18 @@ class Scatter:
                     f"{view}.movedim({there}, {front}).index_put({listed}, {moved}).movedim({front}, {there})",
                     rank_doubt,
                 )
+
+    def _has_base_shape(self, node: ast.expr) -> bool:
+        source = fitting.shape_source(self.subject, node)
+        return source is not None and source == fitting.shape_source(self.subject, self.indexed.base)
+
+    def _selected_from(self) -> str | None:
+        """`y`, for `x[m] = y[m]`. Nothing is computed outside the mask, so `where` gives no NaN gradients."""
+        value = self.value
+        if not (isinstance(value, ast.Subscript) and isinstance(value.value, ast.Name) and self._cast() == VALUE):
+            return None
+        is_same = ast.dump(value.slice) == ast.dump(self.target.slice) and self._has_base_shape(value.value)
+        return value.value.id if is_same else None
 
     def _along(self, view: str, part: Part, dim: int, index: str, *, is_number: bool) -> Iterator[Fitting]:
         doubt = f"`{self.subject.text(part.node)}` may have more than one dimension"
@@ -152,6 +169,8 @@ class Scatter:
             return False
         if mask.dim == -1:
             return not mask.doubt
+        if mask.dim == 0 and self._has_base_shape(mask.node):
+            return True
         node: ast.expr | None = mask.node
         if isinstance(node, ast.Name):
             node = Bindings.around(self.subject, node).only_value(node.id)

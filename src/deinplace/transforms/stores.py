@@ -104,7 +104,7 @@ def _rewrite(stores: dict[Site, ast.Subscript], *, crowded: bool) -> Rewrite:
     is_plain = not isinstance(statement, ast.Assign) or statement.targets == [*stores.values()][:1]
     spell = _single if is_plain else _unpacked
     candidates = tuple(spell(stores, only_to_cure=bool(reason)))
-    return Rewrite(sites, candidates, reason or "it has no exact out-of-place form")
+    return Rewrite(sites, candidates, reason if candidates else reason or "it has no exact out-of-place form")
 
 
 def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterator[Edit]:
