@@ -30,6 +30,8 @@ class Splice:
     start: int
     end: int
     replacement: str | Callable[[str], str]
+    order: int = 0
+    """Of several insertions at one place, the lowest comes first."""
 
 
 @dataclass(frozen=True)

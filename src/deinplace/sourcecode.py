@@ -104,7 +104,7 @@ class OverlapError(ValueError):
 
 def flatten(text: str, splices: Iterable[Splice]) -> list[Splice]:
     """Resolves nested splices and functions. Of two with one span, the earlier is the outer."""
-    ordered = sorted(splices, key=lambda splice: (splice.start, splice.end > splice.start, -splice.end))
+    ordered = sorted(splices, key=lambda splice: (splice.start, splice.end > splice.start, -splice.end, splice.order))
     return list(_outermost(text, ordered))
 
 

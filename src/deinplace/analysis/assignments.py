@@ -109,7 +109,7 @@ class Assigner(Evaluator):
                 self.keep(value, doubtful=False)
                 self.escape(value, doubtful=True)
             else:
-                self.keep_key(parts[0].value if obj.kind == DICT else NOTHING)
+                containers.add_key(self, obj, parts[0].value if parts else NOTHING)
                 place = target if key == ANY and obj.kind not in (LIST, TUPLE, SEQUENTIAL) else key
                 containers.set_item(self, obj, place, value, surely=len(owner.objects) == 1)
         if not owner.objects:

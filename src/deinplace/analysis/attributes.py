@@ -334,9 +334,10 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
         case "values" | "copy":
             return containers.mapped(frame, holding(obj), lambda entry: entry, obj.kind if name == "copy" else LIST)
         case "items":
-            return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, A_TEXT, entry))
+            keys = containers.dictionary_keys(frame, obj)
+            return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, keys, entry))
         case "keys":
-            return containers.of_many(frame, LIST, A_TEXT)
+            return containers.of_many(frame, LIST, containers.dictionary_keys(frame, obj))
         case "index" | "count" | "clear":
             return A_NUMBER
         case _:

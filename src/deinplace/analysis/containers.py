@@ -20,6 +20,7 @@ from deinplace.analysis.values import (
     DATA_SIZED,
     DICT,
     GRAD,
+    KEYS,
     LIKELY,
     LIST,
     NOTHING,
@@ -112,6 +113,7 @@ def extend(frame: Frame, obj: Obj, source: Value, site: Hashable, *, surely: boo
     for other in source.objects:
         if other.kind in BUFFERS:
             continue
+        add_key(frame, obj, frame.load(other, KEYS) or NOTHING)
         renamed = {key: (site, key) if isinstance(key, int) else key for key in entry_keys(frame, other)}
         added += (Step(renamed.get(a, a), renamed.get(b, b)) for a, b in steps(frame, other))
         for key, value in [(key, frame.load(other, key) or NOTHING) for key in renamed]:
@@ -155,11 +157,25 @@ def length(frame: Frame, obj: Obj) -> int | None:
     return len(keys) if set(keys) == set(range(len(keys))) else None
 
 
+def _from_start(frame: Frame, obj: Obj, key: Hashable) -> Hashable:
+    if not isinstance(key, int) or key >= 0 or obj.kind == DICT:
+        return key
+    return key + count if (count := length(frame, obj)) else ANY
+
+
+def dictionary_keys(frame: Frame, obj: Obj) -> Value:
+    return join(A_TEXT, frame.load(obj, KEYS) or NOTHING)
+
+
+def add_key(frame: Frame, obj: Obj, key: Value) -> None:
+    if key.objects and obj.kind == DICT:
+        frame.put(obj, KEYS, key.with_traits(REPEATED), replace=False)
+
+
 def keys_for(frame: Frame, obj: Obj, key: Hashable) -> list[Hashable]:
     """The cells that a subscript may mean. `ANY` stands for one that is not a constant."""
     keys = entry_keys(frame, obj)
-    if isinstance(key, int) and key < 0 and (count := length(frame, obj)):
-        key += count
+    key = _from_start(frame, obj, key)
     if key in keys and key != ANY:
         return [key, ANY] if ANY in keys else [key]
     return [other for other in keys if other == ANY or key == ANY or not isinstance(other, type(key))] or keys
@@ -172,7 +188,7 @@ def item(frame: Frame, obj: Obj, key: Hashable) -> Value:
 
 
 def set_item(frame: Frame, obj: Obj, key: Hashable, value: Value, *, surely: bool) -> None:
-    keys = entry_keys(frame, obj)
+    keys, key = entry_keys(frame, obj), _from_start(frame, obj, key)
     if key in keys and key != ANY:
         frame.put(obj, key, value, replace=surely)
     elif isinstance(key, str) and key != ANY:
@@ -250,7 +266,7 @@ def elements(frame: Frame, value: Value, phase: Phase = "any") -> Value:
         result = result.with_traits(SPLIT)
     for obj in value.objects:
         if obj.kind == DICT:
-            result = join(result, A_TEXT)
+            result = join(result, dictionary_keys(frame, obj))
         elif isinstance(obj.kind, Instance) and not frame.program.is_container(obj.kind.cls):
             result = join(result, _from_unknown_iterator(frame, obj))
         elif obj.kind not in BUFFERS:

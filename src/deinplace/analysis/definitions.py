@@ -17,6 +17,7 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 FLAG_NAME = re.compile(r"in_?place", re.IGNORECASE)
 _WRITTEN_ATTRIBUTE = re.compile(r"\.(\w+)(?=(?:\[.*\])?(?:\.\w+_\(|\s*[-+*/|&]=)|\[.*\]\s*=[^=])")
 _INITIALISER = re.compile(r"(init|reset)\w*_(weight|param|bias|buffer)|weights?_init")
+_CASTS_ATTRIBUTE = re.compile(r"\.(\w+) *=[^=].*\.(?:double|half|bfloat16|float16|float64)\b")
 _SETS_ATTRIBUTE = re.compile(r"\.\w+\s*(?:[-+*/|&@%]*=[^=]|[,:])")
 
 
@@ -193,6 +194,11 @@ class Class:
         spans = (self.module.code.span(method.node) for method in later)
         setting = (method for method, span in zip(later, spans, strict=True) if _SETS_ATTRIBUTE.search(text, *span))
         return frozenset(name for method in setting for name in method.scope.attributes_set)
+
+    @cached_property
+    def recast(self) -> frozenset[str]:
+        """The attributes that are somewhere given another dtype."""
+        return frozenset(_CASTS_ATTRIBUTE.findall(self.module.code.text, *self.module.code.span(self.node)))
 
     def _only_builds(self, method: Function, others: list[Function]) -> bool:
         """Whether it is a private method that only the constructor mentions."""

@@ -92,11 +92,6 @@ class Evaluator(Frame):
     def index(self, node: ast.Subscript, owner: Value | None = None) -> list[Argument]:
         return self.eval_all(node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice], owner)
 
-    def keep_key(self, key: Value) -> None:
-        """A dict's keys are not followed."""
-        if key.tensor_like:
-            self.keep(key, doubtful=False)
-
     def flagged(self, name: str, node: ast.expr, value: Value) -> Value:
         """`True` becomes a site where it is given a name like `inplace`."""
         if value == TRUE and isinstance(node, ast.Constant) and FLAG_NAME.search(name):
@@ -204,11 +199,11 @@ class Evaluator(Frame):
         return containers.make(self, TUPLE if isinstance(node, ast.Tuple) else LIST, items, node)
 
     def _dict(self, node: ast.Dict) -> Value:
-        for given in self.eval_all(key for key in node.keys if key and not isinstance(key, ast.Constant)):
-            self.keep_key(given.value)
+        keys = self.eval_all(key for key in node.keys if key and not isinstance(key, ast.Constant))
         items = self.eval_all(node.values)
         result = containers.make(self, DICT)
         (obj,) = result.objects
+        containers.add_key(self, obj, join_all(given.value for given in keys))
         for key, item in zip(node.keys, items, strict=True):
             if key is None:
                 containers.extend(self, obj, item.value, item.node)
@@ -234,7 +229,7 @@ class Evaluator(Frame):
                 self.eval_all(loop.ifs)
             parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
             *keys, entry = (given.value for given in self.eval_all(parts))
-            self.keep_key(join_all(keys))
+            containers.add_key(self, obj, join_all(keys))
             containers.append(self, obj, node, entry, surely=phase == "first" and not filtered)
         for name, (value, marks) in hidden.items():
             self.state.variables.pop(name, None)

@@ -11,7 +11,6 @@ from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.ledger import Event
 from deinplace.analysis.values import (
     A_NUMBER,
-    A_TEXT,
     ANY,
     ARRAY,
     BUFFERS,
@@ -181,7 +180,8 @@ def _iterable(frame: Frame, value: Value) -> Value:
     """Iterating a dict gives its keys."""
     if not value.has(DICT):
         return value
-    return join(value.only(obj for obj in value.objects if obj.kind != DICT), containers.of_many(frame, LIST, A_TEXT))
+    keys = join_all(containers.dictionary_keys(frame, obj) for obj in value.objects if obj.kind == DICT)
+    return join(value.only(obj for obj in value.objects if obj.kind != DICT), containers.of_many(frame, LIST, keys))
 
 
 def _reordered(frame: Frame, call: Call) -> Value:

@@ -16,6 +16,7 @@ from deinplace.analysis.values import (
     ANY,
     BUFFERS,
     HIDDEN,
+    KEYS,
     LAYER_OUTPUT,
     NO_ATOMS,
     NO_OBJECTS,
@@ -67,6 +68,7 @@ class Memory:
         self.pending: list[Value] = []  # operands that are evaluated and not yet used
         self.writes: dict[Write, None] = {}
         self.touched: dict[Obj, None] = {}  # cells of the arguments that were read
+        self.tampered: set[Obj] = set()
         self.writers: dict[Obj, set[ast.AST]] = {}
         self.stored: dict[Obj, list[tuple[ast.AST, bool]]] = {}  # stores, by their source (True) or target
 
@@ -101,7 +103,8 @@ class Memory:
 
     def keys(self, obj: Obj) -> list[Hashable]:
         fields = self.program.fields(obj.kind) if isinstance(obj.kind, Instance) else {}
-        return [key for key in {**fields, **obj.known, **obj.children, **self.state.heap.get(obj, {})} if key != ORDER]
+        cells = {**fields, **obj.known, **obj.children, **self.state.heap.get(obj, {})}
+        return [key for key in cells if key not in (ORDER, KEYS)]
 
     def put(self, obj: Obj, key: Hashable, value: Value, *, replace: bool) -> None:
         if replace:
@@ -190,6 +193,10 @@ class Memory:
                 self.ledger.facts[site].doubts.add(
                     Doubt("a later write is hidden from autograd, and may reach what it saves")
                 )
+            if hidden and obj in self.state.saved:
+                self.tampered.add(obj)
+            elif event.site and obj in self.tampered:
+                self.object_to((event, True), "a write hidden from autograd has changed what backward saved")
             self.writers.setdefault(obj, set()).update([event.site] if event.site else ())
         if self.judged and any(_overlap(value, target, sure, every) for value in self.pending):
             self.ledger.written_midway.add(self.line)

@@ -23,6 +23,7 @@ from deinplace.analysis.values import (
     BUFFERS,
     DICT,
     LIST,
+    MIXED,
     NONE,
     NOTHING,
     OPAQUE,
@@ -339,7 +340,8 @@ class Program:
             sketch = _changeable(sketches.freeze(frame, value), SHARED * others_hold)
             if key in changed:
                 sketch = sketch.merged(sketches.UNKNOWN_TENSOR if _may_become_tensor(sketch) else sketches.UNKNOWN)
-            fields[key] = sketch
+            is_recast = key in changed and any(key in base.recast for base in self.ancestry(instance.cls))
+            fields[key] = sketch._replace(dtype=MIXED) if is_recast else sketch
         return fields
 
 

@@ -42,7 +42,7 @@ SIZES = "sizes"  # a shape or a range
 PLAIN = "plain"  # any other Python value that holds no tensor
 
 # Special keys of an object's cells.
-ANY, ORDER, TARGET = "*", "#order", "#target"
+ANY, KEYS, ORDER, TARGET = "*", "#keys", "#order", "#target"
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,12 +71,13 @@ def _dead_allocation(site: Site, name: str) -> list[Splice]:
     """The statement that made the buffer, if only `out=` uses what it made."""
     subject = site.subject
     block = subject.block_of(site.statement)
-    loads = Bindings.around(subject, site.node).loads.get(name, [])
+    bindings = Bindings.around(subject, site.node)
+    loads = bindings.loads.get(name, [])
     for statement in reversed(block[: block.index(site.statement)]):
         if allocation(subject, statement, name):
             lines = range(statement.lineno, (site.statement.end_lineno or 0) + 1)
             is_dead = (
-                sum(load.lineno in lines for load in loads) == 1
+                sum(use.lineno in lines for use in (*loads, *bindings.stores[name])) == 2
                 and name not in subject.names_in_scope(site.node).captured
             )
             is_replaced = site.stands_alone or len(loads) == 1

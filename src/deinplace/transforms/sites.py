@@ -124,14 +124,14 @@ class Subject:
 
     def before(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
         start, separator = self.code.start(statement), self._separator(statement)
-        return Splice(start, start, "".join(line + separator for line in lines))
+        return Splice(start, start, "".join(line + separator for line in lines), order=-1)
 
     def after(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
         """New statements follow any comment at the end of this one's last line."""
         end, separator = self.code.end(statement), self._separator(statement)
         comment = _TRAILING_COMMENT.match(self.code.text, end)
         end = comment.end() if comment and separator != "; " else end
-        return Splice(end, end, "".join(separator + line for line in lines))
+        return Splice(end, end, "".join(separator + line for line in lines), order=-statement.col_offset)
 
     def _separator(self, statement: ast.stmt) -> str:
         indent = self.code.indent(statement)
