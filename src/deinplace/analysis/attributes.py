@@ -183,6 +183,8 @@ def store(frame: Frame, owner: Value, name: Hashable, value: Value) -> None:
         if obj.kind == TENSOR or name in ("data", "grad"):
             frame.keep(join(value, owner), doubtful=False)
             continue
+        if obj.kind == OPAQUE:  # if it is a tensor, a new one would lack the attribute
+            frame.state.kept = join(frame.state.kept, holding(obj))
         surely = len(owner.objects) == 1
         registers = obj.kind == SEQUENTIAL or (
             isinstance(obj.kind, Instance) and frame.program.is_container(obj.kind.cls)

@@ -196,7 +196,7 @@ class Memory:
             if hidden and obj in self.state.saved:
                 self.tampered.add(obj)
             elif event.site and obj in self.tampered:
-                self.object_to((event, True), "a write hidden from autograd has changed what backward saved")
+                self.object_to((event, True), "backward reads the tensor without autograd checking it")
             self.writers.setdefault(obj, set()).update([event.site] if event.site else ())
         if self.judged and any(_overlap(value, target, sure, every) for value in self.pending):
             self.ledger.written_midway.add(self.line)

@@ -176,7 +176,9 @@ def _saves(operator: Operator, call: Call, operands: list[Value]) -> list[int]:
 
 
 def _save(frame: Frame, name: str, value: Value, node: ast.expr | None, *, is_result: bool) -> None:
-    if value.objects and not value.traits & HIDDEN:  # `.data` has a version counter of its own
+    if value.traits & HIDDEN:  # `.data` has a version counter of its own, so a later write goes unnoticed
+        frame.tampered.update(value.objects)
+    elif value.objects:
         frame.save(value, Save(name, frame.location, is_result, node if frame.judged else None))
 
 
