@@ -51,3 +51,5 @@ def main() -> None:
     except Exception as error:
         complain(describe(error))
         sys.exit(2)
+    finally:
+        gc.freeze()  # else Python spends a tenth of a large run on freeing the analysis as it exits
