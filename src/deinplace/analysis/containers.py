@@ -114,13 +114,19 @@ def extend(frame: Frame, obj: Obj, source: Value, site: Hashable, *, surely: boo
         if other.kind in BUFFERS:
             continue
         add_key(frame, obj, frame.load(other, KEYS) or NOTHING)
-        renamed = {key: (site, key) if isinstance(key, int) else key for key in entry_keys(frame, other)}
+        renamed = {
+            key: (site, key) if isinstance(key, int) or (key == ANY and obj.kind != DICT) else key
+            for key in entry_keys(frame, other)
+        }
+        added += [Step(START, END)] * (ANY in renamed)
         added += (Step(renamed.get(a, a), renamed.get(b, b)) for a, b in steps(frame, other))
         for key, value in [(key, frame.load(other, key) or NOTHING) for key in renamed]:
             frame.put(obj, renamed[key], _noting_repeats(frame, obj, value), replace=False)
     rest = source.only(other for other in source.objects if other.kind in BUFFERS)._replace(atoms=source.atoms)
     if (loose := elements(frame, rest)) is not NOTHING:
-        frame.put(obj, ANY, loose.with_traits(REPEATED), replace=False)
+        key = ANY if obj.kind == DICT else (site, ANY)
+        frame.put(obj, key, loose.with_traits(REPEATED), replace=False)
+        added += Step(START, key), Step(key, key), Step(key, END), Step(START, END)
     if added:
         _concatenate(frame, obj, added, surely=surely)
 

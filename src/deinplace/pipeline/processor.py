@@ -75,7 +75,7 @@ class Processor:
         planner = self._planner
         try:
             with cpu_limit(ANALYSIS_SECONDS):
-                return planner.propose(code, minimal=self.settings.minimal, known_faults=self.request.known_faults)
+                return planner.propose(code, known_faults=self.request.known_faults)
         except Exception:
             del self._planner  # what it had half worked out must not reach the next file
             raise

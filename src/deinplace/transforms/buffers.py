@@ -153,9 +153,9 @@ class Lists:
         )
         splices = [Splice(*self.code.span(made), f"{self.rows} = []")]
         seed, block = pairs[0][0].statement, self.subject.block_of(made)
-        if seed in block[: block.index(made) + 2] and (lines := self.subject.whole_lines(made)):
+        if seed in block[: block.index(made) + 2] and not self.subject.shares_line(made):
             first_row = stores.StoreToScatter(self.rows, f"[{pairs.pop(0)[1].template}]")
-            splices = [Splice(*lines, ""), Splice(*self.code.span(seed), first_row)]
+            splices = [self.subject.removal(made), Splice(*self.code.span(seed), first_row)]
         for site, form in pairs:
             splices += Splice(*self.code.span(site.statement), StoreToAppend(self.rows)), *self._wrapped(site, form)
         joined = self._joined(self.rows + "[::-1]" * counting.descending, region.dims[0])

@@ -71,6 +71,7 @@ class Matrix:
         self.statements = [site.statement for site, _ in run]
         self.torch = self.subject.names.torch[0]
         self.entries: dict[Entry, str] = {}
+        self.comments: dict[Entry, str] = {}
         self.constants: dict[str, str] = {}  # the tensors that stand for plain numbers, by name
 
     def rewrite(self) -> Rewrite | None:
@@ -87,13 +88,15 @@ class Matrix:
             self.entries[position] = self._constant(str(int(is_one)))
         last = self.statements[-1]
         indent = self.subject.code.indent(last)
-        splices = [self.subject.removal(statement) for statement in (made.statement, *self.statements[:-1])]
+        splices = [self.subject.removal(made.statement)]
+        splices += (Splice(*self.subject.lines_of(statement), "") for statement in self.statements[:-1])
         if indent is None or any(
             self.subject.shares_line(statement) for statement in (made.statement, *self.statements)
         ):
             return None
-        lines = self._lines(made, shape, [self.entries[position] for position in positions], indent)
-        splices.append(Splice(*self.subject.code.span(last), (self.subject.code.newline(last) + indent).join(lines)))
+        code, lines = self.subject.code, self._lines(made, shape, positions, indent)
+        end = code.end(last) + len(self.subject.comment_after(last))
+        splices.append(Splice(code.start(last), end, (code.newline(last) + indent).join(lines)))
         sites = [site for site, _ in self.run]
         return Rewrite(tuple(sites), (edit(sites, splices, fitting.MAY_BROADCAST, uses_torch=True),))
 
@@ -168,6 +171,7 @@ class Matrix:
             elif not is_number and len(made.sizes) > len(shape) and fitting.fit(site, target, value) == "loose":
                 entry = f"{entry if inner else operand_text(text, value)}.expand_as({self._constant('0')})"
             self.entries[position] = self._constant(text) if is_number else entry
+            self.comments[position] = subject.comment_after(statement)
         return True
 
     def _constant(self, number: str) -> str:
@@ -180,18 +184,23 @@ class Matrix:
             self.constants[word] = self.subject.new_name(self.statements[0], word, f"{self.name}_{word}")
         return self.constants[word]
 
-    def _lines(self, made: Allocation, shape: tuple[int, ...], entries: list[str], indent: str) -> list[str]:
+    def _lines(self, made: Allocation, shape: tuple[int, ...], positions: list[Entry], indent: str) -> list[str]:
+        entries, commented = [self.entries[position] for position in positions], any(self.comments.values())
         lines = [
             f"{name} = {self._filled(made, word, len(shape))}" for word, name in sorted(self.constants.items())[::-1]
         ]
         width, step = shape[-1], "\t" if "\t" in indent else "    "
         rows = [", ".join(entries[start : start + width]) + "," for start in range(0, len(entries), width)]
-        if any(len(indent + step + row) > LINE_WIDTH for row in rows):
-            rows = [f"{entry}," for entry in entries]
+        if commented or any(len(indent + step + row) > LINE_WIDTH for row in rows):
+            rows = [f"{self.entries[position]},{self.comments.get(position, '')}" for position in positions]
         batched = len(made.sizes) > len(shape)
         reshape = "" if len(shape) == 1 else f".unflatten(-1, {shape})" if batched else f".view{shape}"
         opening, closing = f"{self.name} = {self.torch}.stack([", f"]{', dim=-1' * batched}){reshape}"
-        if len(shape) == 1 and len(one_line := opening + ", ".join(entries) + closing) + len(indent) <= LINE_WIDTH:
+        if (
+            len(shape) == 1
+            and not commented
+            and len(one_line := opening + ", ".join(entries) + closing) + len(indent) <= LINE_WIDTH
+        ):
             return [*lines, one_line]
         return [*lines, opening, *(step + row for row in rows), closing]
 

@@ -81,7 +81,9 @@ def _dead_allocation(site: Site, name: str) -> list[Splice]:
                 and name not in subject.names_in_scope(site.node).captured
             )
             is_replaced = site.stands_alone or len(loads) == 1
-            return [Splice(*span, "")] if is_dead and is_replaced and (span := subject.whole_lines(statement)) else []
+            return (
+                [subject.removal(statement)] if is_dead and is_replaced and not subject.shares_line(statement) else []
+            )
     return []
 
 

@@ -21,7 +21,7 @@ class Planner:
     def __init__(self, project: Project) -> None:
         self._index = Index(project)
 
-    def propose(self, code: Code, *, minimal: bool = False, known_faults: Sequence[KnownFault] = ()) -> list[Proposal]:
+    def propose(self, code: Code, *, known_faults: Sequence[KnownFault] = ()) -> list[Proposal]:
         module = Module(code)
         ledger = judge(self._index, module)
         _add_faults(ledger, known_faults)

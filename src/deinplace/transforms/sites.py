@@ -104,14 +104,14 @@ class Subject:
         is_probably_number = not operand.tensor_like and theirs == DEFAULT
         return may_promote(mine, theirs) and not (is_probably_number and mine in INTEGERS)
 
-    def whole_lines(self, statement: ast.stmt) -> tuple[int, int] | None:
-        """The span of a statement's lines, if nothing else is on them."""
-        code = self.code
-        last = statement.end_lineno or statement.lineno
-        end = code.line_starts[last] if last < len(code.line_starts) else len(code.text)
-        if code.indent(statement) is None or code.text[code.end(statement) : end].strip():
-            return None
-        return code.line_starts[statement.lineno - 1], end
+    def lines_of(self, statement: ast.stmt) -> tuple[int, int]:
+        starts, last = self.code.line_starts, statement.end_lineno or statement.lineno
+        return starts[statement.lineno - 1], starts[last] if last < len(starts) else len(self.code.text)
+
+    def comment_after(self, statement: ast.stmt) -> str:
+        """With the space before it."""
+        comment = _TRAILING_COMMENT.match(self.code.text, self.code.end(statement))
+        return comment[0] if comment else ""
 
     def shares_line(self, statement: ast.stmt) -> bool:
         return self.code.indent(statement) is None or bool(_SEMICOLON.match(self.code.text, self.code.end(statement)))
@@ -119,8 +119,8 @@ class Subject:
     def removal(self, statement: ast.stmt) -> Splice:
         """Deletes a statement that has its lines to itself. A comment at its end stays."""
         start, end = self.code.span(statement)
-        comment = _TRAILING_COMMENT.match(self.code.text, end)
-        return Splice(*(self.whole_lines(statement) or (start, self.code.text.index("#", end) if comment else end)), "")
+        comment = self.comment_after(statement)
+        return Splice(start, end + comment.index("#"), "") if comment else Splice(*self.lines_of(statement), "")
 
     def before(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
         start, separator = self.code.start(statement), self._separator(statement)
@@ -129,8 +129,7 @@ class Subject:
     def after(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
         """New statements follow any comment at the end of this one's last line."""
         end, separator = self.code.end(statement), self._separator(statement)
-        comment = _TRAILING_COMMENT.match(self.code.text, end)
-        end = comment.end() if comment and separator != "; " else end
+        end += len(self.comment_after(statement)) * (separator != "; ")
         return Splice(end, end, "".join(separator + line for line in lines), order=-statement.col_offset)
 
     def _separator(self, statement: ast.stmt) -> str:
