@@ -71,6 +71,8 @@ class Proposal:
     """The answer to report when there is no candidate."""
     reason: str = ""
     """Why the write is left, with the cure if there is one."""
+    deliberate: bool = False
+    """It is reported only if a run shows that it causes an error."""
 
 
 @dataclass(frozen=True)

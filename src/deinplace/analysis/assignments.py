@@ -8,7 +8,7 @@ from deinplace.analysis import arithmetic, attributes, containers, operators, te
 from deinplace.analysis.definitions import last_name
 from deinplace.analysis.expressions import Evaluator
 from deinplace.analysis.frame import Argument, Call
-from deinplace.analysis.sites import is_underscored, links
+from deinplace.analysis.sites import is_underscored, links, scattered_back
 from deinplace.analysis.values import (
     ANY,
     DICT,
@@ -221,7 +221,13 @@ class Assigner(Evaluator):
         """A call whose result is dropped. If it writes, a rewrite assigns the result to what it wrote."""
         target = self._written_by(node)
         base = self._indexed_tensor(target) if target and is_underscored(last_name(node)) else None
-        rebound = [] if target is None else self.store_holders(target) if base else self.holders(target)
+        rebound = (
+            []
+            if target is None
+            else self.store_holders(target)
+            if base
+            else self.holders(scattered_back(target) or target)
+        )
         chain = links(node)
         if len(chain) > 1:
             self.chain.update(dict.fromkeys(chain, node))
@@ -236,7 +242,7 @@ class Assigner(Evaluator):
             source = self.ledger.seen[node.args[0]][-1] if is_copy and self.judged else NOTHING
             self._after_store(node, target, base, source)
         if target and chain:
-            self._gains_gradient(target, value)
+            self._gains_gradient(scattered_back(target) or target, value)
 
     def _written_by(self, node: ast.Call) -> ast.expr | None:
         if out := next((keyword.value for keyword in node.keywords if keyword.arg == "out"), None):

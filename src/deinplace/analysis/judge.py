@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import partial
 
 from deinplace.analysis import sketches
@@ -112,13 +112,12 @@ class Judge:
                 self.users.follow_attribute(self.target, name, self.users.importers())
         unnamed = self.program.is_container(cls) or not all(isinstance(name, str) for name in flagged)
         any_method_may_write = unnamed or "max_norm" in self.target.words(node)
-        reach = [*map(str, flagged), *_REFLECTIVE] if flagged else []
         for member in self.users.family(cls):
             methods = self.users.methods(member)
             self.users.add(
                 root
                 for root in methods
-                if any_method_may_write or root.function.name in writing or root.mentions(reach)
+                if any_method_may_write or root.function.name in writing or _may_call(root, flagged)
             )
         for name in writing:
             if name not in ("forward", "__init__"):
@@ -264,3 +263,9 @@ def _lies_in(location: Location, functions: Iterable[Function]) -> bool:
         and function.node.lineno <= location.line <= (function.node.end_lineno or 0)
         for function in functions
     )
+
+
+def _may_call(method: Root, fields: Collection[Hashable]) -> bool:
+    function = method.function
+    takes_input = any(parameter.arg not in function.defaults for parameter in function.parameters[1:])
+    return method.mentions(map(str, fields)) or (bool(fields) and takes_input and method.mentions(_REFLECTIVE))

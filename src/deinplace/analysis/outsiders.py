@@ -105,7 +105,10 @@ class Outsiders:
             frame.keep(result, doubtful=False)
             frame.read_all(instance)
             frame.state.absorb(skipped, frame.initial)
-            frame.state.saved = skipped.saved  # whether backward runs between two calls is not known
+            frame.state.saved = {  # backward may run between two calls
+                obj: frozenset(save._replace(on_every_path=False, conflated=True) for save in saves)
+                for obj, saves in frame.state.saved.items()
+            }
 
     def _public_methods(self, cls: Class) -> list[Root]:
         """`forward`, and the methods that no other method calls."""

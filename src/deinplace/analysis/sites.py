@@ -23,6 +23,14 @@ def is_underscored(name: str) -> bool:
     return name.endswith("_") and not name.endswith("__") and name != "requires_grad_"
 
 
+def scattered_back(node: ast.expr) -> ast.expr | None:
+    """`x`, for a view such as `x.diagonal()` whose new value one call can put back."""
+    match node:
+        case ast.Call(ast.Attribute(base, "diagonal" | "select")):
+            return base
+    return None
+
+
 def links(call: ast.Call) -> list[ast.Call]:
     """The calls of `x.a_().b_()`, innermost first. None if the last call is not such a method."""
     chain = []

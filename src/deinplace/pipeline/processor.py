@@ -60,7 +60,7 @@ class Processor:
         findings = tuple(
             draft.finding(decision, fixed=fixing, with_replacements=self.request.with_replacements)
             for decision in decisions
-            if decision.edit or decision.likely_error or not self.settings.minimal
+            if decision.edit or decision.likely_error or not (self.settings.minimal or decision.proposal.deliberate)
         )
         result = FileResult(path, findings, Change(old, new) if new != old else None)
         if isinstance(migration := self.migrations.get(path), Migration):

@@ -29,6 +29,8 @@ def in_order(region: Region) -> loops.Counting | None:
         return None
     if not all(isinstance(s.statement, ast.Assign) and s.statement.targets == [stores[s]] for s in stores):
         return None
+    if any(len(indexing.parse(subject, target).selecting) > 1 for target in stores.values()):
+        return None
     (part,) = region.row_parts(indexing.parse(subject, stores[site]))
     counter = bindings.sum(ast.Name(counting.name, ast.Load(), lineno=site.node.lineno))
     if isinstance(part.node, ast.Slice):

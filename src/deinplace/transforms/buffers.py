@@ -13,6 +13,7 @@ from deinplace.transforms import appending, augmented, fitting, indexing, loops,
 from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.fitting import Fitting
 from deinplace.transforms.regions import Finder, Region
+from deinplace.transforms.scatters import Scatter
 from deinplace.transforms.sites import Rewrite, Site, edit, in_step
 from deinplace.transforms.syntax import VALUE, StatementRewriter, Wrap, fill
 
@@ -118,16 +119,26 @@ class Lists:
         doubts = [indexing.parse(self.subject, target).doubt for target in self.region.uses.stores.values()]
         return edit(self.sites, splices + reads, *(forms[0].doubt for forms in options), *doubts, uses_torch=True)
 
+    def _row(self, node: ast.Subscript) -> str:
+        parts = self.region.row_parts(indexing.parse(self.subject, node))
+        return self.rows + "".join(f"[{self.subject.text(part.node)}]" for part in parts)
+
     def _entry(self, node: ast.Subscript) -> str:
         indexed = indexing.parse(self.subject, node)
-        rows = self.region.row_parts(indexed)
-        rest = indexing.spelled(self.subject, [part for part in indexed.parts if part not in rows], rows)
-        return self.rows + "".join(f"[{self.subject.text(part.node)}]" for part in rows) + rest
+        rest = indexing.renumbered(indexed.parts, self.region.row_parts(indexed))
+        return self._row(node) + indexing.spelled(self.subject, rest)
+
+    def _is_partial(self, target: ast.Subscript) -> bool:
+        return len(indexing.parse(self.subject, target).selecting) > len(self.region.dims)
 
     def _forms(self, site: Site) -> list[Fitting]:
         """What a store must do to its value: a list neither broadcasts, casts nor copies."""
         statement, target, name = site.statement, self.region.uses.stores[site], self.region.name
-        if (node := indexing.assigned_value(site)) is None:
+        node = indexing.assigned_value(site)
+        if self._is_partial(target):
+            scatter = Scatter(site, target, node, computed=node is None)
+            return list(scatter.within(self._row(target), self.region.row_parts(scatter.indexed)).spellings())
+        if node is None:
             return [Fitting(VALUE)]
         value = fitting.stored_value(site)
         is_plain = getattr(statement, "targets", [target]) == [target]
@@ -208,6 +219,9 @@ class Lists:
     def _stored(self, site: Site, form: Fitting) -> list[Splice] | None:
         statement, target = site.statement, self.region.uses.stores[site]
         entry = Splice(*self.code.span(target), self._entry(target))
+        if self._is_partial(target):
+            scatter = Splice(*self.code.span(statement), stores.StoreToScatter(self._row(target), form.template))
+            return None if isinstance(statement, ast.Expr) and not indexing.assigned_value(site) else [scatter, entry]
         if isinstance(statement, ast.AugAssign):
             binary = augmented.AugmentedToBinary(keep_dtype=augmented.keeps_dtype(site))
             return [Splice(*self.code.span(statement), binary), entry]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from deinplace.analysis.values import ARRAY, BOOL, LIST, NUMBER, OPAQUE, PRESUMED, SCALAR, TENSOR, Value
@@ -84,17 +84,21 @@ def may_be_int(subject: Subject, part: Part) -> bool:
     return not part.is_mask and not value.has(LIST, ARRAY) and bool(value.has(OPAQUE) or value.traits & SCALAR)
 
 
-def spelled(subject: Subject, parts: Iterable[Part], dropped: Iterable[Part] = ()) -> str:
-    """The brackets that apply `parts` to a tensor that has lost the dimensions of `dropped`."""
+def renumbered(parts: Iterable[Part], dropped: Collection[Part]) -> list[Part]:
+    """The other parts, for a tensor that has lost the dimensions of `dropped`."""
     lost = [part.dim for part in dropped]
-    front, back = {}, {}
-    for part in parts:
-        if part.kind != "all":
-            text = subject.text(part.node)
-            if part.dim >= 0:
-                front[part.dim - sum(0 <= dim < part.dim for dim in lost)] = text
-            else:
-                back[part.dim + sum(part.dim < dim < 0 for dim in lost)] = text
+    return [
+        part._replace(dim=part.dim - sum(0 <= dim < part.dim for dim in lost) + sum(part.dim < dim < 0 for dim in lost))
+        for part in parts
+        if part not in dropped
+    ]
+
+
+def spelled(subject: Subject, parts: Iterable[Part]) -> str:
+    """The brackets that apply the parts."""
+    texts_by_dim = {part.dim: subject.text(part.node) for part in parts if part.kind != "all"}
+    front = {dim: text for dim, text in texts_by_dim.items() if dim >= 0}
+    back = {dim: text for dim, text in texts_by_dim.items() if dim < 0}
     texts = [front.get(dim, ":") for dim in range(max(front, default=-1) + 1)]
     texts += ["...", *(back.get(dim, ":") for dim in range(min(back), 0))] if back else []
     return f"[{', '.join(texts)}]" if texts else ""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from deinplace.analysis import operators
 from deinplace.analysis.definitions import last_name
-from deinplace.analysis.sites import is_underscored, links
+from deinplace.analysis.sites import is_underscored, links, scattered_back
 from deinplace.analysis.values import GRAD, join_all
 from deinplace.records import Rule, Splice
 from deinplace.transforms import fitting, loops
@@ -161,13 +161,18 @@ def _rewrite(site: Site) -> Rewrite:
     form = functional(site) if site.rewritable else None
     if form is None:
         return Rewrite((site,), reason="it has no exact out-of-place form")
-    splices = form.splices
+    splices, tensor = form.splices, form.receiver
+    if site.stands_alone and isinstance(tensor, ast.Call) and (base := scattered_back(tensor)):
+        arguments = "".join(f", {site.subject.text(given)}" for given in (*tensor.args, *tensor.keywords))
+        scatter = Wrap(f"{site.subject.text(base)}.{last_name(tensor)}_scatter({VALUE}{arguments})")
+        splices, tensor = [Splice(*site.code.span(site.node), scatter), *splices], base
     if site.stands_alone:
         if site.facts.unbound or not site.subject.is_pure(form.receiver):
             return Rewrite((site,), reason="no single reference could take the new tensor")
         start = site.code.start(site.statement)
-        splices = [Splice(start, start, f"{site.subject.text(form.receiver)} = "), *splices]
-    copies_each_step = last_name(site.node).startswith(_PARTIAL) and loops.filling(site, form.receiver) is not None
+        splices = [Splice(start, start, f"{site.subject.text(tensor)} = "), *splices]
+    is_partial = last_name(site.node).startswith(_PARTIAL) or tensor is not form.receiver
+    copies_each_step = is_partial and loops.filling(site, tensor) is not None
     overlap = site.facts.source_overlaps and not all(isinstance(a, ast.Name) for a in getattr(site.node, "args", ()))
     doubts = form.doubt, "an operand may be a view of the target" * overlap
     candidate = edit([site], splices, *doubts, uses_torch=form.uses_torch, only_to_cure=copies_each_step)

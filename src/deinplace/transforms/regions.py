@@ -49,8 +49,9 @@ class Finder:
         self.subject, self.site, self.stores = site.subject, site, stores
         self.indexed = indexing.parse(self.subject, target)
         self.name = self.subject.text(self.indexed.base)
-        self.dims = tuple(part.dim for part in self.indexed.selecting)
         self.kind = "slice" if [part.kind for part in self.indexed.selecting] == ["slice"] else "int"
+        self.parts = [part for part in self.indexed.selecting if part.kind == self.kind]
+        self.dims = tuple(part.dim for part in self.parts)
 
     def region(self) -> Region | None:
         subject, base = self.subject, self.indexed.base
@@ -90,7 +91,7 @@ class Finder:
         """A list pays only where the loop visits the rows, not a few entries of a large table."""
         bindings, counters = Bindings.around(self.subject, self.site.node), loops.counters(self.subject, self.site.node)
         used = []
-        for part in self.indexed.selecting:
+        for part in self.parts:
             names = {node.id for node in ast.walk(part.node) if isinstance(node, ast.Name)}
             names |= {
                 n.id for name in names for v in bindings.values(name) for n in ast.walk(v) if isinstance(n, ast.Name)
@@ -159,12 +160,13 @@ class Finder:
             part.kind not in ("all", "int", "slice") for part in indexed.parts
         ):
             return False
+        same_end = all((part.dim >= 0) == (self.dims[0] >= 0) for part in indexed.selecting)
         if site := self.stores.get(node):
             uses.stores[site] = node
-            return len(indexed.selecting) == len(rows)
+            is_statement = getattr(site.statement, "targets", [node]) == [node] and not site.facts.source_overlaps
+            return len(indexed.selecting) == len(rows) or (same_end and is_statement and len(indexed.selecting) == 2)
         uses.reads.append(node)
         in_target = any(outer in self.stores for outer in self.subject.ancestors(node))
-        same_end = all((part.dim >= 0) == (self.dims[0] >= 0) for part in indexed.selecting)
         return isinstance(node.ctx, ast.Load) and self.kind == "int" and same_end and not in_target
 
 

@@ -27,6 +27,12 @@ class Scatter:
         self.torch = self.subject.names.torch[0]
         self.stored = fitting.stored_value(site)
 
+    def within(self, row: str, row_parts: list[Part]) -> Scatter:
+        """Makes it a store into one row, which has its own name."""
+        self.indexed = self.indexed._replace(parts=tuple(indexing.renumbered(self.indexed.parts, row_parts)))
+        self.base, self.slot = row, row + indexing.spelled(self.subject, self.indexed.parts)
+        return self
+
     def spellings(self) -> Iterator[Fitting]:
         indexed = self.indexed
         if any(part.kind == "other" for part in indexed.parts):
@@ -77,10 +83,7 @@ class Scatter:
 
     def _advanced(self, view: str, indexed: Indexed, dropped: list[Part]) -> Iterator[Fitting]:
         parts = indexed.advanced
-        dims = [
-            part.dim - sum(0 <= d.dim < part.dim for d in dropped) + sum(part.dim < d.dim < 0 for d in dropped)
-            for part in parts
-        ]
+        dims = [part.dim for part in indexing.renumbered(parts, dropped)]
         indices = [self._index(part) for part in parts]
         listed = f"({', '.join(indices)}{',' * (len(indices) == 1)})"
         is_number = not self.computed and fitting.is_number(self.stored)

@@ -236,6 +236,7 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
         candidates=(*rewrite.candidates, *cures),
         static="unsafe" if obstacles else site.facts.static,
         reason=reason,
+        deliberate=not any(member.facts.recorded for member in sites),
     )
 
 
