@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from deinplace.analysis import calls, containers, externals, operators, sketches, tensors
 from deinplace.analysis.definitions import Class, Function, Package
 from deinplace.analysis.frame import Argument, Call, Frame
+from deinplace.analysis.memo import Blind
 from deinplace.analysis.memory import thaw
 from deinplace.analysis.scopes import proves_tensor
 from deinplace.analysis.values import (
@@ -28,6 +29,7 @@ from deinplace.analysis.values import (
     LIST,
     NONE,
     NOTHING,
+    NUMBER,
     OPAQUE,
     PARTIAL,
     REPEATED,
@@ -80,7 +82,7 @@ def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Valu
         elif isinstance(item, Class):
             result = join(result, _of_class(frame, item, name, NOTHING) or SOMETHING_PLAIN)
         elif item != Constant(None) and not called:
-            result = join(result, SOMETHING_PLAIN)
+            result = join(result, A_NUMBER if item == NUMBER else SOMETHING_PLAIN)
     return result
 
 
@@ -113,7 +115,7 @@ def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
         result = join(result, frame.load(obj, name) or NOTHING)
     if value.traits & LIKELY:  # a field of a layer's output, which may be the layer's input
         result = result._replace(doubtful=result.doubtful | value.doubtful).with_traits(LIKELY)
-    return join(result, frame.program.watched(name, called=False))
+    return join(result, frame.program.watched(frame.module, name))
 
 
 def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
@@ -274,7 +276,8 @@ def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> 
     if value.has(ARRAY) or name in ("copy", "astype"):
         viewed = frozenset() if name in ("copy", "astype") else value.objects
         return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype)._replace(doubtful=viewed)
-    if (watched := frame.program.watched(name, called=True)) is not NOTHING:
+    frame.program.memo.note(Blind(name))
+    if (watched := frame.program.watched(frame.module, name)) is not NOTHING:
         return join(frame.invoke(watched, call), externals.unknown(frame, call.after(receiver)))
     return externals.unknown(frame, call.after(receiver))
 

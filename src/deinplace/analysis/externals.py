@@ -307,6 +307,7 @@ MODELS: dict[str, Model] = {
     "torch.utils.checkpoint.checkpoint": _checkpoint,
     "torch.vmap": _vmap,
     "torch.func.vmap": _vmap,
+    **dict.fromkeys(("torch.finfo", "torch.iinfo"), _sized(A_NUMBER)),
     "torch.Size": _sized(SOME_SIZES),
     **dict.fromkeys(("torch.jit.script", "torch.compile", "torch.nn.DataParallel", "tqdm.tqdm"), _first),
     **{f"torch.nn.utils.{name}_norm": _first for name in ("weight", "spectral")},

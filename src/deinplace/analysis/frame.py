@@ -15,10 +15,12 @@ from deinplace.analysis.scopes import Scope
 from deinplace.analysis.state import State
 from deinplace.analysis.values import (
     ARRAY,
+    BOOL,
     BUFFERS,
     GRAD,
     HIDDEN,
     HOOKED,
+    INTEGERS,
     LEAF,
     LIKELY,
     NOTHING,
@@ -232,7 +234,7 @@ class Frame(Memory, ABC):
         elif self.grad != "on":
             if tracked:
                 facts.obstacles.add("it is written with gradients off, where a new tensor would lose its history")
-        elif tracked or operand.traits & GRAD:
+        elif (tracked or operand.traits & GRAD) and target.dtype != BOOL and target.dtype not in INTEGERS:
             facts.recorded = True
             if target.traits & LEAF:
                 facts.on_leaf = True

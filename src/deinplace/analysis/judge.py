@@ -108,8 +108,9 @@ class Judge:
         for name, sketch in flagged.items():
             # A module of the project's own is judged through its class. Anyone may take and call a bare layer.
             if isinstance(name, str) and not all(isinstance(shape.kind, Instance) for shape in sketch.shapes):
-                self.program.watch(name, sketch)
-                self.users.follow_attribute(self.target, name, self.users.importers())
+                importers = self.users.importers()
+                self.program.watch(name, sketch, importers)
+                self.users.follow_attribute(self.target, name, importers)
         unnamed = self.program.is_container(cls) or not all(isinstance(name, str) for name in flagged)
         any_method_may_write = unnamed or "max_norm" in self.target.words(node)
         for member in self.users.family(cls):

@@ -16,10 +16,9 @@ class Escaped(NamedTuple):
 
 
 class Blind(NamedTuple):
-    """An attribute was taken from an object of unknown type, and perhaps called."""
+    """A method was called on an object of unknown type."""
 
     name: str
-    called: bool
 
 
 Entry = tuple[Any, frozenset[Hashable]]

@@ -58,7 +58,7 @@ class Outsiders:
         """What a function does to its arguments may go only if we have seen all who call it."""
         function, cls = root
         is_entry = self._is_entry(root)
-        called_blindly = function.name != "forward" and Blind(function.name, called=True) in self.program.memo.notes
+        called_blindly = function.name != "forward" and Blind(function.name) in self.program.memo.notes
         for write in summary.writes:
             if write.event.site is None:
                 continue

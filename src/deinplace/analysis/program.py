@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Hashable, Iterable
+from pathlib import Path
 
 from deinplace.analysis import attributes, externals, sketches
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function, Module, Package, last_name
@@ -12,7 +13,7 @@ from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import GRAD_MODES, Interpreter
 from deinplace.analysis.ledger import Ledger
-from deinplace.analysis.memo import UNSHAREABLE, Blind, Escaped, Memo
+from deinplace.analysis.memo import UNSHAREABLE, Escaped, Memo
 from deinplace.analysis.memory import thaw
 from deinplace.analysis.modules import resolve_import
 from deinplace.analysis.names import imported
@@ -61,6 +62,7 @@ class Program:
         self.memo = Memo(index.shared, {target.path})
         self.abandoned: set[Function] = set()
         self.vmapped: set[Function] = set()
+        self.watching: set[Path] = set()
         self.watched_fields: dict[str, Sketch] = {}
         """Fields that hold this file's flags, which an object of unknown type may turn out to have."""
         self._active: list[Function] = []
@@ -166,13 +168,14 @@ class Program:
         self._exercised.add(sketch)
         return True
 
-    def watch(self, name: str, sketch: Sketch) -> None:
+    def watch(self, name: str, sketch: Sketch, files: set[Path]) -> None:
         self.watched_fields[name] = self.watched_fields.get(name, sketches.EMPTY).merged(sketch)
-        self.memo.avoided |= {Blind(name, called=True), Blind(name, called=False)}
+        self.watching |= files
+        self.memo.avoided |= files
 
-    def watched(self, name: str, *, called: bool) -> Value:
-        self.memo.note(Blind(name, called))
-        return thaw(self.watched_fields[name], None) if name in self.watched_fields else NOTHING
+    def watched(self, module: Module, name: str) -> Value:
+        is_watched = name in self.watched_fields and module.path in self.watching
+        return thaw(self.watched_fields[name], None) if is_watched else NOTHING
 
     # Globals
 

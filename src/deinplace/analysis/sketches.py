@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Hashable, Iterator
 from functools import lru_cache
 
@@ -47,6 +48,7 @@ UNKNOWN = Sketch(shapes=frozenset({Shape(OPAQUE)}))
 UNKNOWN_TENSOR = UNKNOWN._replace(traits=LIKELY | GRAD, dtype=DEFAULT)
 OUT_OF_SIGHT = Sketch(shapes=frozenset({Shape(OPAQUE, sharing=UNSEEN)}))
 _OF_CALLER = LAYER_OUTPUT | REPEATED
+_SIZE_NAME = re.compile(r"(^|_)(size|shape)$|^(n|num)_")
 _NUMBER_TYPES = frozenset({"int", "float"})
 
 
@@ -175,6 +177,9 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
     if annotation == "bool" or given.atoms in ({Constant(True)}, {Constant(False)}):
         return Sketch(frozenset({PLAIN}))
     if function.name == "__init__" or holds_code(given) or annotation == "str" or TEXT in given.atoms:
+        return given.merged(UNKNOWN)
+    types = set(map(last_name, ast.walk(parameter.annotation))) if parameter.annotation else set()
+    if _SIZE_NAME.search(name) or (types & _NUMBER_TYPES and "Tensor" not in types):
         return given.merged(UNKNOWN)
     likely = function.name == "forward" or name in scope.likely_tensors
     return given.merged(UNKNOWN_TENSOR if likely and not annotation else UNKNOWN._replace(traits=GRAD))

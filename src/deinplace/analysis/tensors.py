@@ -15,12 +15,14 @@ from deinplace.analysis.values import (
     A_NUMBER,
     ANY_CONDUCT,
     ARRAY,
+    BOOL,
     BUFFERS,
     DATA_SIZED,
     DEFAULT,
     DETACHED,
     GRAD,
     HIDDEN,
+    INTEGERS,
     LAYER_OUTPUT,
     LEAF,
     LIKELY,
@@ -185,6 +187,7 @@ def _save(frame: Frame, name: str, value: Value, node: ast.expr | None, *, is_re
 def _result(operator: Operator, call: Call, operands: list[Value], everything: Value, *, tracked: bool) -> Value:
     name = operator.name
     dtype = dtypes.result(operator, call, operands)
+    tracked &= dtype != BOOL and dtype not in INTEGERS
     traits = GRAD * tracked | everything.traits & DATA_SIZED | DATA_SIZED * (name in SIZED_BY_DATA)
     is_listed = name in ("tensor", "as_tensor") and call.first.value.has(LIST, TUPLE)
     if (name in MAY_GIVE_SCALAR and not is_listed) or (

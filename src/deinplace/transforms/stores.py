@@ -139,13 +139,15 @@ def _unpacked(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Itera
     if names & used or not all(isinstance(part, ast.Name) or part in stores.values() for part in targets):
         return
     values = statement.value.elts if isinstance(statement.value, ast.Tuple) else []
+    is_constant = isinstance(statement.value, ast.Constant) and len(targets) == len(stores)
     temporaries: list[str] = []
     options = []
     for site, target in stores.items():
         value = values[targets.index(target)] if len(values) == len(targets) else None
         scatter = Scatter(site, target, value, computed=False)
         stem = scatter.base.rpartition(".")[2] if scatter.base.replace(".", "").isidentifier() else "value"
-        temporaries.append(subject.new_name(target, f"new_{stem}", f"other_{stem}", taken=temporaries))
+        name = subject.new_name(target, f"new_{stem}", f"other_{stem}", taken=temporaries)
+        temporaries.append(subject.text(statement.value) if is_constant else name)
         options.append([(scatter.base, spelling) for spelling in scatter.spellings()])
     for chosen in in_step(options):
         lines = [
@@ -154,6 +156,8 @@ def _unpacked(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Itera
         ]
         splices = [Splice(*code.span(target), name) for target, name in zip(stores.values(), temporaries, strict=True)]
         splices.append(subject.after(statement, lines))
+        if is_constant:
+            splices = [Splice(*code.span(statement), lines[0]), subject.after(statement, lines[1:])]
         doubts = [spelling.doubt for _, spelling in chosen]
         uses_torch = any(f"{subject.names.torch[0]}." in line for line in lines)
         yield edit(list(stores), splices, *doubts, uses_torch=uses_torch, only_to_cure=only_to_cure)
