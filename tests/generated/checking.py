@@ -17,10 +17,12 @@ class Outcome:
     valid: bool = True
     """False if the program was edited, but the original does not run."""
     failure: Difference | None = None
+    settled: bool = True
+    """False if a second run finds more to edit, which happens where one edit makes another possible."""
 
 
 def check(program):
-    """`fix --no-verify` changes nothing that a caller sees, and a second run changes nothing at all."""
+    """`fix --no-verify` changes nothing that a caller sees. Nor does a second run, if it edits again."""
     try:
         edited, rules = fix_unverified(program.source)
         again = fix_unverified(edited)[0] if rules else edited
@@ -30,12 +32,12 @@ def check(program):
     if not rules:
         return Outcome(edited)
     try:
-        failure = difference(program.source, edited, program.driver)
+        for version in dict.fromkeys((edited, again)):
+            if failure := difference(program.source, version, program.driver):
+                return Outcome(version, tuple(rules), failure=failure)
     except InvalidProgramError:
         return Outcome(edited, tuple(rules), valid=False)
-    if failure is None and again != edited:
-        failure = Difference("second run", again)
-    return Outcome(edited, tuple(rules), failure=failure)
+    return Outcome(edited, tuple(rules), settled=again == edited)
 
 
 def shrink(program, kind):

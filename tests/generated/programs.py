@@ -9,10 +9,10 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import hypothesis.strategies
 from generated import writes
 from generated.expressions import MATRIX, VECTOR, Expressions, Reference
 from generated.routes import ROUTES
-from hypothesis import strategies
 
 HEADER = """\
 import collections, copy, dataclasses, functools, itertools
@@ -307,5 +307,16 @@ def program(random):
     return Program("\n".join([HEADER, *builder.definitions, *lines, ""]), driver)
 
 
-# Hypothesis draws the seed. Drawing each choice through it costs more than the analysis, and repeats programs.
-programs = strategies.randoms(use_true_random=True).map(program)
+def for_programs(count, seed):
+    """A decorator that calls a function with each of `count` programs."""
+    # Hypothesis draws one seed a program, and `checking.shrink` works on the program's own syntax.
+    programs = hypothesis.strategies.randoms(use_true_random=True).map(program)
+    settings = hypothesis.settings(
+        max_examples=count,
+        deadline=None,
+        database=None,
+        derandomize=False,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    return lambda test: hypothesis.seed(seed)(settings(hypothesis.given(programs)(test)))

@@ -1,0 +1,231 @@
+"""One small program for each kind of fault that the generator has found."""
+
+from textwrap import dedent, indent
+
+import pytest
+from generated.checking import check
+from generated.programs import FUNCTION_DRIVER, HEADER, SCRIPT_DRIVER, Program
+from support.observing import difference
+
+# Bodies of `run(x, y, w, flag, n)`.
+BODIES = {
+    "a view of a copy": "m = x.sin(); m[order][0].sigmoid_(); return m",
+    "a row is no reference": "m = x.sin(); F.hardtanh_(m[:, 1]); return m",
+    "a row outlives its loop": """
+        m = torch.zeros(3, 3)
+        for i in range(0, 3, 2):
+            m[..., i] += w
+            v = m[..., i]
+        m.index_fill_(0, order[:1], 2.0)
+        return v
+        """,
+    "data has its own version": "m = x.reshape(9).view(3, 3); y *= m.data; m[0] += w",
+    "NumPy has its own version": "g = torch.from_numpy(x.detach().numpy()); m = F.gelu(x); g *= y; return m",
+    "a write through data": "m = x + x; m.sigmoid_(); m.data[0].bernoulli_(0.5); m *= x; return m",
+    "a bound method": "m = x.sin(); plus = m.add; m -= x; return plus(m)",
+    "a flag that may be off": "m = torch.tanh(y); F.leaky_relu(m, 0.1, inplace=flag); return m",
+    "an operand written later in its expression": "m = x * x.clamp_(-1, 1); x.add_(1); return m",
+    "an operand that overlaps the target": "m = x.t(); m[:2, 1:] *= m[1:, :2]",
+    "a tensor in an exception": """
+        m = x.sin()
+        try:
+            raise KeyError(m)
+        except KeyError as error:
+            g = error.args[0]
+        m *= 2
+        return g
+        """,
+    "a buffer that constants replace": """
+        m = x.clone()
+        for i in range(3):
+            for j in range(3):
+                m[i][j] = 1
+        return m
+        """,
+    "an edit saves what a later write changes": """
+        m = x.flip(0)
+        for _ in range(n):
+            F.silu(m, inplace=True)
+        return m.mul_(0.5) + m
+        """,
+    "an edit that does not cure": """
+        m = (-x).tanh_()
+        with torch.no_grad():
+            m /= x
+        return m
+        """,
+    "one edit allows another": """
+        m = 0
+        for _ in range(n):
+            m += x
+            m[1:, 0] += m.sum()
+        return m
+        """,
+    "a key of a dictionary": "m = x.sin(); kept = list({m: 1}); m += x; return kept",
+    "a sum of lists": "m = x.sin(); kept = sum([[m], [m * 2]], []); m /= 2; return kept",
+    "a context manager": """
+        class Lend:
+            def __init__(self, item):
+                self.item = item
+            def __enter__(self):
+                return self.item
+            def __exit__(self, *error):
+                pass
+        m = x.sin()
+        with Lend(m) as lent:
+            pass
+        m += 1
+        return lent
+        """,
+    "a forward hook": """
+        m, kept, layer = x.sin(), [], nn.Tanh()
+        layer.register_forward_hook(lambda module, given, result: kept.append(given[0]))
+        layer(m)
+        m -= 1
+        return kept
+        """,
+    "the result of an in-place layer is its input": """
+        m = x * w
+        g = nn.ELU(inplace=True)(next(iter([m])))
+        x += g.sin()
+        m.div_(2)
+        return g
+        """,
+    "out is an expression": "m = y.double(); return torch.cumsum(m.detach(), 0, out=y * 2)",
+    "a column scales the slice that holds it": "m = x.sin(); g = m; m[:, :2] *= m[:, :1]; return g",
+    "a layer is given what may be its caller's tensor": """
+        m = torch.zeros_like(x)
+        m.add_(w)
+        g = nn.ReLU(inplace=True)(m.type_as(x))
+        m += x
+        return g
+        """,
+    "an allocation that is used before out": """
+        m = torch.zeros(3, 3)
+        m += w
+        torch.sin(y, out=m)
+        """,
+    "a key of a dictionary is written to": """
+        v = w.sin()
+        box = list({v: 1})
+        try:
+            box[0][-1] = x.sum()
+        except KeyError:
+            box[0] += x
+        finally:
+            box[0] += w
+        return v
+        """,
+    "an entry that another branch replaces": """
+        box = [x, x * 2]
+        if not flag:
+            v = w
+        elif not flag:
+            box[-1] = x
+        else:
+            m = box[-1].sigmoid_()
+        return box[-1]
+        """,
+    "an attribute set on a tensor": "m = x * 2; m.extra = x; m += 2; torch.sin(m, out=m.extra)",
+    "an operand shared through NumPy": "v = w.sin(); g = torch.from_numpy(v.detach().numpy()); v *= g; return v",
+    "a cure allows the functional form": "m = y.flip(0); m[order - 3] *= m; return m",
+}
+MODULES = {
+    "a cast of a receiver that is an expression": """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.state = torch.ones(3, 3).long()
+            def forward(self, x, y, w, flag, n):
+                m = (self.state * 3).long()
+                if n > 5:
+                    self.state = x
+                return (m - 1).mul_(self.state)
+        run = Net()
+        """,
+    "a closure casts an attribute": """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.state = torch.zeros(3, 3)
+            def forward(self, x, y, w, flag, n):
+                m = -x
+                m -= y - self.state
+                def widen():
+                    self.state = self.state.double()
+                    return m
+                return widen()
+        run = Net()
+        """,
+    "an attribute of a class": """
+        class Shared:
+            item = None
+        def run(x, y, w, flag, n):
+            Shared.item = x
+            box = Shared()
+            box.item += y.sin()
+            box.item += y.sin()
+        """,
+    "a helper is given a row of an argument": """
+        def _mark(x, y, w, flag, n):
+            x[n] = 1
+        def run(x, y, w, flag, n):
+            v, m, g = w, x, x
+            m = _mark(m.sigmoid(), m, v.detach().clone(), flag, n)
+            return _mark(g[0], m, v.sigmoid(), flag, n)
+        """,
+}
+SCRIPTS = {
+    "a row outlives its loop in a script": """
+        x = torch.randn(3, requires_grad=True)
+        m = torch.full((3, 3), 2.0)
+        for i in range(3):
+            m[i, :] += x
+            w = m[i, :]
+        m[:, :2] += m[:, :2]
+        """,
+    "a script nests two buffers": """
+        w = torch.randn(3, requires_grad=True)
+        m1 = torch.full((3, 3), 2.0)
+        for i in reversed(range(3)):
+            m1[i, :] += w
+            m2 = torch.zeros(3, 3)
+            for j in range(3):
+                m2[j] *= w
+        """,
+    "out has another dtype": """
+        def total(out, terms):
+            torch.cumsum(terms.detach(), 0, out=out)
+            return out
+        w = torch.randn(3, requires_grad=True)
+        m1 = total(torch.zeros(3, 3), torch.stack([w, w, w.double()]))
+        total((w.expand(3, 3) > 0).clamp(min=-0.5), m1)
+        """,
+    "a script fills an alias": """
+        w0 = torch.randn(7, 3, requires_grad=True)
+        x, y, w = w0[:3] * 1, w0[3:6] * 1, w0[6] * 1
+        m = x
+        for i in range(3):
+            m[i] = w
+        """,
+}
+PROGRAMS = {
+    **{
+        name: Program(f"{HEADER}def run(x, y, w, flag, n):\n{indent(dedent(body), '    ')}", FUNCTION_DRIVER)
+        for name, body in BODIES.items()
+    },
+    **{name: Program(HEADER + dedent(source), FUNCTION_DRIVER) for name, source in MODULES.items()},
+    **{name: Program(HEADER + dedent(source), SCRIPT_DRIVER) for name, source in SCRIPTS.items()},
+}
+OPEN = {"a cast of a receiver that is an expression", "a row outlives its loop in a script"}
+_NOT_FIXED = pytest.mark.xfail(reason="a known fault", strict=True)
+
+
+@pytest.mark.parametrize(
+    "program", [pytest.param(each, id=name, marks=[_NOT_FIXED] * (name in OPEN)) for name, each in PROGRAMS.items()]
+)
+def test_no_fault(program):
+    outcome = check(program)
+    assert outcome.failure is None, outcome.edited
+    # This raises if the program does not run, in which case it would test nothing.
+    assert difference(program.source, program.source, program.driver) is None
