@@ -126,7 +126,7 @@ def _outermost(text: str, ordered: list[Splice]) -> Iterator[Splice]:
 
 def apply(text: str, flat: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
     """`text[start:end]` after splices that `flatten` gave."""
-    pieces = []
+    pieces: list[str] = []
     for splice in flat:
         assert isinstance(splice.replacement, str)
         pieces += text[start : splice.start], splice.replacement

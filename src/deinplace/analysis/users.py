@@ -94,8 +94,8 @@ class Users:
         """Adds the code that takes a method or field of this name from some object."""
         for module, node in self._new_mentions(origin, name, "attribute", among):
             for root in self._roots(module, node, name):
-                user = (module, node) if isinstance(root, Module) else (root.function.module, root.function.node)
-                if takes_attribute(*user, name):
+                method = root.function if isinstance(root, Root) else None
+                if takes_attribute(method.module if method else module, method.node if method else node, name):
                     self.add([root])
 
     def importers(self) -> set[Path]:

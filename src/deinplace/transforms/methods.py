@@ -163,7 +163,8 @@ def _rewrite(site: Site) -> Rewrite:
         return Rewrite((site,), reason="it has no exact out-of-place form")
     splices, tensor = form.splices, form.receiver
     if site.stands_alone and isinstance(tensor, ast.Call) and (base := scattered_back(tensor)):
-        arguments = "".join(f", {site.subject.text(given)}" for given in (*tensor.args, *tensor.keywords))
+        given: list[ast.expr | ast.keyword] = [*tensor.args, *tensor.keywords]
+        arguments = "".join(f", {site.subject.text(argument)}" for argument in given)
         scatter = Wrap(f"{site.subject.text(base)}.{last_name(tensor)}_scatter({VALUE}{arguments})")
         splices, tensor = [Splice(*site.code.span(site.node), scatter), *splices], base
     if site.stands_alone:
