@@ -217,7 +217,7 @@ PROGRAMS = {
     **{name: Program(HEADER + dedent(source), FUNCTION_DRIVER) for name, source in MODULES.items()},
     **{name: Program(HEADER + dedent(source), SCRIPT_DRIVER) for name, source in SCRIPTS.items()},
 }
-OPEN = {"a cast of a receiver that is an expression", "a row outlives its loop in a script"}
+OPEN = {"a row outlives its loop in a script"}
 _NOT_FIXED = pytest.mark.xfail(reason="a known fault", strict=True)
 
 
