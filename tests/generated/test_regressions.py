@@ -217,13 +217,9 @@ PROGRAMS = {
     **{name: Program(HEADER + dedent(source), FUNCTION_DRIVER) for name, source in MODULES.items()},
     **{name: Program(HEADER + dedent(source), SCRIPT_DRIVER) for name, source in SCRIPTS.items()},
 }
-OPEN = {"a row outlives its loop in a script"}
-_NOT_FIXED = pytest.mark.xfail(reason="a known fault", strict=True)
 
 
-@pytest.mark.parametrize(
-    "program", [pytest.param(each, id=name, marks=[_NOT_FIXED] * (name in OPEN)) for name, each in PROGRAMS.items()]
-)
+@pytest.mark.parametrize("program", [pytest.param(each, id=name) for name, each in PROGRAMS.items()])
 def test_no_fault(program):
     outcome = check(program)
     assert outcome.failure is None, outcome.edited

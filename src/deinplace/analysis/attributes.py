@@ -182,7 +182,7 @@ def any_field(frame: Frame, obj: Obj, prefix: str = "") -> Value:
 
 def store(frame: Frame, owner: Value, name: Hashable, value: Value) -> None:
     for obj in owner.objects:
-        if obj.kind == TENSOR or name in ("data", "grad"):
+        if obj.kind == TENSOR or (obj.kind == OPAQUE and name in ("data", "grad")):
             frame.keep(join(value, owner), doubtful=False)
             continue
         if obj.kind == OPAQUE:  # if it is a tensor, a new one would lack the attribute

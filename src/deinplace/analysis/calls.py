@@ -6,8 +6,7 @@ import ast
 from collections.abc import Hashable
 from dataclasses import replace
 
-from deinplace.analysis import containers, externals, registries, sketches, tensors
-from deinplace.analysis.containers import END, START
+from deinplace.analysis import containers, externals, registries, sequences, sketches, tensors
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame
 from deinplace.analysis.memory import thaw
@@ -102,7 +101,7 @@ def _invoke_one(frame: Frame, callee: Hashable, call: Call) -> Value:
     if isinstance(kind, Instance):
         return call_instance(frame, callee, call)
     if kind == SEQUENTIAL:
-        return call_in_sequence(frame, callee, call)
+        return sequences.call(frame, callee, call)
     if kind == PARTIAL:
         return _call_partial(frame, callee, call)
     return NOTHING
@@ -148,53 +147,10 @@ def call_base_layer(frame: Frame, obj: Obj, call: Call) -> Value:
     assert isinstance(obj.kind, Instance)
     for base in frame.program.external_bases(obj.kind.cls):
         if base == "torch.nn.Sequential":
-            return call_in_sequence(frame, obj, call)
+            return sequences.call(frame, obj, call)
         if inherited := frame.load(obj, TARGET):
             return frame.invoke(inherited, call)
     return externals.unknown(frame, call)
-
-
-def call_in_sequence(frame: Frame, obj: Obj, call: Call) -> Value:
-    """Calls each layer once for each sort of value that can come to it."""
-    following: dict[Hashable, list[Hashable]] = {}
-    for before, after in containers.steps(frame, obj):
-        following.setdefault(before, []).append(after)
-    given = call.first.value
-    inputs = given.objects | given.doubtful
-    pending: list[tuple[Hashable, Value]] = [(START, given)]
-    visited: set[Hashable] = set()
-    result = NOTHING
-    while pending:
-        key, value = pending.pop()
-        reach = _reach(frame, value, inputs)
-        for after in following.get(key, ()):
-            if after == END:
-                result = join(result, value)
-            elif (after, reach) not in visited:
-                visited.add((after, reach))
-                node = call.node if END in following.get(after, ()) else None
-                step = Call([Argument(value, call.first.node if key == START else None)], node=node)
-                earlier = {held: frame.state.saved.get(held, frozenset()) for held in value.objects}
-                layer = frame.load(obj, after) or NOTHING
-                pending.append((after, value if layer == NONE else frame.invoke(layer, step)))
-                for held, saves in earlier.items() if len(following[key]) > 1 else ():
-                    frame.state.saved.pop(held, None)  # a sibling step is another path
-                    frame.state.saved.update({held: saves} if saves else {})
-    return result
-
-
-def _reach(frame: Frame, value: Value, inputs: frozenset[Obj]) -> Hashable:
-    """Who else could see a write to the value."""
-    kept, saved = frame.state.kept, frame.state.saved
-    held = value.objects | value.doubtful
-    return (
-        (value.objects & inputs, bool(value.doubtful & inputs)),
-        (not held.isdisjoint(kept.objects), not held.isdisjoint(kept.doubtful)),
-        max((obj.sharing for obj in held), default=0),
-        any(obj.home for obj in held - inputs),
-        any(obj in saved for obj in value.objects),
-        value.has(TUPLE, LIST),
-    )
 
 
 def _call_partial(frame: Frame, obj: Obj, call: Call) -> Value:

@@ -199,6 +199,11 @@ def set_item(frame: Frame, obj: Obj, key: Hashable, value: Value, *, surely: boo
         frame.put(obj, key, value, replace=surely)
     elif isinstance(key, str) and key != ANY:
         append(frame, obj, key, value, surely=surely)
+    elif key == 0 and obj.kind == LIST and surely and frame.peek(obj, ORDER):
+        first, order = (START, key), _without_first(steps(frame, obj))
+        frame.put(obj, first, _noting_repeats(frame, obj, value), replace=False)
+        moved = (Step(first if before == START else before, after) for before, after in order)
+        frame.put(obj, ORDER, Value(frozenset({Step(START, first), *moved})), replace=True)
     elif obj.kind in (LIST, TUPLE) or isinstance(key, int):
         frame.put(obj, ANY, _noting_repeats(frame, obj, value), replace=False)
     else:
@@ -223,6 +228,15 @@ def shuffle(frame: Frame, obj: Obj) -> None:
     frame.put(obj, ANY, entries(frame, obj, keys).with_traits(repeats), replace=False)
 
 
+def _without_first(order: Iterable[Step]) -> set[Step]:
+    order = set(order)
+    firsts = {after for before, after in order if before == START}
+    seconds = {Step(START, after) for before, after in order if before in firsts}
+    # An entry that no step leads to would count as loose, and so as possibly first.
+    kept = {Step(END, first) for first in firsts - {END}} | {step for step in order if step.before != START}
+    return kept | seconds
+
+
 def make_optional(frame: Frame, obj: Obj, keys: Iterable[Hashable]) -> None:
     """Lets the order skip some entries."""
     order = set(steps(frame, obj))
@@ -244,8 +258,12 @@ def cut(frame: Frame, obj: Obj, piece: ast.expr) -> None:
         shuffle(frame, obj)
         return
     keys = entry_keys(frame, obj)
-    order = {*steps(frame, obj), Step(START, END)}
-    order |= {Step(START, key) for key in keys if piece.lower} | {Step(key, END) for key in keys if piece.upper}
+    order = set(steps(frame, obj))
+    if piece.lower and constant_key(piece.lower) == 1:
+        order = _without_first(order)
+    elif piece.lower:
+        order |= {Step(START, key) for key in (*keys, END)}
+    order |= {Step(key, END) for key in (START, *keys) if piece.upper}
     _forget_positions(frame, obj, order, piece)
 
 

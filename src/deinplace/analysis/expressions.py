@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from deinplace.analysis import arithmetic, attributes, calls, containers, sketches
@@ -45,6 +46,7 @@ _SHAPE_METHODS = frozenset({"size", "dim", "numel", "new_zeros", "new_ones", "ne
 _SHAPE_OF_ARGUMENT = frozenset(
     {"len", "isinstance", "zeros_like", "ones_like", "empty_like", "rand_like", "randn_like"}
 )
+_LEAVE_GRAPH = frozenset({"item", "detach", "tolist", "argmax", "argmin", "argsort"})
 _REFLECTION = {atom(External(f"builtins.{name}")): name for name in ("getattr", "setattr")}
 
 
@@ -192,7 +194,18 @@ class Evaluator(Frame):
         return result
 
     def _compare(self, node: ast.Compare) -> Value:
-        return arithmetic.comparison(self, node, [item.value for item in self.eval_all([node.left, *node.comparators])])
+        with self._dead_end(node.left, *node.comparators):
+            operands = self.eval_all([node.left, *node.comparators])
+        return arithmetic.comparison(self, node, [item.value for item in operands])
+
+    @contextmanager
+    def _dead_end(self, *nodes: ast.expr) -> Iterator[None]:
+        """Backward never reaches what only feeds a comparison or leaves the graph, so its saves do no harm."""
+        computes = self.judged and any(isinstance(node, ast.Call | ast.BinOp) for node in nodes)
+        saved = self.state.saved.copy() if computes else None
+        yield
+        if saved is not None:
+            self.state.saved = saved
 
     def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
         items = self.eval_all(node.elts)
@@ -301,6 +314,9 @@ class Evaluator(Frame):
     def _receiver(self, node: ast.expr, method: str, rebound: Sequence[Cell]) -> Value:
         if method in _SHAPE_METHODS:
             return self.eval_shape(node)
+        if method in _LEAVE_GRAPH:
+            with self._dead_end(node):
+                return self.eval(node)
         if not (isinstance(node, ast.Call) and node in self.chain):
             return self.eval(node)
         value = self.call(node, rebound)

@@ -10,6 +10,7 @@ from deinplace.analysis.ledger import Doubt
 from deinplace.analysis.memo import Blind, Escaped
 from deinplace.analysis.memory import Write, thaw
 from deinplace.analysis.program import Program
+from deinplace.analysis.state import conflated
 from deinplace.analysis.summaries import Summary
 from deinplace.analysis.users import Root, Users
 from deinplace.analysis.values import SHARED, Sketch, fresh
@@ -105,10 +106,8 @@ class Outsiders:
             frame.keep(result, doubtful=False)
             frame.read_all(instance)
             frame.state.absorb(skipped, frame.initial)
-            frame.state.saved = {  # backward may run between two calls
-                obj: frozenset(save._replace(on_every_path=False, conflated=True) for save in saves)
-                for obj, saves in frame.state.saved.items()
-            }
+            # Backward may run between two calls.
+            frame.state.saved = {obj: conflated(saves) for obj, saves in frame.state.saved.items()}
 
     def _public_methods(self, cls: Class) -> list[Root]:
         """`forward`, and the methods that no other method calls."""

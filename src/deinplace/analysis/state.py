@@ -109,6 +109,11 @@ def on_some_paths(saves: frozenset[Save]) -> frozenset[Save]:
     return frozenset(save._replace(on_every_path=False) for save in saves)
 
 
+def conflated(saves: frozenset[Save]) -> frozenset[Save]:
+    """Saves that may have nothing to do with the path on which a write lies."""
+    return frozenset(save._replace(on_every_path=False, conflated=True) for save in saves)
+
+
 def find_twins(cells: Iterable[tuple[Hashable, Value]], filled: Container[Obj], kept: Value) -> dict[Obj, Obj]:
     """New tensors and layers that no reference tells apart, each mapped to the one that stands for them."""
     places: dict[Obj, list[Hashable]] = {}

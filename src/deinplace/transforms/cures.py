@@ -109,10 +109,9 @@ def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:
         name = subject.text(tensor)
         copy = f"{name} = {name}.clone()"
         value = statement.value if isinstance(statement, ast.Assign | ast.AugAssign) else None
-        inside = set(ast.walk(value)) if value else set()
         lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
         saves_itself = any(save.location.line in lines and not save.is_result for save in site.facts.hazards)
-        if value and inside and saves_itself:
+        if value and saves_itself:
             splices.append(Splice(*site.code.span(statement), _ValueFirst(site, value, copy)))
         else:
             splices.append(subject.before(statement, [copy]))
@@ -128,12 +127,14 @@ class _ValueFirst:
         self.name = site.subject.new_name(statement, "value", "update")
         target = statement.targets[-1] if isinstance(statement, ast.Assign) else getattr(statement, "target", value)
         self.head = code.text[code.start(statement) : code.text.index("=", code.end(target)) + 1]
-        between = site.subject.before(statement, ["", copy]).replacement
-        self.between = between if isinstance(between, str) else ""
+        self.value = code.segment(statement)[len(self.head) :]
+        separator = site.subject.separator(statement)
+        self.between = separator + copy + separator
 
     def __call__(self, text: str) -> str:
-        head, _, value = text.partition(self.head) if text.startswith(self.head) else ("", "", text.partition("=")[2])
-        return f"{head}{self.name} ={value}{self.between}{self.head} {self.name}"
+        # Another edit may have cloned a part of the index, which changes the target's length and not its meaning.
+        value = text[len(self.head) :] if text.startswith(self.head) else self.value
+        return f"{self.name} ={value}{self.between}{self.head} {self.name}"
 
 
 def _tensor(site: Site) -> ast.expr | None:

@@ -81,7 +81,8 @@ class Finder:
             return not isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Compare)
         loads = Bindings.around(self.subject, read).loads
         later = (load for target in parent.targets for load in loads.get(getattr(target, "id", ""), ()))
-        return any(load.lineno > (region.last.end_lineno or 0) for load in later)
+        is_global = isinstance(self.subject.scope_of(read), ast.Module)
+        return is_global or any(load.lineno > (region.last.end_lineno or 0) for load in later)
 
     def _is_elsewhere(self, writer: ast.AST) -> bool:
         is_flag = self.subject.ledger.facts[writer].is_flag

@@ -123,16 +123,16 @@ class Subject:
         return Splice(start, end + comment.index("#"), "") if comment else Splice(*self.lines_of(statement), "")
 
     def before(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
-        start, separator = self.code.start(statement), self._separator(statement)
+        start, separator = self.code.start(statement), self.separator(statement)
         return Splice(start, start, "".join(line + separator for line in lines), order=-1)
 
     def after(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
         """New statements follow any comment at the end of this one's last line."""
-        end, separator = self.code.end(statement), self._separator(statement)
+        end, separator = self.code.end(statement), self.separator(statement)
         end += len(self.comment_after(statement)) * (separator != "; ")
         return Splice(end, end, "".join(separator + line for line in lines), order=-statement.col_offset)
 
-    def _separator(self, statement: ast.stmt) -> str:
+    def separator(self, statement: ast.stmt) -> str:
         indent = self.code.indent(statement)
         return "; " if indent is None else self.code.newline(statement) + indent
 

@@ -93,7 +93,7 @@ def _rewrite(stores: dict[Site, ast.Subscript], *, crowded: bool) -> Rewrite:
         is_part = isinstance(indexed.base, ast.Subscript) and subject.value(indexed.base.value).maybe_tensor
         if not site.rewritable or site.facts.unbound or is_part:
             return Rewrite(sites, reason="no single reference could take the new tensor")
-        if not subject.is_pure(target) or "\n" in subject.text(target):
+        if not subject.is_pure(target) or "#" in subject.text(target):
             return Rewrite(sites, reason="its index would be evaluated twice, or out of order")
         if indexing.overlaps_itself(site, target, indexing.assigned_value(site) or getattr(statement, "value", None)):
             return Rewrite(sites, reason="it may read entries that it has just written")

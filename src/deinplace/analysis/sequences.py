@@ -1,0 +1,77 @@
+"""Calling an `nn.Sequential`, whose layers may stand in several orders."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from deinplace.analysis import containers
+from deinplace.analysis.containers import END, START
+from deinplace.analysis.frame import Argument, Call, Frame
+from deinplace.analysis.ledger import Save
+from deinplace.analysis.state import conflated
+from deinplace.analysis.values import BUFFERS, LIST, NONE, NOTHING, TUPLE, Obj, Value, join
+
+
+def call(frame: Frame, sequence: Obj, call: Call) -> Value:
+    """Calls each layer once for each sort of value that can come to it."""
+    following: dict[Hashable, list[Hashable]] = {}
+    for before, after in containers.steps(frame, sequence):
+        following.setdefault(before, []).append(after)
+    given = call.first.value
+    inputs = given.objects | given.doubtful
+    earlier = {obj: frame.state.saved.get(obj, frozenset()) for obj in given.objects}
+    pending: list[tuple[Hashable, Value]] = [(START, given)]
+    visited: set[Hashable] = set()
+    result = NOTHING
+    while pending:
+        key, value = pending.pop()
+        reach, successors = _reach(frame, value, inputs), following.get(key, [])
+        for after in successors:
+            own = _separate(frame, value, inputs) if len(successors) > 1 else value
+            if after == END:
+                result = join(result, own)
+            elif (after, reach) not in visited:
+                visited.add((after, reach))
+                node = call.node if END in following.get(after, ()) else None
+                step = Call([Argument(own, call.first.node if key == START else None)], node=node)
+                layer = frame.load(sequence, after) or NOTHING
+                pending.append((after, own if layer == NONE else frame.invoke(layer, step)))
+                if len(successors) > 1:
+                    _mark_new_saves(frame, earlier)
+    return result
+
+
+def _mark_new_saves(frame: Frame, earlier: dict[Obj, frozenset[Save]]) -> None:
+    """Another branch of the order does not have the saves that this one made of the input."""
+    for obj, saves in earlier.items():
+        if new := frame.state.saved.get(obj, frozenset()) - saves:
+            frame.state.saved[obj] = saves | conflated(new)
+
+
+def _separate(frame: Frame, value: Value, inputs: frozenset[Obj]) -> Value:
+    """Each branch of the order gets its own copy of what a layer made and nothing else holds."""
+    state = frame.state
+    held = {obj for _, other in state.cells() for obj in value.objects & (other.objects | other.doubtful)}
+    held |= inputs | state.kept.objects | state.kept.doubtful
+    copies = {
+        obj: Obj(obj.kind, obj.sharing)
+        for obj in value.objects - held
+        if obj.kind in BUFFERS and obj.home is None and not obj.lasting and obj not in state.heap
+    }
+    state.saved.update((copy, state.saved[obj]) for obj, copy in copies.items() if obj in state.saved)
+    return value._replace(objects=frozenset(copies.get(obj, obj) for obj in value.objects))
+
+
+def _reach(frame: Frame, value: Value, inputs: frozenset[Obj]) -> Hashable:
+    """Who else could see a write to the value."""
+    kept, saved = frame.state.kept, frame.state.saved
+    held = value.objects | value.doubtful
+    return (
+        (value.objects & inputs, bool(value.doubtful & inputs)),
+        (not held.isdisjoint(kept.objects), not held.isdisjoint(kept.doubtful)),
+        max((obj.sharing for obj in held), default=0),
+        any(obj.home for obj in held - inputs),
+        any(not value.objects.isdisjoint(other.objects) for (owner, _), other in frame.state.cells() if owner),
+        any(obj in saved for obj in value.objects),
+        value.has(TUPLE, LIST),
+    )
