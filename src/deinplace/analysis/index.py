@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Hashable
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Use = Literal["any", "base", "attribute"]
 CHARACTERS_KEPT = 8 << 20
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|.*)|import[ \t]+(.*))", re.MULTILINE)
+_DEFINED = re.compile(r"^ {0,4}(?:def |class )?(\w+)(?= *[(:=,])", re.MULTILINE)
 _BASES = re.compile(r"class \w+\(([^:]*):")
 _RENAMED = re.compile(r"\w+ as ")
 _FOREIGN_ATTRIBUTE = re.compile(
@@ -33,6 +35,7 @@ class Index:
         self.project = project
         self._modules: dict[Path, Module | None] = {}
         self.shared: dict[Hashable, Entry] = {}
+        self._top_level: dict[Path, frozenset[str]] = {}
         self._circles: dict[Path, set[Path]] = {}
         self._indexes: dict[Path, dict[Use, dict[str, list[Path]]]] = {}
 
@@ -54,6 +57,17 @@ class Index:
         while size > CHARACTERS_KEPT // 2:
             module = self._modules.pop(next(iter(self._modules)))
             size -= len(module.code.text) if module else 0
+
+    def may_define(self, path: Path, name: str) -> bool:
+        """Spares a star import's module the parse. A package may star-import hundreds."""
+        if path not in self._top_level:
+            text = self.project.text(path) or ""
+            imports = " ".join(" ".join(parts) for parts in _IMPORT.findall(text))
+            self._top_level[path] = frozenset(
+                [*_DEFINED.findall(text), *WORD.findall(imports), *"*" * ("*" in imports)]
+            )
+        names = self._top_level[path]
+        return name in names or ("*" in names and not hasattr(builtins, name))
 
     def has_folder(self, name: str) -> bool:
         return name in self._folder_names

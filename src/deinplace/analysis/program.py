@@ -183,7 +183,9 @@ class Program:
         if name in module.bindings:
             return self._lasting((module, name), module, module.bindings[name], name)
         for origin in module.star_imports:
-            found = self.member(package, name) if (package := self._package(module, origin)) else NOTHING
+            package = self._package(module, origin)
+            is_possible = package and package.path and self.index.may_define(package.path, name)
+            found = self.member(package, name) if package and is_possible else NOTHING
             if found is not NOTHING and not found.has(OPAQUE):
                 return found
             if origin.startswith("torch") and not hasattr(builtins, name):
@@ -191,6 +193,8 @@ class Program:
         return atom(External(f"builtins.{name}")) if hasattr(builtins, name) else fresh(OPAQUE, sharing=UNSEEN)
 
     def imported(self, module: Module, origin: str) -> Value:
+        if origin.endswith("*"):
+            return NOTHING  # `lookup` finds such names one by one
         if origin.partition(".")[0] not in ("torch", "numpy"):
             parent, _, name = origin.rpartition(".")
             parent += "." * (origin.startswith(".") and not parent.strip("."))

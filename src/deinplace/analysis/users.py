@@ -14,7 +14,7 @@ from deinplace.analysis.program import Context, Program
 from deinplace.analysis.summaries import Summary
 from deinplace.analysis.values import Instance, Shape, Sketch
 
-MAX_USERS = 200
+MAX_USERS, MAX_FILES = 200, 40
 MAX_CALLERS_FOR_CONTEXT = 8
 
 
@@ -115,6 +115,8 @@ class Users:
                 if not self.program.is_optimizer(classes[-1]):
                     return False
             elif isinstance(node, ast.FunctionDef):
+                if len(self.program.index.users(module.path, node.name)) > MAX_FILES:
+                    return False
                 for other, user in self._mentions(module, node.name, "any"):
                     if user not in seen and (other is module or f"{node.name}(" in other.code.segment(user)):
                         seen.add(user)
@@ -146,8 +148,10 @@ class Users:
     ) -> Iterator[tuple[Module, ast.stmt]]:
         """The top-level definitions and statements that mention a name, under any import alias."""
         index = self.program.index
-        for path in index.users(origin.path, name, use):
-            if (among is None or path in among) and (module := index.module(path, self.target)):
+        paths = [path for path in index.users(origin.path, name, use) if among is None or path in among]
+        self.cut_short |= len(paths) > MAX_FILES
+        for path in [origin.path] if self.cut_short else paths:
+            if module := index.module(path, self.target):
                 aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
                 yield from ((module, node) for node, words in module.units if not words.isdisjoint({name, *aliases}))
                 for alias in sorted(aliases - {name}) if use == "any" else ():  # it may be exported under that name
