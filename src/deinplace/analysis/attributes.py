@@ -1,4 +1,4 @@
-"""Attributes of abstract values, and the methods of tensors, containers and modules."""
+"""Loading and storing the attributes of abstract values."""
 
 from __future__ import annotations
 
@@ -7,16 +7,11 @@ import re
 from collections.abc import Hashable
 
 from deinplace.analysis import calls, containers, externals, operators, sketches, tensors
-from deinplace.analysis.definitions import Class, Function, Package
+from deinplace.analysis.definitions import Class, Package
 from deinplace.analysis.frame import Argument, Call, Frame
-from deinplace.analysis.memo import Blind
-from deinplace.analysis.memory import thaw
-from deinplace.analysis.scopes import proves_tensor
 from deinplace.analysis.values import (
     A_NUMBER,
-    A_TEXT,
     ANY,
-    ARRAY,
     BUFFERS,
     CONTAINERS,
     DATA_SIZED,
@@ -26,13 +21,11 @@ from deinplace.analysis.values import (
     HIDDEN,
     LEAF,
     LIKELY,
-    LIST,
     NONE,
     NOTHING,
     NUMBER,
     OPAQUE,
     PARTIAL,
-    REPEATED,
     SEQUENTIAL,
     SHARED,
     SOME_SIZES,
@@ -60,10 +53,6 @@ from deinplace.analysis.values import (
 MAX_ALTERNATIVES, MAX_DEPTH = 8, 6  # past these, a field of an unknown object is just unknown
 METADATA = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "layout"})
 VIEWS = frozenset({"T", "mT", "H", "mH", "real", "imag"})
-_RETURNS_MODULE = frozenset(
-    {"to", "cuda", "cpu", "double", "float", "half", "train", "eval", "requires_grad_", "apply"}
-)
-_CHILDREN = frozenset({"children", "modules"})
 
 
 def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Value:
@@ -80,7 +69,7 @@ def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Valu
         elif isinstance(item, Package):
             result = join(result, frame.program.member(item, name))
         elif isinstance(item, Class):
-            result = join(result, _of_class(frame, item, name, NOTHING) or SOMETHING_PLAIN)
+            result = join(result, of_class(frame, item, name, NOTHING) or SOMETHING_PLAIN)
         elif item != Constant(None) and not called:
             result = join(result, A_NUMBER if item == NUMBER else SOMETHING_PLAIN)
     return result
@@ -145,7 +134,7 @@ def _unknown_field(frame: Frame, obj: Obj, name: str, sketch: Sketch = sketches.
 def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
     if (value := frame.load(obj, name)) is not None:
         return value
-    if (value := _of_class(frame, cls, name, holding(obj))) is not None:
+    if (value := of_class(frame, cls, name, holding(obj))) is not None:
         return value
     if name == "training":
         return SOMETHING_PLAIN
@@ -160,7 +149,7 @@ def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
     return _unknown_field(frame, obj, name, sketches.UNKNOWN_TENSOR if set_elsewhere else sketches.OUT_OF_SIGHT)
 
 
-def _of_class(frame: Frame, cls: Class, name: str, instance: Value, after: Class | None = None) -> Value | None:
+def of_class(frame: Frame, cls: Class, name: str, instance: Value, after: Class | None = None) -> Value | None:
     method = frame.program.method(cls, name, after)
     if method is None:
         return frame.program.class_attribute(cls, name)
@@ -207,175 +196,6 @@ def name_given(argument: Argument) -> Hashable:
     return names[0] if len(names) == len(argument.value.atoms) == 1 else argument.node or ANY
 
 
-def call_inherited(frame: Frame, instance: Value, after: Class, name: str, call: Call) -> Value:
-    """`super().name(...)`."""
-    result = NOTHING
-    for obj in instance.objects:
-        if not isinstance(obj.kind, Instance):
-            continue
-        if frame.program.method(obj.kind.cls, name, after):
-            result = join(result, frame.invoke(_of_class(frame, obj.kind.cls, name, holding(obj), after) or NONE, call))
-        elif name == "__init__":
-            result = calls.initialise_base(frame, holding(obj), call)
-        elif name == "forward":
-            result = join(result, calls.call_base_layer(frame, obj, call))
-    return externals.unknown(frame, call) if result is NOTHING else result
-
-
-def call_method(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
-    owner, result = receiver.value, NOTHING
-    others = []
-    buffers = owner.only(obj for obj in owner.objects if obj.kind in BUFFERS)
-    if buffers.objects:
-        result = _call_on_tensor(frame, receiver._replace(value=buffers), name, call)
-    for obj in owner.objects:
-        if obj.kind not in BUFFERS:
-            if (known := _call_builtin(frame, obj, name, call, surely=len(owner.objects) == 1)) is None:
-                others.append(obj)
-            else:
-                result = join(result, known)
-    named = frozenset(item for item in owner.atoms if isinstance(item, External | Package | Class))
-    if others or named:
-        if any(isinstance(item, Class) and frame.program.is_autograd_function(item) for item in named):
-            return _apply_function(frame, named, call)
-        result = join(result, frame.invoke(load(frame, Value(named, frozenset(others)), name, called=True), call))
-    elif not owner.objects:
-        frame.read_all(join_all(call.values))
-        return SOMETHING_PLAIN
-    return result
-
-
-def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> Value:
-    """A custom autograd function. It may hand back an input, and keeps one only as an attribute of `ctx`."""
-    forwards = [frame.program.method(item, "forward") for item in classes if isinstance(item, Class)]
-    if any(forward is None or forward.scope.attributes_set for forward in forwards):
-        return externals.unknown(frame, call)
-    for forward in forwards:
-        if forward and "save_for_backward" in forward.module.words(forward.node):
-            tensors.save_parameters(frame, forward, call)
-    return tensors.call_supplied(frame, (), call)
-
-
-def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
-    value = receiver.value
-    operator = operators.method(name)
-    if (
-        value.has(OPAQUE)
-        and not value.has(TENSOR)
-        and name in _OF_CONTAINERS
-        and not value.traits & LIKELY * bool(operator)
-    ):
-        return _call_on_unknown_container(frame, value, name, call)
-    if operator and not (value.has(ARRAY) and not value.has(TENSOR, OPAQUE)):
-        result = tensors.apply(frame, operator, call.after(receiver))
-        if value.tensor_like or proves_tensor(name, call.node) or not result.has(TENSOR):
-            return result
-        if operator.returns == "fresh":  # perhaps an array's method
-            return fresh(OPAQUE, result.traits, result.dtype)
-        return result.only(obj for obj in result.objects if obj.kind != TENSOR).with_traits(0, LIKELY)
-    if value.has(ARRAY) or name in ("copy", "astype"):
-        viewed = frozenset() if name in ("copy", "astype") else value.objects
-        return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype)._replace(doubtful=viewed)
-    frame.program.memo.note(Blind(name))
-    if (watched := frame.program.watched(frame.module, name)) is not NOTHING:
-        return join(frame.invoke(watched, call), externals.unknown(frame, call.after(receiver)))
-    return externals.unknown(frame, call.after(receiver))
-
-
-_ADDING = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "appendleft"})
-_OF_CONTAINERS = _ADDING | {"get", "pop", "items", "values", "keys"}
-
-
-def _call_on_unknown_container(frame: Frame, value: Value, name: str, call: Call) -> Value:
-    given = join_all(call.values)
-    if name in _ADDING:
-        frame.keep(given, doubtful=name == "add")
-        frame.escape(given, doubtful=True)
-    inside = containers.view_of(frame, value)
-    if name in ("items", "keys"):
-        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, inside) if name == "items" else A_TEXT)
-    if name == "add":
-        return fresh(OPAQUE, (value.traits | given.traits) & GRAD)
-    return join_all([inside, *(argument.value for argument in call.positional[1:])])
-
-
-def _call_builtin(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool) -> Value | None:
-    """A method that the object has from Python or torch. None if it has no such method."""
-    kind, program = obj.kind, frame.program
-    if isinstance(kind, Instance):
-        if program.method(kind.cls, name) or frame.peek(obj, name):
-            return None
-        if program.is_container(kind.cls) and (found := _call_on_container(frame, obj, name, call, surely=surely)):
-            return found
-        return _call_on_module(frame, obj, name, call) if program.is_module(kind.cls) else None
-    if kind in CONTAINERS and (found := _call_on_container(frame, obj, name, call, surely=surely)):
-        return found
-    return _call_on_module(frame, obj, name, call) if kind in CONTAINERS or isinstance(kind, Layer) else None
-
-
-def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool) -> Value | None:
-    first = call.first
-    key = containers.constant_key(first.node) if first.node else ANY
-    last = call.positional[-1].value if call.positional else NOTHING
-    match name:
-        case "append" | "add":
-            containers.append(frame, obj, call.node or ANY, last, surely=surely)
-        case "extend":
-            containers.extend(frame, obj, last, call.node, surely=surely)
-        case "update":
-            externals.update(frame, obj, call, surely=surely)
-        case "insert" | "appendleft" | "reverse" | "sort" | "remove":
-            containers.append(frame, obj, ANY, last, surely=False)
-            containers.shuffle(frame, obj)
-        case "setdefault":
-            containers.set_item(frame, obj, key, last if len(call.positional) > 1 else NONE, surely=False)
-            return containers.item(frame, obj, key)
-        case "get" | "pop" | "popleft":
-            if obj.kind != DICT:
-                containers.shuffle(frame, obj)
-            absent = last if len(call.positional) > 1 else NONE if name == "get" else NOTHING
-            present = key == ANY or obj.kind != DICT or not {key, ANY}.isdisjoint(frame.keys(obj))
-            return join(containers.item(frame, obj, key) if present else NOTHING, absent)
-        case "values" | "copy":
-            return containers.mapped(frame, holding(obj), lambda entry: entry, obj.kind if name == "copy" else LIST)
-        case "items":
-            keys = containers.dictionary_keys(frame, obj)
-            return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, keys, entry))
-        case "keys":
-            return containers.of_many(frame, LIST, containers.dictionary_keys(frame, obj))
-        case "index" | "count" | "clear":
-            return A_NUMBER
-        case _:
-            return None
-    return NONE
-
-
-def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | None:
-    module = holding(obj)
-    if name in _RETURNS_MODULE:
-        frame.escape(join_all(call.values), doubtful=True)
-        return module
-    if name in ("forward", "__call__"):
-        return frame.invoke(module, call)
-    if name in ("add_module", "register_module", "register_buffer", "register_parameter"):
-        arguments = [*call.positional, *call.keywords.values()]
-        value = arguments[1].value if len(arguments) > 1 else NOTHING
-        if name == "register_buffer" and value.objects:
-            frame.keep(value, doubtful=False)
-            value = fresh(TENSOR, 0, value.dtype or DEFAULT, SHARED)._replace(atoms=value.atoms)
-        store(frame, module, name_given(call.first), value)
-        return NONE
-    if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):
-        is_child = name.removeprefix("named_") in _CHILDREN
-        each = any_field(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
-        if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
-            each = join(each, fresh(OPAQUE, sharing=UNSEEN * name.endswith("modules")))
-        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)
-    if name.startswith("register_") or name in ("zero_grad", "state_dict", "load_state_dict", "reset_parameters"):
-        return externals.unknown(frame, call)
-    return None
-
-
 def call_reflection(frame: Frame, name: str, call: Call) -> Value:
     """`getattr` and `setattr`."""
     owner, key = call.positional[0].value, name_given(call.positional[1])
@@ -411,7 +231,3 @@ def _is_absent(frame: Frame, obj: Obj, name: str) -> bool:
     assert isinstance(obj.kind, Instance)
     ancestry = frame.program.ancestry(obj.kind.cls)
     return frame.peek(obj, name) is None and not any(name in (*c.bindings, *c.reassigned) for c in ancestry)
-
-
-def is_super(node: ast.expr, function: Function | None) -> bool:
-    return bool(function) and isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from deinplace.analysis import arithmetic, attributes, calls, containers, sketches
+from deinplace.analysis import arithmetic, attributes, calls, containers, method_calls, sketches
 from deinplace.analysis.definitions import FLAG_NAME, FunctionNode, last_name
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame
 from deinplace.analysis.values import (
@@ -291,12 +291,12 @@ class Evaluator(Frame):
         """`rebound` is where the result would go, if the call is one link of a statement that writes."""
         func, name = node.func, last_name(node.func)
         written = len(self.written)
-        if isinstance(func, ast.Attribute) and attributes.is_super(func.value, self.function):
+        if isinstance(func, ast.Attribute) and method_calls.is_super(func.value, self.function):
             return self._call_inherited(node, name)
         if isinstance(func, ast.Attribute):
             owner = self._receiver(func.value, name, rebound)
             call = self._arguments(node, name, owner, rebound)
-            result = attributes.call_method(self, Argument(owner, func.value), name, call)
+            result = method_calls.call_method(self, Argument(owner, func.value), name, call)
             call = call.after(Argument(arithmetic.buffers_of(owner), func.value))
         else:
             callee = self.eval(func)
@@ -330,7 +330,7 @@ class Evaluator(Frame):
         call = self._arguments(node, name, None, ())
         if not (method and method.owner and method.positional):
             return self.invoke(NOTHING, call)
-        return attributes.call_inherited(self, self.lookup(method.positional[0].arg), method.owner, name, call)
+        return method_calls.call_inherited(self, self.lookup(method.positional[0].arg), method.owner, name, call)
 
     def _arguments(self, node: ast.Call, name: str, owner: Value | None, rebound: Sequence[Cell]) -> Call:
         if name in _SHAPE_OF_ARGUMENT and node.args and isinstance(node.args[0], ast.Name):

@@ -25,7 +25,6 @@ PRESUMED = 512  # its type is only what a default or a use suggests
 LAYER_OUTPUT = 1024
 HOOKED = 2048  # the output of a layer with a full backward hook
 OVERLAPPING = 4096  # expanded or unfolded, so that entries share memory
-OF_MEMORY = LEAF | SPLIT | HIDDEN | DETACHED | LAYER_OUTPUT | HOOKED | OVERLAPPING
 
 # Kinds of object.
 TENSOR, ARRAY, OPAQUE = "tensor", "array", "opaque"
@@ -217,7 +216,7 @@ def join_all(values: Iterable[Value]) -> Value:
 
 
 NOTHING = Value()
-NONE, TRUE, FALSE = atom(Constant(None)), atom(Constant(True)), atom(Constant(False))
+NONE, TRUE = atom(Constant(None)), atom(Constant(True))
 A_NUMBER, A_TEXT, SOME_SIZES, SOMETHING_PLAIN = atom(NUMBER), atom(TEXT), atom(SIZES), atom(PLAIN)
 
 # Dtypes. `DEFAULT` is the one that operands share unless the code shows otherwise.

@@ -1,0 +1,224 @@
+"""Calls of the methods of tensors, containers, modules and the project's own objects."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable
+
+from deinplace.analysis import attributes, calls, containers, externals, operators, tensors
+from deinplace.analysis.definitions import Class, Function, Package
+from deinplace.analysis.frame import Argument, Call, Frame
+from deinplace.analysis.memo import Blind
+from deinplace.analysis.memory import thaw
+from deinplace.analysis.scopes import proves_tensor
+from deinplace.analysis.values import (
+    A_NUMBER,
+    A_TEXT,
+    ANY,
+    ARRAY,
+    BUFFERS,
+    CONTAINERS,
+    DEFAULT,
+    DICT,
+    GRAD,
+    LIKELY,
+    LIST,
+    NONE,
+    NOTHING,
+    OPAQUE,
+    REPEATED,
+    SEQUENTIAL,
+    SHARED,
+    SOMETHING_PLAIN,
+    TENSOR,
+    UNSEEN,
+    External,
+    Instance,
+    Layer,
+    Obj,
+    Value,
+    fresh,
+    holding,
+    join,
+    join_all,
+)
+
+_RETURNS_MODULE = frozenset(
+    {"to", "cuda", "cpu", "double", "float", "half", "train", "eval", "requires_grad_", "apply"}
+)
+_CHILDREN = frozenset({"children", "modules"})
+_ADDING = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "appendleft"})
+_OF_CONTAINERS = _ADDING | {"get", "pop", "items", "values", "keys"}
+
+
+def call_inherited(frame: Frame, instance: Value, after: Class, name: str, call: Call) -> Value:
+    """`super().name(...)`."""
+    result = NOTHING
+    for obj in instance.objects:
+        if not isinstance(obj.kind, Instance):
+            continue
+        if frame.program.method(obj.kind.cls, name, after):
+            result = join(
+                result, frame.invoke(attributes.of_class(frame, obj.kind.cls, name, holding(obj), after) or NONE, call)
+            )
+        elif name == "__init__":
+            result = calls.initialise_base(frame, holding(obj), call)
+        elif name == "forward":
+            result = join(result, calls.call_base_layer(frame, obj, call))
+    return externals.unknown(frame, call) if result is NOTHING else result
+
+
+def call_method(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
+    owner, result = receiver.value, NOTHING
+    others = []
+    buffers = owner.only(obj for obj in owner.objects if obj.kind in BUFFERS)
+    if buffers.objects:
+        result = _call_on_tensor(frame, receiver._replace(value=buffers), name, call)
+    for obj in owner.objects:
+        if obj.kind not in BUFFERS:
+            if (known := _call_builtin(frame, obj, name, call, surely=len(owner.objects) == 1)) is None:
+                others.append(obj)
+            else:
+                result = join(result, known)
+    named = frozenset(item for item in owner.atoms if isinstance(item, External | Package | Class))
+    if others or named:
+        if any(isinstance(item, Class) and frame.program.is_autograd_function(item) for item in named):
+            return _apply_function(frame, named, call)
+        result = join(
+            result, frame.invoke(attributes.load(frame, Value(named, frozenset(others)), name, called=True), call)
+        )
+    elif not owner.objects:
+        frame.read_all(join_all(call.values))
+        return SOMETHING_PLAIN
+    return result
+
+
+def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> Value:
+    """A custom autograd function. It may hand back an input, and keeps one only as an attribute of `ctx`."""
+    forwards = [frame.program.method(item, "forward") for item in classes if isinstance(item, Class)]
+    if any(forward is None or forward.scope.attributes_set for forward in forwards):
+        return externals.unknown(frame, call)
+    for forward in forwards:
+        if forward and "save_for_backward" in forward.module.words(forward.node):
+            tensors.save_parameters(frame, forward, call)
+    return tensors.call_supplied(frame, (), call)
+
+
+def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
+    value = receiver.value
+    operator = operators.method(name)
+    if (
+        value.has(OPAQUE)
+        and not value.has(TENSOR)
+        and name in _OF_CONTAINERS
+        and not value.traits & LIKELY * bool(operator)
+    ):
+        return _call_on_unknown_container(frame, value, name, call)
+    if operator and not (value.has(ARRAY) and not value.has(TENSOR, OPAQUE)):
+        result = tensors.apply(frame, operator, call.after(receiver))
+        if value.tensor_like or proves_tensor(name, call.node) or not result.has(TENSOR):
+            return result
+        if operator.returns == "fresh":  # perhaps an array's method
+            return fresh(OPAQUE, result.traits, result.dtype)
+        return result.only(obj for obj in result.objects if obj.kind != TENSOR).with_traits(0, LIKELY)
+    if value.has(ARRAY) or name in ("copy", "astype"):
+        viewed = frozenset() if name in ("copy", "astype") else value.objects
+        return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype)._replace(doubtful=viewed)
+    frame.program.memo.note(Blind(name))
+    if (watched := frame.program.watched(frame.module, name)) is not NOTHING:
+        return join(frame.invoke(watched, call), externals.unknown(frame, call.after(receiver)))
+    return externals.unknown(frame, call.after(receiver))
+
+
+def _call_on_unknown_container(frame: Frame, value: Value, name: str, call: Call) -> Value:
+    given = join_all(call.values)
+    if name in _ADDING:
+        frame.keep(given, doubtful=name == "add")
+        frame.escape(given, doubtful=True)
+    inside = containers.view_of(frame, value)
+    if name in ("items", "keys"):
+        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, inside) if name == "items" else A_TEXT)
+    if name == "add":
+        return fresh(OPAQUE, (value.traits | given.traits) & GRAD)
+    return join_all([inside, *(argument.value for argument in call.positional[1:])])
+
+
+def _call_builtin(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool) -> Value | None:
+    """A method that the object has from Python or torch. None if it has no such method."""
+    kind, program = obj.kind, frame.program
+    if isinstance(kind, Instance):
+        if program.method(kind.cls, name) or frame.peek(obj, name):
+            return None
+        if program.is_container(kind.cls) and (found := _call_on_container(frame, obj, name, call, surely=surely)):
+            return found
+        return _call_on_module(frame, obj, name, call) if program.is_module(kind.cls) else None
+    if kind in CONTAINERS and (found := _call_on_container(frame, obj, name, call, surely=surely)):
+        return found
+    return _call_on_module(frame, obj, name, call) if kind in CONTAINERS or isinstance(kind, Layer) else None
+
+
+def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool) -> Value | None:
+    first = call.first
+    key = containers.constant_key(first.node) if first.node else ANY
+    last = call.positional[-1].value if call.positional else NOTHING
+    match name:
+        case "append" | "add":
+            containers.append(frame, obj, call.node or ANY, last, surely=surely)
+        case "extend":
+            containers.extend(frame, obj, last, call.node, surely=surely)
+        case "update":
+            externals.update(frame, obj, call, surely=surely)
+        case "insert" | "appendleft" | "reverse" | "sort" | "remove":
+            containers.append(frame, obj, ANY, last, surely=False)
+            containers.shuffle(frame, obj)
+        case "setdefault":
+            containers.set_item(frame, obj, key, last if len(call.positional) > 1 else NONE, surely=False)
+            return containers.item(frame, obj, key)
+        case "get" | "pop" | "popleft":
+            if obj.kind != DICT:
+                containers.shuffle(frame, obj)
+            absent = last if len(call.positional) > 1 else NONE if name == "get" else NOTHING
+            present = key == ANY or obj.kind != DICT or not {key, ANY}.isdisjoint(frame.keys(obj))
+            return join(containers.item(frame, obj, key) if present else NOTHING, absent)
+        case "values" | "copy":
+            return containers.mapped(frame, holding(obj), lambda entry: entry, obj.kind if name == "copy" else LIST)
+        case "items":
+            keys = containers.dictionary_keys(frame, obj)
+            return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, keys, entry))
+        case "keys":
+            return containers.of_many(frame, LIST, containers.dictionary_keys(frame, obj))
+        case "index" | "count" | "clear":
+            return A_NUMBER
+        case _:
+            return None
+    return NONE
+
+
+def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | None:
+    module = holding(obj)
+    if name in _RETURNS_MODULE:
+        frame.escape(join_all(call.values), doubtful=True)
+        return module
+    if name in ("forward", "__call__"):
+        return frame.invoke(module, call)
+    if name in ("add_module", "register_module", "register_buffer", "register_parameter"):
+        arguments = [*call.positional, *call.keywords.values()]
+        value = arguments[1].value if len(arguments) > 1 else NOTHING
+        if name == "register_buffer" and value.objects:
+            frame.keep(value, doubtful=False)
+            value = fresh(TENSOR, 0, value.dtype or DEFAULT, SHARED)._replace(atoms=value.atoms)
+        attributes.store(frame, module, attributes.name_given(call.first), value)
+        return NONE
+    if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):
+        is_child = name.removeprefix("named_") in _CHILDREN
+        each = attributes.any_field(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
+        if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
+            each = join(each, fresh(OPAQUE, sharing=UNSEEN * name.endswith("modules")))
+        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)
+    if name.startswith("register_") or name in ("zero_grad", "state_dict", "load_state_dict", "reset_parameters"):
+        return externals.unknown(frame, call)
+    return None
+
+
+def is_super(node: ast.expr, function: Function | None) -> bool:
+    return bool(function) and isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"
