@@ -30,6 +30,12 @@ BODIES = {
     "alias rebound": "g = h\ng = y\nh += y  # safe\nreturn g + h",
     "view read later": "row = h[0]\nh.add_(y)  # unsafe\nreturn row",
     "write through a view": "row = h[0]\nrow += 1  # unsafe\nreturn h",
+    "slices side by side": "a, b = h[:, :1], h[:, 1:]\na += 1  # safe\nreturn a, b",
+    "slices that overlap": "a, b = h[:, :2], h[:, 1:]\na += 1  # unsafe\nreturn a, b",
+    "slices of other axes": "a, b = h[:, :1], h[1:]\na += 1  # unsafe\nreturn a, b",
+    "bound rebound between slices": "d = 2\na = h[:, :d]\nd = 1\nb = h[:, d:]\na += 1  # unsafe\nreturn a, b",
+    "saved only for a comparison": "small = h.abs() < 1\nh += y  # safe\nreturn h * small",
+    "integer tensor": "counts = torch.arange(3)\ncounts[0] += len(y)\nreturn h * counts",
     "mask copies": "rows = h[h > 0]\nrows += 1  # safe\nreturn h, rows",
     "may return self": "g = h.contiguous()\ng += y  # unsafe\nreturn g, h",
     "cast may return self": "g = h.float()\ng += y  # unsafe\nreturn g, h",
@@ -56,6 +62,31 @@ BODIES = {
     "no gradient": "mask = torch.zeros(3, 3)\nmask[0] = 1\nreturn h * mask",
 }
 MODULES = {
+    "first layer replaced": """
+        class Block(nn.Module):
+            def __init__(self, depth=2):
+                super().__init__()
+                layers = []
+                for _ in range(depth):
+                    layers += [nn.ELU(inplace=True), nn.Linear(3, 3)]  # safe
+                layers[0] = nn.ELU()
+                self.body = nn.Sequential(*layers)
+            def forward(self, x):
+                return self.body(x) + x
+        def f(x, y):
+            return Block()(x)
+        """,
+    "helper of an optimizer": """
+        def update(parameter, average):
+            average.mul_(0.9).addcmul_(parameter.grad, average)
+            parameter.sub_(average.sqrt().add_(1))
+        class Descent(torch.optim.Optimizer):
+            def step(self):
+                for parameter, average in self.state.items():
+                    update(parameter, average)
+        def f(x, y):
+            return x * y
+        """,
     "helper given a temporary": """
         def shift(h):
             h += 1  # safe

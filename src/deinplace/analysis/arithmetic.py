@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from deinplace.analysis import containers, dtypes, operators, tensors
+from deinplace.analysis import containers, dtypes, operators, pieces, tensors
 from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.values import (
@@ -22,6 +22,7 @@ from deinplace.analysis.values import (
     NOTHING,
     NUMBER,
     OPAQUE,
+    OVERLAPPING,
     PRESUMED,
     REPEATED,
     SCALAR,
@@ -139,6 +140,8 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
     own = buffers_of(owner)
     if own.objects:
         result = _of_buffer(frame, own, parts, sliced=sliced)
+        if (own.tensor_like or len(parts) > 1) and own.piece is None and not own.traits & OVERLAPPING:
+            result = result._replace(piece=pieces.sliced(node, frame.versions))
     if owner.atoms:
         plain = Value(owner.atoms, traits=owner.traits & DATA_SIZED)
         result = join(result, plain if sliced else containers.view_of(frame, plain))

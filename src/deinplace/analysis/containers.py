@@ -10,6 +10,7 @@ import ast
 from collections.abc import Callable, Hashable, Iterable
 from typing import Literal, NamedTuple
 
+from deinplace.analysis import pieces
 from deinplace.analysis.frame import Argument, Frame
 from deinplace.analysis.values import (
     A_NUMBER,
@@ -330,7 +331,10 @@ def unpack(frame: Frame, value: Value, count: int) -> list[Value]:
         disjoint = each.traits & SPLIT or all(obj.kind in BUFFERS for obj in rest)
         held = [obj for part in (*parts, each) for obj in part.objects]
         group = object() if disjoint and len(held) == len(set(held)) else None
-        parts = [join(part, each)._replace(piece=(group, index) if group else None) for index, part in enumerate(parts)]
+        parts = [
+            join(part, each)._replace(piece=pieces.numbered(group, index) if group else None)
+            for index, part in enumerate(parts)
+        ]
     return parts
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from deinplace.analysis.definitions import Function, Module
 from deinplace.analysis.ledger import Doubt, Event
 from deinplace.analysis.memory import Memory
+from deinplace.analysis.pieces import apart
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.state import State
 from deinplace.analysis.values import (
@@ -95,6 +96,7 @@ class Frame(Memory, ABC):
         self.guards: frozenset[Flag] | None = None  # the flags under whose `if` the code runs
         self.captured = Obj(SCOPE)  # the variables that nested functions can see
         self.outer = NOTHING
+        self.versions: dict[str, Hashable] = {f".{name}": None for name in scope.attributes_set}
         self.chain: dict[ast.AST, ast.AST] = {}  # each link of a statement `x.a_().b_()`, to the whole
         self.statement: ast.Expr | None = None  # the latest call that stands as a statement
         self.written: list[Value] = []
@@ -157,6 +159,8 @@ class Frame(Memory, ABC):
         if len(value.objects) > MAX_OBJECTS:
             raise TooComplex
         cells = self.cells_of(name)
+        if cells == [(None, name)]:
+            self.versions[name] = object()
         for obj, _ in cells:
             if obj:
                 self.put(obj, name, value, replace=len(cells) == 1)
@@ -200,8 +204,8 @@ class Frame(Memory, ABC):
             facts.unbound |= not rebound
             facts.on_tensor |= is_tensor or target.tensor_like
             facts.on_other |= any(obj.kind == ARRAY or obj.kind not in BUFFERS for obj in target.objects)
-            facts.source_overlaps |= not target.objects.isdisjoint(operand.objects) and not (
-                target.piece and operand.piece and target.piece != operand.piece
+            facts.source_overlaps |= not target.objects.isdisjoint(operand.objects) and not apart(
+                target.piece, operand.piece
             )
             self._note(site, target, operand)
         self.written.append(target)

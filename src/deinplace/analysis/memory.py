@@ -11,6 +11,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from deinplace.analysis.ledger import Doubt, Event, Save
+from deinplace.analysis.pieces import apart
 from deinplace.analysis.state import Mark, State
 from deinplace.analysis.values import (
     ANY,
@@ -253,7 +254,7 @@ def _exported(rebound: Iterable[Cell]) -> tuple[Obj, Hashable] | None:
 
 
 def _overlap(value: Value, target: Value, sure: frozenset[Obj], every: frozenset[Obj]) -> int:
-    if value.piece and target.piece and value.piece[0] is target.piece[0] and value.piece[1] != target.piece[1]:
+    if apart(value.piece, target.piece):
         return 0
     if not sure.isdisjoint(value.objects):
         return SHARED

@@ -10,6 +10,7 @@ from deinplace.analysis import containers, sketches
 from deinplace.analysis.frame import Argument, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.memory import Write
+from deinplace.analysis.pieces import apart
 from deinplace.analysis.state import find_twins, merged_saves, without
 from deinplace.analysis.values import (
     ANY,
@@ -215,8 +216,7 @@ class Replay:
         for other in self.summary.touched:
             if other.home != write.obj.home:
                 value = self.resolve(other)
-                apart = value.piece and target.piece and value.piece != target.piece
-                if not apart and not target.objects.isdisjoint(value.objects):
+                if not apart(value.piece, target.piece) and not target.objects.isdisjoint(value.objects):
                     reason = f"line {frame.line} of {frame.module.path.name} passes the tensor in twice"
                     frame.object_to((write.event, False), reason)
 

@@ -236,6 +236,8 @@ def _write(frame: Frame, operator: Operator, call: Call, target: Value, others: 
             written = target.with_traits(0, GRAD | LEAF) if name == "detach_" and target.traits & LEAF else target
             frame.overwrite(call.node, written, others, call.rebound, is_tensor=True, reshapes=reshapes)
         result = target.with_traits(GRAD * tracked | LIKELY, REPEATED)
+        if name in RESHAPING or name.startswith("resize"):
+            frame.versions = {key: object() for key in frame.versions}  # slices taken so far have other axes
     if isinstance(receiver := call.first.node, ast.Name) and result.traits != target.traits:
         refine(frame, receiver.id, result.traits & (GRAD | LEAF))
     return result

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from deinplace.analysis.definitions import Class, Function
+    from deinplace.analysis.pieces import Piece
 
 # Traits. A value has one if it may have it on some path.
 GRAD = 1
@@ -139,7 +140,7 @@ class Value(NamedTuple):
     doubtful: frozenset[Obj] = NO_OBJECTS  # shared only if code that cannot be seen hands back its input
     traits: int = 0
     dtype: str | None = None
-    piece: tuple[object, int] | None = None  # pieces of one split do not overlap
+    piece: Piece | None = None
 
     def has(self, *kinds: Hashable) -> bool:
         return any(obj.kind in kinds for obj in self.objects)
@@ -197,7 +198,7 @@ def join(first: Value, second: Value) -> Value:
         return first
     if first is NOTHING:
         return second
-    piece = first.piece if first.piece == second.piece or not second.objects else None
+    piece = first.piece if first.piece == second.piece or not (second.objects or second.doubtful) else None
     return Value(
         first.atoms | second.atoms,
         first.objects | second.objects,

@@ -1,0 +1,12 @@
+import torch
+
+
+def padded(sequences):
+    batch = torch.zeros(len(sequences), 4, 2)
+    for i, sequence in enumerate(sequences):
+        batch[i, : len(sequence)] = torch.tanh(sequence)
+    return batch
+
+
+def drive(make):
+    return padded([make(3, 2), make(1, 2), make(4, 2)])
