@@ -41,58 +41,65 @@ def _machine():
     )
 
 
-def _speed(results):
-    def row(name, work, comparison="", target="", met=None):
-        costs = [_number(results[name][key]) for key in ("cpu", "wall", "megabytes")]
-        return [f"`{name}`", work, *costs, comparison, target + {None: "", True: ": met", False: ": **missed**"}[met]]
+def _beside_peer(goal, result, results):
+    ratio = results["peer"]["cpu"] / result["cpu"]
+    return f"{ratio:.2f}x TorchFix's speed", ratio >= goal
 
-    def beside_peer(name, work, goal):
-        ratio = results["peer"]["cpu"] / results[name]["cpu"]
-        return row(name, work, f"{ratio:.2f}x TorchFix's speed", f"{goal}x or more", ratio >= goal)
 
-    def speedup(name, work, baseline, goal):
-        seconds = results[name]["baseline"]["wall"]
-        ratio = seconds / results[name]["wall"]
-        comparison = f"{ratio:.2f}x the speed of {baseline} ({_number(seconds)} s)"
-        return row(name, work, comparison, f"{goal}x or more", ratio >= goal)
+def _per_line(goal, result, results):
+    ratio = result["cpu"] / result["lines"] / (results["static"]["cpu"] / results["static"]["lines"])
+    return f"{ratio:.2f}x timm's time per line", ratio <= goal and result["megabytes"] < 1000
 
-    def beside_import(name, work, goal):
-        seconds = results[name]["baseline"]["wall"]
-        ratio = results[name]["wall"] / seconds
-        comparison = f"{ratio:.2f}x the time of `import torch` ({_number(seconds)} s)"
-        return row(name, work, comparison, f"{goal}x or less", ratio <= goal)
 
-    small, large = results["static"], results["large"]
-    growth = large["cpu"] / large["lines"] / (small["cpu"] / small["lines"])
-    scales = growth <= 1.3 and large["megabytes"] < 1000
-    return _table(
-        ["Row", "Work", "CPU s", "Wall s", "Peak MB", "Comparison", "Target"],
-        [
-            row("peer", "`torchfix --fix -j 1 timm`"),
-            beside_peer("static", "`fix --no-verify --jobs 1 --no-cache timm`", 20),
-            beside_peer("verified", "`fix --jobs 1 --no-cache timm`", 1),
-            row(
-                "large",
-                "As `static`, on transformers",
-                f"{growth:.2f}x timm's time per line",
-                "1.3x or less, under 1 GB",
-                scales,
-            ),
-            speedup("jobs", "`fix --no-verify --diff --jobs 2 --no-cache timm`", "one job", 1.7),
-            speedup("cached", "`fix --no-verify --diff --jobs 1 timm`, again", "the first run", 10),
-            beside_import("check-alone", "`check --no-cache recurrent_attention.py`", 0.5),
-            beside_import("check-in-project", "`check --no-cache timm/models/resnet.py`", 0.5),
-            beside_import("fix-alone", "`fix --diff --no-cache recurrent_attention.py`", 3),
-        ],
+def _beside_first(goal, result, _):
+    ratio = result["baseline"]["wall"] / result["wall"]
+    return (
+        f"{ratio:.2f}x the speed of a run with one job and no cache ({_number(result['baseline']['wall'])} s)",
+        ratio >= goal,
     )
 
 
-def _work(results):
-    def row(name):
-        counts = [line for line in results[name]["summary"] if re.match(r"Edited|[\d,]+ ", line)]
-        return [f"`{name}`", f"{results[name]['lines']:,}", " ".join(counts)]
+def _beside_import(goal, result, _):
+    ratio = result["wall"] / result["baseline"]["wall"]
+    return f"{ratio:.2f}x the time of `import torch` ({_number(result['baseline']['wall'])} s)", ratio <= goal
 
-    return _table(["Row", "Lines", "The run's own summary"], map(row, ("static", "verified", "large")))
+
+_TARGETS = (
+    ("static", "`fix --no-verify --jobs 1 --no-cache timm`", _beside_peer, 20, "or more"),
+    ("verified", "`fix --jobs 1 --no-cache timm`", _beside_peer, 1, "or more"),
+    ("large", "As `static`, on transformers", _per_line, 1.3, "or less, under 1 GB"),
+    ("jobs", "`fix --no-verify --diff --jobs 2 --no-cache timm`", _beside_first, 1.7, "or more"),
+    ("cached", "`fix --no-verify --diff --jobs 1 timm`, again", _beside_first, 10, "or more"),
+    ("check-alone", "`check --no-cache recurrent_attention.py`", _beside_import, 0.5, "or less"),
+    ("check-in-project", "`check --no-cache timm/models/resnet.py`", _beside_import, 0.5, "or less"),
+    ("fix-alone", "`fix --diff --no-cache recurrent_attention.py`", _beside_import, 3, "or less"),
+)
+
+
+def _speed(results):
+    def costs(name):
+        return [_number(results[name][key]) for key in ("cpu", "wall", "megabytes")]
+
+    rows = [["`peer`", "`torchfix --fix -j 1 timm`", *costs("peer"), "", ""]]
+    for name, work, compare, goal, bound in _TARGETS:
+        if name not in results:
+            cells, verdict = ["", "", "", ""], "not measured"
+        elif failure := results[name].get("failure"):
+            cells, verdict = ["", "", "", failure.splitlines()[0]], "**missed**"
+        else:
+            comparison, met = compare(goal, results[name], results)
+            cells, verdict = [*costs(name), comparison], "met" if met else "**missed**"
+        rows.append([f"`{name}`", work, *cells, f"{goal}x {bound}: {verdict}"])
+    return _table(["Row", "Work", "CPU s", "Wall s", "Peak MB", "Comparison", "Target"], rows)
+
+
+def _work(results):
+    rows = [
+        [f"`{name}`", f"{result['lines']:,}", " ".join(filter(re.compile(r"Edited|\d").match, result["summary"]))]
+        for name in ("static", "verified", "large")
+        if "summary" in (result := results.get(name, {}))
+    ]
+    return _table(["Row", "Lines", "The run's own summary"], rows)
 
 
 def _patches(result):

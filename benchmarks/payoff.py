@@ -30,7 +30,7 @@ def before_and_after(source):
 
 def train(model, inputs):
     outputs = model(inputs)
-    return outputs, *torch.autograd.grad(outputs.square().mean(), list(model.parameters()))
+    return outputs, *torch.autograd.grad(outputs.sum(), list(model.parameters()))
 
 
 @torch.no_grad()

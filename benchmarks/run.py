@@ -1,7 +1,7 @@
 """Measures deinplace beside TorchFix, and what its rewrites do to a model. Linux only.
 
 Each row's latest result is kept, so rows can be measured one at a time. Once every row has one, the
-figures in docs/performance.md are rewritten.
+figures in docs/performance.md are rewritten; `verified` and `large` may be left out.
 """
 
 import argparse
@@ -37,20 +37,18 @@ ROWS = {
     "payoff": partial(_printed_by, "payoff.py"),
     "diagnose": partial(_printed_by, "diagnose_overhead.py"),
 }
+SLOW_ROWS = ("verified", "large")
 
 
 def record(row):
-    """Whether the row could be measured. If not, its earlier result is dropped."""
-    path = RESULTS / f"{row}.json"
+    """Returns whether the row could be measured."""
     try:
-        result = json.dumps(ROWS[row]())
+        result = ROWS[row]()
     except Failure as failure:
-        path.unlink(missing_ok=True)
-        print(f"{row} failed: {failure}", file=sys.stderr)
-        return False
-    path.write_text(result)
+        result = {"failure": str(failure)}
+    (RESULTS / f"{row}.json").write_text(json.dumps(result))
     print(f"{row}: {result}", flush=True)
-    return True
+    return "failure" not in result
 
 
 def main():
@@ -62,7 +60,7 @@ def main():
     RESULTS.mkdir(parents=True, exist_ok=True)
     measured = [record(row) for row in rows]
     results = {path.stem: json.loads(path.read_text()) for path in RESULTS.glob("*.json")}
-    if missing := [row for row in ROWS if row not in results]:
+    if missing := [row for row in ROWS if row not in results and row not in SLOW_ROWS]:
         print(f"{figures.PAGE.name} stays as it is: no result yet for {', '.join(missing)}.")
     else:
         figures.write(results)

@@ -41,7 +41,7 @@ def verified():
 
 
 def large():
-    return _fix("transformers", *STATIC, limit=600)
+    return _fix("transformers", *STATIC, cpu_limit=360, statuses=(0, 1, 2))
 
 
 def _same_patch(first, second, *, environment=None):
