@@ -52,8 +52,10 @@ Model = Callable[[Frame, Call], Value]
 LAYER_CONTAINERS = frozenset(f"torch.nn.{name}" for name in ("Sequential", "ModuleList", "ModuleDict"))
 # Modules whose functions read their arguments, keep none, and return no tensor.
 _PLAIN_MODULES = frozenset({"math", "os", "re", "time", "logging", "warnings", "json", "typing", "sys", "inspect"})
-_NUMBERS = frozenset({"int", "float", "bool", "round", "ord", "id", "hash", "divmod", "any", "all"})
-_PLAIN = frozenset({"str", "repr", "format", "print", "isinstance", "issubclass", "hasattr", "callable", "type"})
+_NUMBERS = frozenset({"int", "float", "round", "ord", "id", "hash"})
+_PLAIN = frozenset(
+    {"bool", "any", "all", "str", "repr", "format", "print", "isinstance", "issubclass", "hasattr", "callable", "type"}
+)
 _SCALAR_MATH = frozenset(
     {"sqrt", "log", "log2", "log10", "exp", "prod", "ceil", "floor", "sin", "cos", "tanh", "power"}
 )
@@ -323,6 +325,7 @@ MODELS: dict[str, Model] = {
     "builtins.map": _map,
     "builtins.filter": _filtered,
     "builtins.len": _sized(A_NUMBER),
+    "builtins.divmod": _sized(SOME_SIZES),
     "builtins.range": _sized(SOME_SIZES),
     "collections.defaultdict": _default_dict,
     "functools.partial": _partial,

@@ -43,7 +43,7 @@ def sliced(node: ast.Subscript, versions: Mapping[str, Hashable]) -> Piece | Non
     if not isinstance(node.value, ast.Name) or node.value.id not in versions or len(chosen) != 1:
         return None
     (item,) = chosen
-    whole = versions[node.value.id], tuple(None if other is item else type(other) for other in items)
+    whole = versions[node.value.id], tuple("" if other is item else type(other).__name__ for other in items)
     if not isinstance(item, ast.Slice):
         position = _offset(item, versions)
         return numbered(whole, position.times) if position and position.unit is None else None
