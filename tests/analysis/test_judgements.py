@@ -64,12 +64,15 @@ BODIES = {
 MODULES = {
     "first layer replaced": """
         class Block(nn.Module):
-            def __init__(self, depth=2):
+            def __init__(self, depth=2, first=True):
                 super().__init__()
                 layers = []
                 for _ in range(depth):
                     layers += [nn.ELU(inplace=True), nn.Linear(3, 3)]  # safe
-                layers[0] = nn.ELU()
+                if first:
+                    layers[0] = nn.ELU()
+                else:
+                    layers = layers[1:]
                 self.body = nn.Sequential(*layers)
             def forward(self, x):
                 return self.body(x) + x

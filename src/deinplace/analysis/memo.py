@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
-UNSHAREABLE = "unshareable"
 
 
 class Escaped(NamedTuple):
@@ -32,23 +31,32 @@ class Memo:
     """
 
     def __init__(self, shared: dict[Hashable, Entry], avoided: set[Hashable]) -> None:
-        self.avoided = avoided | {UNSHAREABLE}
+        self.avoided = avoided
         self.notes: set[Hashable] = set()
         self._shared = shared
         self._own: dict[Hashable, Entry] = {}
         self._trails = [self.notes]
+        self._inside_cycle: set[int] = set()
         self._unfinished: dict[Hashable, int] = {}
 
     def note(self, item: Hashable) -> None:
         self._trails[-1].add(item)
+
+    @property
+    def depth(self) -> int:
+        """How many results are being worked out."""
+        return len(self._trails) - 1
+
+    def cut_cycle(self, depth: int) -> None:
+        """A recursive request went unanswered. What lies inside the cycle depends on where it was entered."""
+        self._inside_cycle.update(range(depth + 1, self.depth + 1))
 
     def get(self, key: Hashable, compute: Callable[[], Result], meanwhile: Result) -> Result:
         """`meanwhile` answers a request for a result that is still being worked out."""
         entry = self._own.get(key)
         if entry is None:
             if key in self._unfinished:
-                for trail in self._trails[self._unfinished[key] + 1 :]:
-                    trail.add(UNSHAREABLE)
+                self.cut_cycle(self._unfinished[key])
                 return meanwhile
             entry = self._shared.get(key)
             if entry is None or not self.avoided.isdisjoint(entry[1]):
@@ -59,13 +67,14 @@ class Memo:
         return result
 
     def _compute(self, key: Hashable, compute: Callable[[], Result]) -> Entry:
-        self._unfinished[key] = len(self._trails)
         self._trails.append(set())
+        depth = self._unfinished[key] = self.depth
         try:
             entry = compute(), frozenset(self._trails[-1])
+            if depth not in self._inside_cycle and self.avoided.isdisjoint(entry[1]):
+                self._shared[key] = entry
         finally:
             self._trails.pop()
+            self._inside_cycle.discard(depth)
             del self._unfinished[key]
-        if self.avoided.isdisjoint(entry[1]):
-            self._shared[key] = entry
         return entry

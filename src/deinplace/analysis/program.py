@@ -13,7 +13,7 @@ from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import GRAD_MODES, Interpreter
 from deinplace.analysis.ledger import Ledger
-from deinplace.analysis.memo import UNSHAREABLE, Escaped, Memo
+from deinplace.analysis.memo import Escaped, Memo
 from deinplace.analysis.memory import thaw
 from deinplace.analysis.modules import resolve_import
 from deinplace.analysis.names import imported
@@ -65,7 +65,7 @@ class Program:
         self.watching: set[Path] = set()
         self.watched_fields: dict[str, Sketch] = {}
         """Fields that hold this file's flags, which an object of unknown type may turn out to have."""
-        self._active: list[Function] = []
+        self._active: list[tuple[Function, int]] = []
         self._exercised: set[Sketch] = set()
 
     def spend(self, steps: int = 1) -> None:
@@ -85,10 +85,11 @@ class Program:
 
     def summary(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
         """None for a call that is recursive, or too involved to follow."""
-        if self._active.count(function) > 1 or len(self._active) > MAX_CALL_DEPTH:
-            self.memo.note(UNSHAREABLE)
+        earlier = [depth for active, depth in self._active if active is function]
+        if len(earlier) > 1 or len(self._active) > MAX_CALL_DEPTH:
+            self.memo.cut_cycle(earlier[0] if len(earlier) > 1 else 0)
             return None
-        self._active.append(function)
+        self._active.append((function, self.memo.depth + 1))
         try:
             return self.memo.get((function, context, grad), lambda: self._within_budget(function, context, grad), None)
         finally:

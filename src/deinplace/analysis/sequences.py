@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Hashable
 
 from deinplace.analysis import containers
@@ -15,7 +16,7 @@ from deinplace.analysis.values import BUFFERS, LIST, NONE, NOTHING, TUPLE, Obj, 
 def call(frame: Frame, sequence: Obj, call: Call) -> Value:
     """Calls each layer once for each sort of value that can come to it."""
     following: dict[Hashable, list[Hashable]] = {}
-    for before, after in containers.steps(frame, sequence):
+    for before, after in sorted(containers.steps(frame, sequence), key=_place):
         following.setdefault(before, []).append(after)
     given = call.first.value
     inputs = given.objects | given.doubtful
@@ -39,6 +40,13 @@ def call(frame: Frame, sequence: Obj, call: Call) -> Value:
                 if len(successors) > 1:
                     _mark_new_saves(frame, earlier)
     return result
+
+
+def _place(key: object) -> str:
+    """Sorts steps by their syntax, so that each run takes them in the same order."""
+    if isinstance(key, tuple):
+        return " ".join(map(_place, key))
+    return f"{key.lineno}:{key.col_offset}" if isinstance(key, ast.expr | ast.stmt) else str(key)
 
 
 def _mark_new_saves(frame: Frame, earlier: dict[Obj, frozenset[Save]]) -> None:

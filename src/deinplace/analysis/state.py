@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from deinplace.analysis.ledger import Event, Save
-from deinplace.analysis.values import CLOCK, NOTHING, Cell, Obj, Value, join
+from deinplace.analysis.values import CLOCK, LIST, NOTHING, Cell, Obj, Value, join
 
 CROWD = 12
 Mark = tuple[Event, bool]  # a write that a cell may show, and whether that is only a doubt
@@ -31,6 +31,10 @@ class State:
 
     def absorb(self, other: State, initial: Initial) -> None:
         """Joins another path's state into this one."""
+        for obj in [obj for obj, cells in self.heap.items() if other.heap.get(obj, cells) is not cells]:
+            if obj.kind == LIST and obj.home is None and not obj.lasting:
+                self._forget_if_dropped(obj, other)
+                other._forget_if_dropped(obj, self)
         variables = self.variables
         for name, value in other.variables.items():
             mine = variables.get(name)
@@ -49,6 +53,12 @@ class State:
             self.stale[cell] = self.stale.get(cell, marks) | marks
         self._absorb_saved(other)
         self.kept = join(self.kept, other.kept)
+
+    def _forget_if_dropped(self, obj: Obj, other: State) -> None:
+        """What a list held on a path that has let go of it says nothing about the path that has not."""
+        if not any(obj in value.objects for value in (self.kept, *(value for _, value in self.cells()))):
+            is_named = any(obj in value.objects for value in other.variables.values())
+            self.heap[obj] = other.heap[obj] if is_named and obj not in self.kept.doubtful else self.heap[obj]
 
     def _absorb_saved(self, other: State) -> None:
         fork = max(self.forked, other.forked)
