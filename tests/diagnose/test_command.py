@@ -101,6 +101,8 @@ def test_a_write_inside_a_library_shows_both_lines(project, tmp_path):
 def test_ctrl_c_prints_what_was_found(project):
     project(train="import model, time\nmodel.step()\nprint('ready', flush=True)\ntime.sleep(300)\n")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell starts background jobs with Ctrl-C ignored, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*COMMAND, "train.py"], start_new_session=True, **pipes) as process:
         assert "ready\n" in process.stderr
         os.killpg(process.pid, signal.SIGINT)
