@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Use = Literal["any", "base", "attribute"]
 CHARACTERS_KEPT = 8 << 20
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|.*)|import[ \t]+(.*))", re.MULTILINE)
-_DEFINED = re.compile(r"^ {0,4}(?:def |class )?(\w+)(?= *[(:=,])", re.MULTILINE)
+_DEFINED = re.compile(r"^(?: {0,8}|\t{1,2})(?:def |class )?(\w+)(?= *[(:=,])", re.MULTILINE)
 _BASES = re.compile(r"class \w+\(([^:]*):")
 _RENAMED = re.compile(r"\w+ as ")
 _FOREIGN_ATTRIBUTE = re.compile(
