@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from deinplace.analysis import containers, externals, registries, sequences, sketches, tensors
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function
-from deinplace.analysis.frame import OUTER, Argument, Call, Frame
+from deinplace.analysis.frame import OUTER, Argument, Call, Frame, context_names
 from deinplace.analysis.memory import thaw
 from deinplace.analysis.summaries import Replay
 from deinplace.analysis.values import (
@@ -216,7 +216,9 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     for argument in arguments.values():
         frame.read_all(argument.value)
     context = tuple(
-        sketches.of_argument(frame, argument.value) for argument in map(arguments.get, _names(function)) if argument
+        sketches.of_argument(frame, argument.value)
+        for argument in map(arguments.get, context_names(function))
+        if argument
     )
     frame.program.note_call(frame, function)
     summary = frame.program.summary(function, context, frame.grad)
@@ -246,10 +248,6 @@ def _only_initialises(frame: Frame, function: Function, call: Call) -> bool:
     return (
         stands_alone and not _has_tensors(frame, call) and "register_buffer" not in function.module.words(function.node)
     )
-
-
-def _names(function: Function) -> list[str]:
-    return [*(parameter.arg for parameter in function.parameters), OUTER]
 
 
 def construct(frame: Frame, cls: Class, call: Call) -> Value:

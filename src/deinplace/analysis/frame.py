@@ -47,6 +47,11 @@ MAX_OBJECTS = 150  # that one variable may refer to
 OUTER = "#outer"  # the parameter, and the cell of a scope, that holds the enclosing scope
 
 
+def context_names(function: Function) -> list[str]:
+    """What each position of a call's context stands for."""
+    return [*(parameter.arg for parameter in function.parameters), OUTER]
+
+
 class TooComplex(Exception):
     """The analysis has run out of its budget."""
 

@@ -62,7 +62,7 @@ class Index:
         """Spares a star import's module the parse. A package may star-import hundreds."""
         if path not in self._top_level:
             text = self.project.text(path) or ""
-            imports = " ".join(" ".join(parts) for parts in _IMPORT.findall(text))
+            imports = _import_text(text)
             self._top_level[path] = frozenset(
                 [*_DEFINED.findall(text), *WORD.findall(imports), *"*" * ("*" in imports)]
             )
@@ -135,9 +135,13 @@ class Index:
         return importers
 
 
+def _import_text(text: str) -> str:
+    return " ".join(" ".join(parts) for parts in _IMPORT.findall(text))
+
+
 def _uses(text: str) -> dict[Use, set[str]]:
     """A name of another file is imported, or taken as an attribute."""
-    imports = " ".join(" ".join(parts) for parts in _IMPORT.findall(text))
+    imports = _import_text(text)
     attributes = set(_FOREIGN_ATTRIBUTE.findall(text))
     foreign = {*WORD.findall(text if "*" in imports else imports), *attributes}
     bases = WORD.findall(" ".join([*_BASES.findall(text), *_RENAMED.findall(imports)]))

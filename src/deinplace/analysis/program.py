@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deinplace.analysis import attributes, externals, sketches
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function, Module, Package, last_name
-from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex
+from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex, context_names
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import GRAD_MODES, Interpreter
 from deinplace.analysis.ledger import Ledger
@@ -112,7 +112,7 @@ class Program:
         self.memo.note(function.module.path)
         frame = Interpreter(self, function.module, function, function.scope)
         frame.grad = self._grad_mode(function, grad)
-        names = [*(parameter.arg for parameter in function.parameters), OUTER]
+        names = context_names(function)
         given = {name: thaw(sketch, (None, name)) for name, sketch in zip(names, context, strict=False)}
         frame.outer = given.get(OUTER, NOTHING)
         for name, value in given.items():
