@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
-from typing import cast
-
-import libcst as cst
 
 from deinplace.records import Rule, Splice
 from deinplace.transforms.sites import Rewrite, Site, edit
-from deinplace.transforms.syntax import VALUE, StatementRewriter, fill, parenthesised
+from deinplace.transforms.syntax import augmented_to_binary
 
 RULE = Rule(
     "augmented-assignment",
@@ -37,57 +34,6 @@ def sharpen(x):
 """,
 )
 
-# Python's binary operators, from the loosest to the tightest.
-_LEVELS = (
-    ("BitOr",),
-    ("BitXor",),
-    ("BitAnd",),
-    ("LeftShift", "RightShift"),
-    ("Add", "Subtract"),
-    ("Multiply", "Divide", "FloorDivide", "Modulo", "MatrixMultiply"),
-    ("Power",),
-)
-_PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names}
-_LOOSER = (cst.IfExp, cst.BooleanOperation, cst.Comparison, cst.Lambda, cst.Tuple, cst.Yield, cst.NamedExpr)
-
-
-def as_binary(node: cst.AugAssign) -> cst.BinaryOperation:
-    """`a + b` for `a += b`, spaced as the statement was."""
-    name = type(node.operator).__name__.removesuffix("Assign")
-    operand = node.value
-    binds_loosely = isinstance(operand, _LOOSER) or (
-        isinstance(operand, cst.UnaryOperation) and isinstance(operand.operator, cst.Not)
-    )
-    if isinstance(operand, cst.BinaryOperation):
-        binds_loosely = _PRECEDENCE[type(operand.operator).__name__] <= _PRECEDENCE[name]
-    operator = getattr(cst, name)(whitespace_before=_spacing(node), whitespace_after=_operator(node).whitespace_after)
-    return cst.BinaryOperation(node.target, operator, parenthesised(operand) if binds_loosely else operand)
-
-
-def _operator(node: cst.AugAssign) -> cst.AddAssign:
-    """Every such operator has the fields of `+=`, though their base class does not declare them."""
-    return cast(cst.AddAssign, node.operator)
-
-
-def _spacing(node: cst.AugAssign) -> cst.SimpleWhitespace:
-    return cst.SimpleWhitespace("" if _operator(node).whitespace_before.empty else " ")
-
-
-class AugmentedToBinary(StatementRewriter):
-    def __init__(self, *, keep_dtype: bool) -> None:
-        super().__init__()
-        self.keep_dtype = keep_dtype
-
-    def visit_AugAssign(self, node: cst.AugAssign) -> bool:
-        return False
-
-    def leave_AugAssign(self, original_node: cst.AugAssign, updated_node: cst.AugAssign) -> cst.Assign:
-        value: cst.BaseExpression = as_binary(updated_node)
-        if self.keep_dtype:
-            value = fill(f"{VALUE}.to(_TARGET_.dtype)", **{VALUE: value, "_TARGET_": updated_node.target})
-        before = cst.ensure_type(_operator(updated_node).whitespace_before, cst.SimpleWhitespace)
-        return cst.Assign([cst.AssignTarget(updated_node.target, before, _spacing(updated_node))], value)
-
 
 def keeps_dtype(site: Site) -> bool:
     """Whether the plain form needs a cast to give the dtype that the write kept."""
@@ -111,7 +57,7 @@ def _rewrite(site: Site, node: ast.AugAssign) -> Rewrite:
     if casts and subject.value(node.target).atoms:
         return Rewrite((site,), reason="the target starts as a number, and the dtypes may differ")
     overlap = "its operand may be a view of the target" if site.facts.source_overlaps and _is_view(node) else ""
-    splice = Splice(*site.code.span(node), AugmentedToBinary(keep_dtype=casts))
+    splice = Splice(*site.code.span(node), augmented_to_binary(keep_dtype=casts))
     return Rewrite((site,), (edit([site], [splice], overlap),))
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
-import libcst as cst
-
 from deinplace.analysis.values import DATA_SIZED, SHARED
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms import appending, augmented, fitting, indexing, loops, methods, stores
@@ -15,7 +13,7 @@ from deinplace.transforms.fitting import Fitting
 from deinplace.transforms.regions import Finder, Region
 from deinplace.transforms.scatters import Scatter
 from deinplace.transforms.sites import Rewrite, Site, edit, in_step
-from deinplace.transforms.syntax import VALUE, StatementRewriter, Wrap, fill
+from deinplace.transforms.syntax import VALUE, augmented_to_binary, store_to_append, store_to_assignment, wrap
 
 RULE = Rule(
     "loop-buffer",
@@ -45,24 +43,6 @@ def decay(x, rate):
     return out
 """,
 )
-
-
-class StoreToAppend(StatementRewriter):
-    def __init__(self, rows: str) -> None:
-        super().__init__()
-        self.rows = rows
-
-    def leave_Assign(self, original_node: cst.Assign, updated_node: cst.Assign) -> cst.Expr:
-        value = updated_node.value
-        if not value.lpar or isinstance(value, cst.Tuple):
-            return cst.Expr(fill(f"{self.rows}.append({VALUE})", **{VALUE: value}))
-        # The value's own brackets, with their line breaks and comments, become the call's.
-        argument = cst.Arg(
-            value.with_changes(lpar=value.lpar[1:], rpar=value.rpar[:-1]),
-            whitespace_after_arg=value.rpar[-1].whitespace_before,
-        )
-        function = cst.parse_expression(f"{self.rows}.append")
-        return cst.Expr(cst.Call(function, [argument], whitespace_before_args=value.lpar[0].whitespace_after))
 
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
@@ -153,7 +133,7 @@ class Lists:
 
     def _wrapped(self, site: Site, form: Fitting) -> list[Splice]:
         assert isinstance(site.statement, ast.Assign)
-        return [] if form.template == VALUE else [Splice(*self.code.span(site.statement.value), Wrap(form.template))]
+        return [] if form.template == VALUE else [Splice(*self.code.span(site.statement.value), wrap(form.template))]
 
     def _appended(self, forms: list[Fitting], counting: loops.Counting) -> list[Splice]:
         region = self.region
@@ -165,10 +145,10 @@ class Lists:
         splices = [Splice(*self.code.span(made), f"{self.rows} = []")]
         seed, block = pairs[0][0].statement, self.subject.block_of(made)
         if seed in block[: block.index(made) + 2] and not self.subject.shares_line(made):
-            first_row = stores.StoreToScatter(self.rows, f"[{pairs.pop(0)[1].template}]")
+            first_row = store_to_assignment(self.rows, f"[{pairs.pop(0)[1].template}]")
             splices = [self.subject.removal(made), Splice(*self.code.span(seed), first_row)]
         for site, form in pairs:
-            splices += Splice(*self.code.span(site.statement), StoreToAppend(self.rows)), *self._wrapped(site, form)
+            splices += Splice(*self.code.span(site.statement), store_to_append(self.rows)), *self._wrapped(site, form)
         joined = self._joined(self.rows + "[::-1]" * counting.descending, region.dims[0])
         return [
             *splices,
@@ -220,15 +200,15 @@ class Lists:
         statement, target = site.statement, self.region.uses.stores[site]
         entry = Splice(*self.code.span(target), self._entry(target))
         if self._is_partial(target):
-            scatter = Splice(*self.code.span(statement), stores.StoreToScatter(self._row(target), form.template))
+            scatter = Splice(*self.code.span(statement), store_to_assignment(self._row(target), form.template))
             return None if isinstance(statement, ast.Expr) and not indexing.assigned_value(site) else [scatter, entry]
         if isinstance(statement, ast.AugAssign):
-            binary = augmented.AugmentedToBinary(keep_dtype=augmented.keeps_dtype(site))
+            binary = augmented_to_binary(keep_dtype=augmented.keeps_dtype(site))
             return [Splice(*self.code.span(statement), binary), entry]
         if isinstance(statement, ast.Assign):
             return [entry, *self._wrapped(site, form)]
         if indexing.assigned_value(site):
-            return [Splice(*self.code.span(statement), stores.StoreToScatter(self._entry(target), form.template))]
+            return [Splice(*self.code.span(statement), store_to_assignment(self._entry(target), form.template))]
         call = methods.functional(site) if methods.is_call(site) else None
         if (
             call is None

@@ -9,7 +9,7 @@ from deinplace.analysis.values import BUFFERS
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms import indexing, methods
 from deinplace.transforms.sites import Rewrite, Site, Subject, edit
-from deinplace.transforms.syntax import VALUE, Wrap
+from deinplace.transforms.syntax import VALUE, wrap
 
 RULE = Rule(
     "saved-tensor",
@@ -46,7 +46,7 @@ class Scorer(nn.Module):
 """,
 )
 
-_CLONE = Wrap(f"{VALUE}.clone()")
+_CLONE = wrap(f"{VALUE}.clone()")
 
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:

@@ -5,13 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
-import libcst as cst
-
 from deinplace.analysis import operators
 from deinplace.analysis.values import PLAIN, TRUE
 from deinplace.records import Rule, Splice
 from deinplace.transforms.sites import Rewrite, Site, edit
-from deinplace.transforms.syntax import ExpressionRewriter
 
 RULE = Rule(
     "inplace-flag",
@@ -35,14 +32,6 @@ def head(width=4):
 )
 
 
-class FlagOff(ExpressionRewriter):
-    def on_visit(self, node: cst.CSTNode) -> bool:
-        return node is not self.root
-
-    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
-        return cst.Name("False") if original_node is self.root else updated_node  # type: ignore[return-value]
-
-
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
     for site in sites:
         if site.facts.is_flag:
@@ -55,7 +44,7 @@ def _rewrite(site: Site) -> Rewrite:
         return Rewrite((site,), reason="the flag's expression does more than give a value")
     if site.facts.rebinds and not (isinstance(site.node, ast.Constant) and _torch_callee(site)):
         return Rewrite((site,), reason="a call's result is thrown away, and the flag may be off there")
-    splices = [Splice(*code.span(site.node), FlagOff())]
+    splices = [Splice(*code.span(site.node), "False")]
     for statement in sorted(site.facts.rebinds, key=code.start):
         assert isinstance(statement.value, ast.Call)
         start = code.start(statement)

@@ -13,7 +13,7 @@ from deinplace.analysis.values import GRAD, join_all
 from deinplace.records import Rule, Splice
 from deinplace.transforms import fitting, loops
 from deinplace.transforms.sites import Rewrite, Site, edit
-from deinplace.transforms.syntax import VALUE, Wrap
+from deinplace.transforms.syntax import VALUE, wrap
 
 RULE = Rule(
     "underscore-call",
@@ -115,7 +115,7 @@ def _of_method(site: Site, link: ast.Call, root: ast.expr) -> Functional | None:
     if promotes or name in _COMPARISONS:
         if not named:
             return None
-        splices.append(Splice(*site.code.span(link), Wrap(f"{VALUE}.to({subject.text(root)}.dtype)")))
+        splices.append(Splice(*site.code.span(link), wrap(f"{VALUE}.to({subject.text(root)}.dtype)")))
     doubt = "the result of a comparison leaves the graph" if name in _COMPARISONS else ""
     return Functional(splices, root, doubt)
 
@@ -130,7 +130,7 @@ def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) ->
     doubt = ""
     match name, link.args:
         case "copy_", [source] if named:
-            expanded = Wrap(f"{VALUE}.expand_as({target})")
+            expanded = wrap(f"{VALUE}.expand_as({target})")
             splices = [_rename(site, link, "slice_scatter"), Splice(*site.code.span(source), expanded)]
             return Functional(splices, root, "the tensor may have no dimensions")
         case "zero_", []:
@@ -165,7 +165,7 @@ def _rewrite(site: Site) -> Rewrite:
     if site.stands_alone and isinstance(tensor, ast.Call) and (base := scattered_back(tensor)):
         given: list[ast.expr | ast.keyword] = [*tensor.args, *tensor.keywords]
         arguments = "".join(f", {site.subject.text(argument)}" for argument in given)
-        scatter = Wrap(f"{site.subject.text(base)}.{last_name(tensor)}_scatter({VALUE}{arguments})")
+        scatter = wrap(f"{site.subject.text(base)}.{last_name(tensor)}_scatter({VALUE}{arguments})")
         splices, tensor = [Splice(*site.code.span(site.node), scatter), *splices], base
     if site.stands_alone:
         if site.facts.unbound or not site.subject.is_pure(form.receiver):

@@ -5,15 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
-import libcst as cst
-
 from deinplace.analysis import dtypes, operators
 from deinplace.analysis.values import MIXED, join_all
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms.allocations import allocation
 from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.sites import Rewrite, Site, edit
-from deinplace.transforms.syntax import VALUE, ExpressionRewriter, fill
+from deinplace.transforms.syntax import VALUE, without_out
 
 RULE = Rule(
     "out-argument",
@@ -37,23 +35,6 @@ def product(a, b):
     return result
 """,
 )
-
-
-class WithoutOut(ExpressionRewriter):
-    """Drops `out=`, adds other keywords, and puts the call into a template."""
-
-    def __init__(self, template: str, keywords: str = "") -> None:
-        super().__init__()
-        self.template, self.keywords = template, keywords
-
-    def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
-        if original_node is not self.root:
-            return updated_node
-        kept = [given for given in updated_node.args if not (given.keyword and given.keyword.value == "out")]
-        *leading, last = [*kept, *cst.ensure_type(cst.parse_expression(f"f({self.keywords})"), cst.Call).args]
-        end = updated_node.args[-1]
-        last = last.with_changes(comma=end.comma, whitespace_after_arg=end.whitespace_after_arg)
-        return fill(self.template, **{VALUE: updated_node.with_changes(args=[*leading, last])})
 
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
@@ -111,7 +92,7 @@ def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
         start = site.code.start(site.statement)
         assignment = [Splice(start, start, f"{target} = ")] if site.stands_alone else []
         unused = _dead_allocation(site, target) if template == VALUE and not keywords else []
-        yield edit([site], [*unused, *assignment, Splice(*span, WithoutOut(template, keywords))])
+        yield edit([site], [*unused, *assignment, Splice(*span, without_out(template, keywords))])
     if site.facts.forward_error.startswith("`out=`"):
-        store = Splice(*span, WithoutOut(f"{target}.copy_({VALUE})", keywords))
+        store = Splice(*span, without_out(f"{target}.copy_({VALUE})", keywords))
         yield Edit(site.code.path, (store,), "unknown", "`out=` may resize its tensor", only_to_cure=True)

@@ -29,7 +29,7 @@ class Planner:
         unclaimed = list(subject.sites.values())
         if not any(site.deserves_finding for site in unclaimed):
             return []
-        from deinplace.transforms import catalog, cures  # imports libcst, which a file without findings can skip
+        from deinplace.transforms import catalog, cures  # a run without findings starts sooner
 
         proposals = []
         for rule in catalog.MODULES:

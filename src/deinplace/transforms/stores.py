@@ -6,14 +6,11 @@ import ast
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import libcst as cst
-
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms import indexing, loops, methods
-from deinplace.transforms.augmented import as_binary
 from deinplace.transforms.scatters import Scatter
 from deinplace.transforms.sites import Rewrite, Site, edit, in_step
-from deinplace.transforms.syntax import VALUE, StatementRewriter, fill
+from deinplace.transforms.syntax import VALUE, store_to_assignment
 
 RULE = Rule(
     "indexed-store",
@@ -43,30 +40,6 @@ def moments(x):
 
 MAX_SCATTERS = 6
 MAX_NESTING = 2
-
-
-class StoreToScatter(StatementRewriter):
-    """Assigns a template, filled with what the statement stored, to the tensor as a whole."""
-
-    def __init__(self, base: str, template: str) -> None:
-        super().__init__()
-        self.base, self.template = base, template
-
-    def _assignment(self, value: cst.BaseExpression) -> cst.Assign:
-        target = cst.parse_expression(self.base)
-        assert isinstance(target, cst.BaseAssignTargetExpression)
-        return cst.Assign([cst.AssignTarget(target)], fill(self.template, **{VALUE: value}))
-
-    def leave_Assign(self, original_node: cst.Assign, updated_node: cst.Assign) -> cst.Assign:
-        return self._assignment(updated_node.value)
-
-    def leave_AugAssign(self, original_node: cst.AugAssign, updated_node: cst.AugAssign) -> cst.Assign:
-        return self._assignment(as_binary(updated_node))
-
-    def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.Assign:
-        call = cst.ensure_type(updated_node.value, cst.Call)
-        is_copy = isinstance(call.func, cst.Attribute) and call.func.attr.value == "copy_"
-        return self._assignment(call.args[0].value if is_copy else call)
 
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
@@ -123,7 +96,7 @@ def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterato
     if scatter.indexed.advanced and isinstance(statement, ast.Expr):
         return  # the call writes to a copy
     for template, own_doubt in scatter.spellings():
-        splices = [Splice(*site.code.span(statement), StoreToScatter(scatter.base, template)), *inner]
+        splices = [Splice(*site.code.span(statement), store_to_assignment(scatter.base, template)), *inner]
         uses_torch = f"{scatter.torch}." in template or any(f"{scatter.torch}." in str(s.replacement) for s in inner)
         yield edit([site], splices, own_doubt, doubt, uses_torch=uses_torch, only_to_cure=only_to_cure)
 

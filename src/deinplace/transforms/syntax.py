@@ -1,86 +1,51 @@
-"""libcst on fragments: a transformer sees only the statement or expression that it edits."""
+"""Replacements that reshape one statement or expression.
+
+Each stands for a transformer of `rewriters`, and imports it only when it is applied: importing libcst would be
+most of the time that `check` takes on one file.
+"""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
+from functools import partial
 
-import libcst as cst
-
-_ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp)
-_CST_ATOMS = (cst.Name, cst.Attribute, cst.Subscript, cst.Call, cst.List, cst.ListComp)
-
-
-class StatementRewriter(cst.CSTTransformer):
-    """As a splice's replacement, it turns the text of one statement into new text."""
-
-    def __call__(self, text: str) -> str:
-        return cst.parse_module(text).visit(self).code
-
-
-class ExpressionRewriter(cst.CSTTransformer):
-    def __call__(self, text: str) -> str:
-        # The brackets let an expression that spans lines parse on its own.
-        module = cst.parse_module(f"[{text}]")
-        self.root = cst.ensure_type(_only_expression(module), cst.List).elements[0].value
-        return module.visit(self).code[1:-1]
-
-
-def _only_expression(module: cst.Module) -> cst.BaseExpression:
-    line = cst.ensure_type(module.body[0], cst.SimpleStatementLine)
-    return cst.ensure_type(line.body[0], cst.Expr).value
-
-
-def source(node: cst.CSTNode, newline: str = "\n") -> str:
-    return cst.Module([], default_newline=newline).code_for_node(node)
-
-
-def parenthesised(node: cst.BaseExpression) -> cst.BaseExpression:
-    return node if node.lpar else node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
-
-
-def as_receiver(node: cst.BaseExpression) -> cst.BaseExpression:
-    """Ready for `.method()` to follow."""
-    return node if isinstance(node, _CST_ATOMS) else parenthesised(node)
-
-
-def fill(template: str, **parts: cst.BaseExpression) -> cst.BaseExpression:
-    """Parses a template in which each part's name stands for that part."""
-    result = cst.parse_expression(template).visit(_Filler(parts))
-    assert isinstance(result, cst.BaseExpression)
-    return result
-
-
-class _Filler(cst.CSTTransformer):
-    def __init__(self, parts: dict[str, cst.BaseExpression]) -> None:
-        super().__init__()
-        self.parts = parts
-
-    def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.BaseExpression:
-        return self.parts.get(original_node.value, updated_node)
-
-    def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.BaseExpression:
-        is_part = isinstance(original_node.value, cst.Name) and original_node.value.value in self.parts
-        return updated_node.with_changes(value=as_receiver(updated_node.value)) if is_part else updated_node
-
-
+Replacement = Callable[[str], str]
 VALUE = "_VALUE_"
 """In a template, the expression that is being wrapped."""
+_ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp)
 
 
-class Wrap(ExpressionRewriter):
+def wrap(template: str) -> Replacement:
     """Puts an expression into a template."""
+    return partial(_rewrite, "Wrap", (template,))
 
-    def __init__(self, template: str) -> None:
-        super().__init__()
-        self.template = template
 
-    def on_visit(self, node: cst.CSTNode) -> bool:
-        return node is not self.root
+def without_out(template: str, keywords: str) -> Replacement:
+    """Drops a call's `out=`, adds other keywords, and puts the call into a template."""
+    return partial(_rewrite, "WithoutOut", (template, keywords))
 
-    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
-        if original_node is not self.root:
-            return updated_node
-        return fill(self.template, **{VALUE: self.root})  # type: ignore[return-value]  # any expression may stand here
+
+def augmented_to_binary(*, keep_dtype: bool) -> Replacement:
+    """`a += b` becomes `a = a + b`."""
+    return partial(_rewrite, "AugmentedToBinary", (keep_dtype,))
+
+
+def store_to_assignment(base: str, template: str) -> Replacement:
+    """Assigns to `base` a template that is filled with what the statement stored."""
+    return partial(_rewrite, "StoreToAssignment", (base, template))
+
+
+def store_to_append(rows: str) -> Replacement:
+    """`x[i] = v` becomes `rows.append(v)`."""
+    return partial(_rewrite, "StoreToAppend", (rows,))
+
+
+def _rewrite(transformer: str, arguments: tuple[object, ...], text: str) -> str:
+    from deinplace.transforms import rewriters
+
+    rewritten: str = getattr(rewriters, transformer)(*arguments).rewrite(text)
+    return rewritten
 
 
 def operand_text(text: str, node: ast.expr) -> str:
