@@ -41,12 +41,11 @@ def fix_source(
         contents = source.encode(encoding)
     except (SyntaxError, UnicodeError) as error:
         raise InputError(f"cannot be encoded: {error}") from error
-    options = {"minimal": minimal, "unsafe_fixes": unsafe_fixes, "legacy": legacy, "select": select}
-    overrides = {name: value for name, value in options.items() if value is not None}
+    overrides = {"minimal": minimal, "unsafe_fixes": unsafe_fixes, "legacy": legacy, "select": select, "ignore": ignore}
     request = Request(
         [Path(path or "source.py")],
         "write",
-        {**overrides, "ignore": ignore, "verify": verify, "cache": False},
+        {**overrides, "verify": verify, "cache": False},
         contents=contents,
         alone=path is None,
         isolated=path is None,
@@ -55,5 +54,4 @@ def fix_source(
     outcome = run(request)
     for file in outcome.failures:
         raise InputError(f"{file.path.name}: {file.error}")
-    edited = next((file.change.new for file in outcome.files if file.change), contents)
-    return Result(edited.decode(encoding), tuple(outcome.findings))
+    return Result(outcome.edited(contents).decode(encoding), tuple(outcome.findings))

@@ -92,6 +92,10 @@ class Outcome:
     def failures(self) -> list[FileResult]:
         return [file for file in self.files if file.error]
 
+    def edited(self, contents: bytes) -> bytes:
+        """What became of the text that stood for the only file."""
+        return next((file.change.new for file in self.files if file.change), contents)
+
     @property
     def exit_status(self) -> int:
         if self.failures:

@@ -21,7 +21,10 @@ def test_only_a_path_brings_in_its_project(workspace):
     assert deinplace.fix_source(GATE, path="new/model.py").source == GATE
 
 
-def test_bad_input():
+def test_bad_input(workspace):
+    workspace.add("src/other.py", GATE)
+    with pytest.raises(deinplace.InputError, match="is a folder"):
+        deinplace.fix_source("", path="src")
     with pytest.raises(deinplace.InputError, match="syntax error at line 1"):
         deinplace.fix_source("def (")
     with pytest.raises(deinplace.InputError, match="unknown rule"):

@@ -72,6 +72,8 @@ def test_static_commands_run_no_user_code_and_import_no_torch(workspace):
         (["check", "-", "model.py"], "stdin cannot be read along"),
         (["fix", "--output", "model.py"], "would overwrite"),
         (["fix", "--output", "gone/report.txt"], "no such folder"),
+        (["fix", "--report", "json=."], "it is a folder"),
+        (["fix", "--stdin-filename", "."], "is a folder; name the file"),
         (["fix", "--python", "gone/python"], "gone/python"),
         (["fix", "--from-version", "banana"], "banana"),
         (["verify", "model.py", "."], "two files or two folders"),

@@ -9,7 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from deinplace.records import Rule
-from deinplace.report import comparisons
+from deinplace.report.comparisons import ComparisonsReport
+from deinplace.report.findings import FindingsReport
 from deinplace.report.formats import render
 from deinplace.results import FileResult, Finding, Outcome, Replacement
 from deinplace.verify import Comparison
@@ -38,10 +39,9 @@ def finding(tmp_path, monkeypatch):
     )
 
 
-def outcome_of(*findings):
-    return Outcome(
-        "diff", (FileResult(Path.cwd() / "bad.py", error="too large"), FileResult(findings[0].path, findings))
-    )
+def report_of(*findings):
+    files = FileResult(Path.cwd() / "bad.py", error="too large"), FileResult(findings[0].path, findings)
+    return FindingsReport(Outcome("diff", files), RULES)
 
 
 def validated(text):
@@ -51,14 +51,14 @@ def validated(text):
 
 
 def test_json_keeps_text_whole(finding):
-    report = json.loads(render(outcome_of(finding), "json", RULES))
+    report = json.loads(render(report_of(finding), "json"))
     assert (report["findings"][0]["path"], report["findings"][0]["message"]) == (NAME, finding.message)
     assert report["errors"] == [{"path": "bad.py", "message": "too large"}]
 
 
 @needs_schema
 def test_sarif_is_valid_and_has_the_fix(finding):
-    _, script, cell = validated(render(outcome_of(finding, replace(finding, cell=2)), "sarif", RULES))
+    _, script, cell = validated(render(report_of(finding, replace(finding, cell=2)), "sarif"))
     (change,) = script["fixes"][0]["artifactChanges"]
     assert change["artifactLocation"]["uri"] == "a%2C%20b%3A%25%0A%3Ci%3E%C3%A9.py"
     assert change["replacements"][0]["deletedRegion"] == {
@@ -72,53 +72,53 @@ def test_sarif_is_valid_and_has_the_fix(finding):
 
 
 def test_an_annotation_is_one_command(finding):
-    _, line = render(outcome_of(finding), "github", RULES).splitlines()
+    _, line = render(report_of(finding), "github").splitlines()
     assert line.startswith(
         "::error file=a%2C b%3A%25%0A<i>é.py,line=7,col=5,title=deinplace (rule)::`y *= f[0](x) %25 2`"
     )
 
 
 def test_markdown_shows_text_as_text(finding):
-    html = MarkdownIt().render(render(outcome_of(finding), "markdown", RULES))
+    html = MarkdownIt().render(render(report_of(finding), "markdown"))
     assert "<code>y *= f[0](x) % 2</code> &lt;b&gt;and&lt;/b&gt; *more*" in html
     assert "verified repaired: 3 inputs | error 0" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<a ", "<em>"))
 
 
 def test_markdown_fits_a_job_summary(finding):
-    report = render(outcome_of(*[finding] * 5000), "markdown", RULES)
+    report = render(report_of(*[finding] * 5000), "markdown")
     assert len(report.encode()) < 1 << 20 and "more items did not fit" in report
 
 
 def test_text_holds_no_control_codes_of_the_users(finding):
-    report = render(outcome_of(finding), "text", RULES)
+    report = render(report_of(finding), "text")
     assert "\x1b[2J" not in report and report.count("\n") == 2
 
 
 @pytest.mark.parametrize("changes", [{"run": "not-run"}, {"run": "runs", "legacy": True}, {"fixed": False}])
 @pytest.mark.parametrize("form", ["text", "markdown", "github"])
 def test_only_a_comparison_is_called_verified(finding, changes, form):
-    assert "verified" not in render(outcome_of(replace(finding, **changes)), form, RULES)
+    assert "verified" not in render(report_of(replace(finding, **changes)), form)
 
 
 def test_likely_errors_come_first_and_routine_edits_fold(finding):
     routine = [replace(finding, line=line, likely_error=False, run="equal") for line in range(50)]
-    outcome = outcome_of(*routine, finding)
-    report = render(outcome, "text", RULES)
-    assert "likely error" in report.splitlines()[0] and "50 edits (50 equal)" in report
-    assert render(outcome, "text", RULES, verbose=True).count("verified equal") == 50
+    report = report_of(*routine, finding)
+    text = render(report, "text")
+    assert "likely error" in text.splitlines()[0] and "50 edits (50 equal)" in text
+    assert render(replace(report, verbose=True), "text").count("verified equal") == 50
 
 
 @pytest.mark.parametrize(
     ("runs", "status"), [([], 0), (["equal", "repaired"], 0), (["equal", "not-run"], 3), (["not-run", "different"], 1)]
 )
 def test_the_status_of_verify(runs, status):
-    assert comparisons.exit_status([Comparison(Path("/a.py"), 1, run, "") for run in runs]) == status
+    assert ComparisonsReport([Comparison(Path("/a.py"), 1, run, "") for run in runs]).exit_status == status
 
 
 @pytest.mark.parametrize("form", ["text", "json", pytest.param("sarif", marks=needs_schema), "github", "markdown"])
 def test_verify_reports_in_every_format(form):
-    report = comparisons.render([Comparison(Path.cwd() / "a.py", 3, "different", "output 0 differs")], form)
+    report = render(ComparisonsReport([Comparison(Path.cwd() / "a.py", 3, "different", "output 0 differs")]), form)
     assert "a.py" in report and "output 0 differs" in report
     if form == "sarif":
         assert validated(report)[0]["level"] == "error"

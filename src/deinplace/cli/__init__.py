@@ -10,15 +10,16 @@ from deinplace import __version__
 from deinplace.cli.diagnose import CONTEXT_SETTINGS, diagnose
 from deinplace.cli.explain import explain
 from deinplace.cli.fix import check, fix
+from deinplace.cli.groups import with_option_groups
 from deinplace.cli.terminal import complain
 from deinplace.cli.verify import verify
 from deinplace.project.errors import describe
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(check)
-app.command()(fix)
-app.command()(verify)
-app.command(context_settings=CONTEXT_SETTINGS)(diagnose)
+app.command()(with_option_groups(check))
+app.command()(with_option_groups(fix))
+app.command()(with_option_groups(verify))
+app.command(context_settings=CONTEXT_SETTINGS)(with_option_groups(diagnose))
 app.command()(explain)
 
 

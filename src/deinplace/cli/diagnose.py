@@ -1,17 +1,21 @@
 """`diagnose`."""
 
-from __future__ import annotations
-
 import os
 import signal
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from deinplace import pipeline
 from deinplace.cli import options, terminal
+from deinplace.pipeline.rules import RULES
 from deinplace.project.errors import InputError
+from deinplace.report.diff import patch
+from deinplace.report.findings import FindingsReport
+from deinplace.report.formats import render
+from deinplace.report.wording import count, shown
+from deinplace.results import Outcome
 
 if TYPE_CHECKING:
     from deinplace.diagnose.runner import Script, TracedRun
@@ -30,8 +34,8 @@ def diagnose(
     diff: Annotated[bool, typer.Option("--diff", help="Print a patch that cures the faults.")] = False,
     fix: Annotated[bool, typer.Option("--fix", help="Make those edits.")] = False,
     python: options.Python = None,
-    form: options.ReportFormat = "text",
-    output: options.Output = None,
+    *,
+    destination: options.Destination,
 ) -> None:
     """Run a script, and name each write that broke backward. Options go before SCRIPT.
 
@@ -44,8 +48,9 @@ def diagnose(
       deinplace diagnose torchrun --nproc-per-node 2 train.py
     """
     from deinplace.diagnose.runner import Script, run_traced
-    from deinplace.report.faults import render
+    from deinplace.report.faults import FaultsReport
 
+    form, output = destination.form, destination.output
     if not module:
         _require_script(command[0])
     if "TORCHELASTIC_RUN_ID" in os.environ:  # Each rank has a command of its own.
@@ -60,14 +65,14 @@ def diagnose(
     stream = sys.stderr if diff else sys.stdout
     at_once = form == "text" and not output
     if at_once and (run.diagnoses or not run.failed):
-        terminal.show(render(run.diagnoses, form), stream)
+        terminal.show(render(FaultsReport(run.diagnoses), form), stream)
     _tell_ending(run)
     rerun = None
     try:
         if (fix or diff) and run.exit_status == 1 and not run.interrupted:
             rerun = _repair(script, run, write=not diff)
     finally:
-        report = render(run.diagnoses, form, rerun.diagnoses if rerun else None)
+        report = render(FaultsReport(run.diagnoses, rerun.diagnoses if rerun else None), form)
         if output:
             terminal.save(report, output)
         elif not at_once:
@@ -84,7 +89,7 @@ def _require_script(name: str) -> None:
         raise InputError(f"{name}: no such file" + "; leave out `python`" * name.startswith("python"))
 
 
-def _tell_ending(run: TracedRun) -> None:
+def _tell_ending(run: "TracedRun") -> None:
     if run.interrupted:
         terminal.tell(["Interrupted."])
     elif run.failed and run.status < 0:
@@ -93,14 +98,11 @@ def _tell_ending(run: TracedRun) -> None:
         terminal.complain(f"the script failed with status {run.status}, and not from an in-place write")
 
 
-def _repair(script: Script, run: TracedRun, *, write: bool) -> TracedRun | None:
+def _repair(script: "Script", run: "TracedRun", *, write: bool) -> "TracedRun | None":
     """Finds the edits, and runs the script with them before any file is touched. Returns that run."""
-    from deinplace import pipeline
     from deinplace.diagnose.repair import repair_request
     from deinplace.diagnose.runner import run_traced
-    from deinplace.project.writing import replace_file
-    from deinplace.report import diff, faults, text
-    from deinplace.report.wording import count, shown
+    from deinplace.report.faults import FaultsReport
 
     if any(fault.cause.training_logic for fault in run.faults):
         terminal.tell(["A cure that changes the training logic is yours to make: no edit does that."])
@@ -109,10 +111,9 @@ def _repair(script: Script, run: TracedRun, *, write: bool) -> TracedRun | None:
         return None
     terminal.tell(["", "Running the script as it is, up to its error, for the arguments to verify edits on..."])
     outcome = pipeline.run(request)
-    terminal.show(text.findings_report(outcome, verbose=False), sys.stderr)
-    if outcome.failures:
-        raise InputError(f"{shown(outcome.failures[0].path)}: {outcome.failures[0].error}")
-    changes: dict[Path, bytes] = {file.path: file.change.new for file in outcome.files if file.change}
+    terminal.show(render(FindingsReport(outcome, RULES), "text"), sys.stderr)
+    _require_success(outcome)
+    changes = {file.path: file.change.new for file in outcome.files if file.change}
     if not changes:
         terminal.tell(["No edit is known to be safe, so nothing was changed."])
         return None
@@ -123,12 +124,15 @@ def _repair(script: Script, run: TracedRun, *, write: bool) -> TracedRun | None:
     if rerun.failed or rerun.interrupted:
         terminal.tell(["The edits were not confirmed, so nothing was changed."])
         return rerun
-    terminal.show(faults.render(rerun.diagnoses, "text"), sys.stderr)
-    if not write:
-        terminal.show_patch(diff.patch(outcome.files))
-        return rerun
-    for file in outcome.files:
-        if file.change:
-            replace_file(file.path, file.change.old, file.change.new)
-    terminal.tell([f"Edited {count(len(changes), 'file')}: {', '.join(map(shown, changes))}."])
+    terminal.show(render(FaultsReport(rerun.diagnoses), "text"), sys.stderr)
+    if write:
+        _require_success(pipeline.write(outcome))
+        terminal.tell([f"Edited {count(len(changes), 'file')}: {', '.join(map(shown, changes))}."])
+    else:
+        terminal.show_patch(patch(outcome.files))
     return rerun
+
+
+def _require_success(outcome: Outcome) -> None:
+    if outcome.failures:
+        raise InputError("; ".join(f"{shown(file.path)}: {file.error}" for file in outcome.failures))

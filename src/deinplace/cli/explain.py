@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from deinplace.cli import terminal
+from deinplace.pipeline.rules import RULES
+from deinplace.project.config import require_rules
+from deinplace.report.reference import explanation
 
 
 def explain(
@@ -17,10 +20,6 @@ def explain(
     Example:
       deinplace explain augmented-assignment
     """
-    from deinplace.pipeline.rules import RULES
-    from deinplace.project.config import require_rules
-    from deinplace.report.reference import explanation
-
     if rule is None:
         width = max(map(len, RULES))
         terminal.show("".join(f"{name:{width}}  {each.summary}\n" for name, each in RULES.items()), sys.stdout)

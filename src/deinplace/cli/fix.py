@@ -1,37 +1,27 @@
 """`check` and `fix`."""
 
+import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, cast, get_args
 
 import typer
 
-from deinplace.cli import options
-from deinplace.cli.outcome import Presentation, run_and_present
+from deinplace import pipeline
+from deinplace.cli import terminal
+from deinplace.cli.options import Editing, Inputs, Presentation, Running
+from deinplace.cli.progress import progress_bar
+from deinplace.pipeline.rules import RULES
+from deinplace.project.config import rule_names
+from deinplace.project.notebook import MAX_NOTEBOOK_BYTES
+from deinplace.report.diff import patch
+from deinplace.report.findings import FindingsReport
+from deinplace.report.formats import SHOW_EDITS, Format, render
+from deinplace.report.wording import shown
 from deinplace.results import Mode
 
 
-def check(
-    paths: options.Paths = None,
-    minimal: options.Minimal = None,
-    unsafe_fixes: options.UnsafeFixes = None,
-    legacy: options.Legacy = None,
-    from_version: options.FromVersion = None,
-    select: options.Select = None,
-    ignore: options.Ignore = None,
-    exclude: options.Exclude = None,
-    force_exclude: options.ForceExclude = None,
-    since: options.Since = None,
-    shard: options.Shard = "1/1",
-    stdin_filename: options.StdinFilename = None,
-    jobs: options.Jobs = None,
-    cache: options.UseCache = None,
-    form: options.ReportFormat = "text",
-    output: options.Output = None,
-    report: options.Reports = None,
-    quiet: options.Quiet = False,
-    verbose: options.Verbose = False,
-) -> None:
+def check(inputs: Inputs, editing: Editing, presentation: Presentation) -> None:
     """List in-place writes, likely errors first. Runs none of your code and writes nothing.
 
     Exits 1 if there is a likely error or an available edit, 2 on an error.
@@ -41,37 +31,19 @@ def check(
       deinplace check
       deinplace check --minimal --since origin/main --format github
     """
-    _execute("check", **locals())
+    _execute("check", inputs, vars(editing), presentation)
 
 
 def fix(
-    paths: options.Paths = None,
+    *,
     diff: Annotated[bool, typer.Option("--diff", help="Write nothing, and print a patch.")] = False,
     verify: Annotated[
         bool | None, typer.Option("--verify/--no-verify", help="Run both versions of your code. Default: yes.")
     ] = None,
-    minimal: options.Minimal = None,
-    unsafe_fixes: options.UnsafeFixes = None,
-    legacy: options.Legacy = None,
-    from_version: options.FromVersion = None,
-    run: options.Run = None,
-    device: options.Device = None,
-    python: options.Python = None,
-    seed: options.Seed = None,
-    select: options.Select = None,
-    ignore: options.Ignore = None,
-    exclude: options.Exclude = None,
-    force_exclude: options.ForceExclude = None,
-    since: options.Since = None,
-    shard: options.Shard = "1/1",
-    stdin_filename: options.StdinFilename = None,
-    jobs: options.Jobs = None,
-    cache: options.UseCache = None,
-    form: options.ReportFormat = "text",
-    output: options.Output = None,
-    report: options.Reports = None,
-    quiet: options.Quiet = False,
-    verbose: options.Verbose = False,
+    editing: Editing,
+    running: Running,
+    inputs: Inputs,
+    presentation: Presentation,
 ) -> None:
     """Rewrite in-place writes, and run both versions to compare outputs and gradients.
 
@@ -83,36 +55,69 @@ def fix(
       deinplace fix --minimal --run "pytest tests/" src
       deinplace fix --diff --format markdown --output report.md > deinplace.patch
     """
-    _execute("diff" if diff else "write", **locals())
+    _execute("diff" if diff else "write", inputs, {**vars(editing), **vars(running), "verify": verify}, presentation)
 
 
-def _execute(mode: Mode, /, **given: Any) -> NoReturn:
-    """Takes a command's parameters by name. Those named like a setting override it."""
-    from deinplace.pipeline import Request
-    from deinplace.project.config import KEYS
-    from deinplace.project.notebook import MAX_NOTEBOOK_BYTES
+def _execute(mode: Mode, inputs: Inputs, overrides: dict[str, Any], presentation: Presentation) -> NoReturn:
+    to_save = [(presentation.form, presentation.output)] if presentation.output else []
+    to_save += map(_parse_report, presentation.report or ())
+    for _, path in to_save:
+        terminal.require_report_path(path)
+    shows_edits = presentation.form in SHOW_EDITS or any(form in SHOW_EDITS for form, _ in to_save)
+    request = _request(mode, inputs, overrides, with_replacements=shows_edits)
+    with progress_bar(quiet=presentation.quiet) as progress:
+        report = FindingsReport(pipeline.run(request, progress), RULES, presentation.verbose)
+    _print(report, request.contents, presentation)
+    for form, path in to_save:
+        terminal.save(render(report, form), path)
+    raise typer.Exit(report.outcome.exit_status)
 
-    given |= {name: options.rule_names(given[name]) for name in ("select", "ignore")}
-    presentation = Presentation(
-        given["form"],
-        given["output"],
-        [*map(options.parse_report, given["report"] or ())],
-        given["quiet"],
-        given["verbose"],
-    )
-    stdin_filename = given["stdin_filename"]
-    paths = given["paths"] or [Path("-" if stdin_filename else ".")]
+
+def _request(mode: Mode, inputs: Inputs, overrides: dict[str, Any], *, with_replacements: bool) -> pipeline.Request:
+    rules = {name: rule_names(",".join(overrides[name])) for name in ("select", "ignore") if overrides[name]}
+    paths = inputs.paths or [Path("-" if inputs.stdin_filename else ".")]
     piped = Path("-") in paths
-    if (piped or stdin_filename) and paths != [Path("-")]:
+    if (piped or inputs.stdin_filename) and paths != [Path("-")]:
         raise typer.BadParameter("stdin cannot be read along with other paths")
-    request = Request(
-        [stdin_filename or Path("stdin.py")] if piped else paths,
+    return pipeline.Request(
+        [inputs.stdin_filename or Path("stdin.py")] if piped else paths,
         mode,
-        options.given(**{name: given.get(name) for name in KEYS.values()}),
-        shard=options.parse_shard(given["shard"]),
+        overrides | rules,
+        shard=_parse_shard(inputs.shard),
         contents=sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1) if piped else None,
-        alone=piped and not stdin_filename,
-        since=given["since"],
-        with_replacements=presentation.shows_edits,
+        alone=piped and not inputs.stdin_filename,
+        since=inputs.since,
+        with_replacements=with_replacements,
     )
-    raise typer.Exit(run_and_present(request, presentation).exit_status)
+
+
+def _print(report: FindingsReport, piped: bytes | None, presentation: Presentation) -> None:
+    """stdout holds one thing: the new source, else a report for a program, else the patch, else the text report."""
+    outcome, stream = report.outcome, sys.stderr
+    if outcome.mode == "write" and piped is not None:
+        terminal.show_bytes(outcome.edited(piped), sys.stdout)
+    elif outcome.mode == "diff" and (presentation.output or presentation.form == "text"):
+        terminal.show_patch(patch(outcome.files))
+    else:
+        stream = sys.stdout
+    if not presentation.output and not (presentation.quiet and stream is sys.stderr):
+        terminal.show(render(report, presentation.form), stream)
+    for file in outcome.failures:
+        terminal.complain(f"{shown(file.path)}: {file.error}")
+    if not presentation.quiet:
+        terminal.tell(report.summary())
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise typer.BadParameter(f"{text!r} is not K/N with K from 1 to N", param_hint="--shard")
+    return int(match[1]), int(match[2])
+
+
+def _parse_report(text: str) -> tuple[Format, Path]:
+    form, _, path = text.partition("=")
+    if form not in get_args(Format) or not path:
+        formats = ", ".join(get_args(Format))
+        raise typer.BadParameter(f"{text!r} is not FORMAT=FILE with one of {formats}", param_hint="--report")
+    return cast(Format, form), Path(path)

@@ -7,18 +7,16 @@ from typing import Annotated
 import typer
 
 from deinplace.cli import options, terminal
+from deinplace.report.formats import render
 
 
 def verify(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="The file or folder before the change.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The same after it.")],
-    run: options.Run = None,
-    device: options.Device = None,
-    python: options.Python = None,
-    seed: options.Seed = None,
+    *,
+    running: options.Running,
     jobs: options.Jobs = None,
-    form: options.ReportFormat = "text",
-    output: options.Output = None,
+    destination: options.Destination,
     quiet: options.Quiet = False,
 ) -> None:
     """Run two versions of a file or a folder, whoever made the change, and compare them.
@@ -31,15 +29,15 @@ def verify(
       git worktree add ../base main && deinplace verify ../base .
     """
     from deinplace.pipeline.verification import compare
-    from deinplace.report import comparisons as report
+    from deinplace.report.comparisons import ComparisonsReport
 
-    if output:
-        terminal.require_report_path(output)
-    comparisons = compare(old, new, options.given(run=run, device=device, python=python, seed=seed, jobs=jobs))
-    if output:
-        terminal.save(report.render(comparisons, form), output)
+    if destination.output:
+        terminal.require_report_path(destination.output)
+    report = ComparisonsReport(compare(old, new, {**vars(running), "jobs": jobs}))
+    if destination.output:
+        terminal.save(render(report, destination.form), destination.output)
     else:
-        terminal.show(report.render(comparisons, form), sys.stdout)
+        terminal.show(render(report, destination.form), sys.stdout)
     if not quiet:
-        terminal.tell(report.summary(comparisons))
-    raise typer.Exit(report.exit_status(comparisons))
+        terminal.tell(report.summary())
+    raise typer.Exit(report.exit_status)

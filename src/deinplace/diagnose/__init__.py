@@ -34,4 +34,4 @@ def trace() -> Iterator[Diagnosis]:
         tracer.explain(error)
         raise
     finally:
-        print(as_text([tracer.diagnosis]), end="", file=sys.stderr)
+        print(as_text(tracer.diagnosis), end="", file=sys.stderr)

@@ -35,8 +35,8 @@ class Tracing:
         finally:
             found = self._tracer.take_faults()
             if any(fault.level == "error" for fault in found.faults):
-                pytest.fail(as_text([found]), pytrace=False)
+                pytest.fail(as_text(found), pytrace=False)
             if found.faults:
-                warnings.warn(as_text([found]), SilentFaultWarning, stacklevel=1)
+                warnings.warn(as_text(found), SilentFaultWarning, stacklevel=1)
 
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call

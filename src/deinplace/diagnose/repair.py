@@ -9,6 +9,7 @@ from pathlib import Path
 from deinplace.diagnose.faults import Fault, Place
 from deinplace.diagnose.runner import Script
 from deinplace.pipeline import Request
+from deinplace.project.walking import INSTALLED
 from deinplace.records import KnownFault, Location
 
 
@@ -19,8 +20,8 @@ def repair_request(faults: Sequence[Fault], script: Script) -> Request | None:
     paths = [path for path in dict.fromkeys(location.path for location in locations) if _is_editable(path)]
     if not paths:
         return None
-    overrides = {"minimal": True, "verify": True, "run": _command_line(script)}
-    return Request(paths, "diff", overrides | ({"python": script.python} if script.python else {}), known_faults=known)
+    overrides = {"minimal": True, "verify": True, "run": _command_line(script), "python": script.python}
+    return Request(paths, "diff", overrides, known_faults=known)
 
 
 def _command_line(script: Script) -> str:
@@ -43,4 +44,4 @@ def _location(place: Place) -> Location:
 
 
 def _is_editable(path: Path) -> bool:
-    return path.is_file() and not {"site-packages", "dist-packages"} & set(path.parts)
+    return path.is_file() and set(path.parts).isdisjoint(INSTALLED)

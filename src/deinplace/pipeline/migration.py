@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING
 from deinplace.pipeline.decision import Decision
 from deinplace.pipeline.draft import Draft
 from deinplace.pipeline.failures import guarded
+from deinplace.pipeline.rules import RULES
 from deinplace.project import Project
 from deinplace.project.config import Settings
 from deinplace.project.source import Place, split_lines
+from deinplace.project.suppression import Suppressions
 from deinplace.records import Splice
 from deinplace.results import Change, FileResult, Finding
 
@@ -85,11 +87,13 @@ def _cure_syntax(project: Project, path: Path, settings: Settings) -> Migration:
 
     source = project.source(path)
     cured = cure_syntax(source.text) if settings.wants(SYNTAX_RULE) else source.text
+    suppressions = Suppressions(source, RULES)
     lines = split_lines(source.text)
     starts = accumulate(map(len, lines), initial=0)
     splices, findings = [], []
     for number, (old, new, start) in enumerate(zip(lines, split_lines(cured), starts, strict=False), 1):
-        if old != new and source.can_edit(splice := Splice(start, start + len(old), new)):
+        splice = Splice(start, start + len(old), new)
+        if old != new and source.can_edit(splice) and not suppressions.covers(SYNTAX_RULE, number):
             place = source.place(number)
             message = f"`{old.strip()}` is no longer valid Python"
             finding = Finding(SYNTAX_RULE, path, place.line, 1, message, "safe", place.cell, True, True, legacy=True)

@@ -16,7 +16,7 @@ class Request:
     paths: Sequence[Path]
     mode: Mode
     overrides: Mapping[str, Any] = field(default_factory=dict)
-    """Fields of `Settings` that outrank each project's configuration. `ignore` and `exclude` add to it."""
+    """Fields of `Settings` that, unless None, outrank each project's configuration. `ignore` and `exclude` add."""
     contents: bytes | None = None
     """Stands for what the only path holds. Nothing is then written."""
     alone: bool = False

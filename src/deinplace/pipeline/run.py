@@ -38,10 +38,14 @@ def run(request: Request, progress: Callable[[int, int], None] = lambda done, to
                 results.append(result)
                 progress(len(results), total)
     results.sort(key=lambda result: result.path)
+    outcome = Outcome(request.mode, tuple(results), verified=any(_verifies(target, request) for target in targets))
     # Only now, so that every file was judged against the same state of the project.
-    if request.mode == "write" and request.contents is None:
-        results = [_saved(result) for result in results]
-    return Outcome(request.mode, tuple(results), verified=any(_verifies(target, request) for target in targets))
+    return write(outcome) if request.mode == "write" and request.contents is None else outcome
+
+
+def write(outcome: Outcome) -> Outcome:
+    """Saves the changed files. One that cannot be saved becomes a failure."""
+    return replace(outcome, files=tuple(map(_saved, outcome.files)))
 
 
 def _verifier(stack: ExitStack, settings: Settings) -> Verifier:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from deinplace.pipeline.request import Request
 from deinplace.pipeline.rules import RULES
 from deinplace.project import Project
 from deinplace.project.config import Settings, read_settings, require_rules
-from deinplace.project.discovery import changed_since, matcher, resolve_named
+from deinplace.project.discovery import changed_since, matcher, resolve_named, resolve_stand_in
 from deinplace.project.errors import InputError
 from deinplace.project.walking import find_root, walk
 from deinplace.results import FileResult
@@ -28,12 +26,13 @@ class Target:
 
 def find_targets(request: Request) -> tuple[list[Target], list[FileResult]]:
     """The projects to work on, and the paths that cannot be used. Raises `InputError` for a bad option."""
-    require_rules([*request.overrides.get("select", ()), *request.overrides.get("ignore", ())], RULES)
+    asked = Settings().overridden(request.overrides)
+    require_rules([*asked.select, *asked.ignore], RULES)
     failures = []
     by_root: dict[Path, list[Path]] = {}
     for given in request.paths:
         try:
-            path = resolve_named(given) if request.contents is None else given.resolve()
+            path = resolve_named(given) if request.contents is None else resolve_stand_in(given)
             by_root.setdefault(find_root(path), []).append(path)
         except InputError as error:
             failures.append(FileResult(given.absolute(), error=str(error)))
@@ -53,11 +52,11 @@ def find_targets(request: Request) -> tuple[list[Target], list[FileResult]]:
 
 
 def _target(request: Request, root: Path, paths: list[Path], configured: Settings, taken: set[Path]) -> Target:
-    settings = _overridden(configured, request.overrides)
+    settings = configured.overridden(request.overrides)
     project_files = [] if request.alone or not root.is_dir() else walk(root)
     named = {path for path in paths if not path.is_dir()}
     found = {file for path in paths if path.is_dir() for file in (project_files if path == root else walk(path))}
-    excluders = matcher(root, configured.exclude), matcher(Path.cwd(), request.overrides.get("exclude", ()))
+    excluders = matcher(root, configured.exclude), matcher(Path.cwd(), request.overrides.get("exclude") or ())
     files = {path for path in named | found if not any(excludes(path) for excludes in excluders)}
     if not settings.force_exclude:
         files |= named
@@ -66,15 +65,6 @@ def _target(request: Request, root: Path, paths: list[Path], configured: Setting
     overlay = {} if request.contents is None else dict.fromkeys(named, request.contents)
     project = Project(root, named | found, overlay, files=project_files)
     return Target(project, settings, sorted(files - taken), [])
-
-
-def _overridden(configured: Settings, overrides: Mapping[str, Any]) -> Settings:
-    settings = replace(configured, **overrides)
-    return replace(
-        settings,
-        ignore=(*configured.ignore, *overrides.get("ignore", ())),
-        legacy=settings.legacy or settings.from_version is not None,
-    )
 
 
 def _shard(files: list[Path], number: int, count: int) -> set[Path]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,7 @@ def compare(old: Path, new: Path, overrides: Mapping[str, Any]) -> list[Comparis
         raise InputError("OLD and NEW must be two files or two folders")
     configuration = find_root(new) / "pyproject.toml"
     try:
-        settings = replace(read_settings(configuration, RULES), **overrides)
+        settings = read_settings(configuration, RULES).overridden(overrides)
     except InputError as error:
         raise InputError(f"{configuration}: {error}") from error
     with started(verify_settings(settings)) as verifier:

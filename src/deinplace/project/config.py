@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
-from collections.abc import Collection
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
@@ -38,6 +39,16 @@ class Settings:
     def wants(self, rule: str) -> bool:
         return rule not in self.ignore and (not self.select or rule in self.select)
 
+    def overridden(self, overrides: Mapping[str, Any]) -> Settings:
+        """With the values that are not None in place of ours, except that `ignore` adds to ours."""
+        given = {name: value for name, value in overrides.items() if value is not None}
+        settings = replace(self, **given)
+        return replace(
+            settings,
+            ignore=(*self.ignore, *given.get("ignore", ())),
+            legacy=given.get("legacy", self.legacy or settings.from_version is not None),
+        )
+
 
 KEYS = {field.name.replace("_", "-"): field.name for field in fields(Settings)}
 
@@ -65,6 +76,10 @@ def read_settings(path: Path, rules: Collection[str]) -> Settings:
     settings = Settings(**values)
     require_rules([*settings.select, *settings.ignore], rules)
     return settings
+
+
+def rule_names(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,]+", text))
 
 
 def require_rules(names: Collection[str], rules: Collection[str]) -> None:

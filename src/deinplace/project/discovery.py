@@ -22,6 +22,13 @@ def resolve_named(path: Path) -> Path:
     return path.resolve()
 
 
+def resolve_stand_in(path: Path) -> Path:
+    """The file that a piece of text stands for, which need not exist."""
+    if os.path.isdir(path):
+        raise InputError("is a folder; name the file that the text stands for")
+    return path.resolve()
+
+
 def matcher(base: Path, patterns: Sequence[str]) -> Callable[[Path], bool]:
     """Tests paths against patterns, read as lines of a `.gitignore` in `base`."""
     if not patterns:

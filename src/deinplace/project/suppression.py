@@ -7,8 +7,9 @@ import re
 import tokenize
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
-from deinplace.project.config import require_rules
+from deinplace.project.config import require_rules, rule_names
 from deinplace.project.errors import InputError
 from deinplace.project.source import Source
 
@@ -26,7 +27,7 @@ class Suppressions:
             return
         for comment, lines in _comments(source.text):
             for directive in _DIRECTIVE.finditer(comment.string):
-                names = re.findall(r"[^\s,]+", directive["rules"] or "")
+                names = rule_names(directive["rules"] or "")
                 try:
                     require_rules(names, rules)
                 except InputError as error:
@@ -42,7 +43,7 @@ def _comments(text: str) -> Iterator[tuple[tokenize.TokenInfo, range]]:
     """Each comment, with the lines of the statement that it stands in or above."""
     waiting: list[tokenize.TokenInfo] = []
     first = None
-    for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
+    for token in _tokens(text):
         if token.type == tokenize.COMMENT:
             waiting.append(token)
         elif token.type in (tokenize.NEWLINE, tokenize.ENDMARKER):
@@ -51,3 +52,8 @@ def _comments(text: str) -> Iterator[tuple[tokenize.TokenInfo, range]]:
             waiting, first = [], None
         elif first is None and token.type not in _LAYOUT:
             first = token.start[0]
+
+
+def _tokens(text: str) -> Iterator[tokenize.TokenInfo]:
+    with suppress(tokenize.TokenError, SyntaxError):  # the parser tells the user of these
+        yield from tokenize.generate_tokens(io.StringIO(text, newline=None).readline)

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     _Ignores = tuple[tuple[str, PathSpec[Any], PathSpec[Any]], ...]
 
 SUFFIXES = (".py", ".ipynb")
-_INSTALLED = ("site-packages", "dist-packages")
-_SKIPPED = {"__pycache__", "node_modules", *_INSTALLED}
+INSTALLED = ("site-packages", "dist-packages")
+_SKIPPED = {"__pycache__", "node_modules", *INSTALLED}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 
@@ -23,7 +23,7 @@ def find_root(path: Path) -> Path:
     """The nearest folder with `pyproject.toml` or `.git`; else the outermost package, or the folder itself."""
     folder = path if os.path.isdir(path) else path.parent
     for above in (folder, *folder.parents):
-        if above.name in _INSTALLED:
+        if above.name in INSTALLED:
             break
         if os.path.exists(above / "pyproject.toml") or os.path.exists(above / ".git"):
             return above

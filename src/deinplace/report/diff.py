@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from deinplace.project.walking import find_root
+from deinplace.report.colour import BOLD, CYAN, GREEN, RED, paint
 from deinplace.results import Change, FileResult
 
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f\x7f"\\]')
@@ -17,6 +18,14 @@ _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f\x7f"\\]')
 
 def patch(files: Iterable[FileResult]) -> bytes:
     return b"".join(line for file in files if file.change for line in _file_patch(file.path, file.change))
+
+
+def coloured(patch: bytes) -> str:
+    styles = {"--- ": BOLD, "+++ ": BOLD, "@@": CYAN, "-": RED, "+": GREEN, "": 0}
+    return "".join(
+        paint(line.rstrip("\r").expandtabs(), next(styles[start] for start in styles if line.startswith(start))) + "\n"
+        for line in patch.decode(errors="replace").split("\n")[:-1]
+    )
 
 
 def _file_patch(path: Path, change: Change) -> Iterator[bytes]:

@@ -1,56 +1,65 @@
-"""The report of `diagnose`. The traced process prints it too, so the text form needs only the standard library."""
+"""The report of `diagnose`."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unicodedata import east_asian_width
 
 from deinplace.diagnose.faults import Diagnosis, Fault, Place
-from deinplace.report.formats import Format, json_document
-from deinplace.report.text import BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint
+from deinplace.report import markdown
+from deinplace.report.colour import BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain
+from deinplace.report.formats import render
+from deinplace.report.notes import Note
 from deinplace.report.wording import count, printable, shown
 
 _WIDTH = 100
 _LATER_WRITES_SHOWN = 3
 
 
-def render(diagnoses: Sequence[Diagnosis], form: Format, remaining: Sequence[Diagnosis] | None = None) -> str:
-    """`remaining` is what a run of the repaired code found."""
-    from deinplace.report import github, markdown, sarif
-    from deinplace.report.notes import Note
+@dataclass(frozen=True)
+class FaultsReport:
+    diagnoses: Sequence[Diagnosis]
+    remaining: Sequence[Diagnosis] | None = None
+    """What a run of the repaired code found."""
 
-    faults = [(fault, diagnosis.rank) for diagnosis in diagnoses for fault in diagnosis.faults]
-    notes = [
-        Note(fault.cause.name, fault.level, Path(fault.write.path), _sentences(fault, rank), fault.write.line)
-        for fault, rank in faults
-    ]
-    match form:
-        case "text":
-            return _report(diagnoses, colour=True)
-        case "json":
-            after = {} if remaining is None else {"remaining": _json_faults(remaining)}
-            passes = max((diagnosis.backward_passes for diagnosis in diagnoses), default=0)
-            return json_document(faults=_json_faults(diagnoses), backward_passes=passes, **after)
-        case "sarif":
-            return sarif.sarif(notes, {})
-        case "github":
-            return github.commands(notes)
-        case "markdown":
-            entries = (
-                f"- {markdown.code(_position(fault.write))} **{fault.level}:** {markdown.prose(note.text)}"
-                for (fault, _), note in zip(faults, notes, strict=True)
-            )
-            return markdown.document(map(summary, diagnoses or [Diagnosis()]), entries)
+    def lines(self) -> Iterator[str]:
+        for diagnosis in self.diagnoses or [Diagnosis()]:
+            for fault in diagnosis.faults:
+                yield from _entry(fault, diagnosis.rank)
+                yield ""
+            yield paint(_summary(diagnosis), BOLD)
 
+    def data(self) -> dict[str, object]:
+        passes = max((diagnosis.backward_passes for diagnosis in self.diagnoses), default=0)
+        after = {} if self.remaining is None else {"remaining": _json_faults(self.remaining)}
+        return {"faults": _json_faults(self.diagnoses), "backward_passes": passes, **after}
 
-def as_text(diagnoses: Sequence[Diagnosis]) -> str:
-    return _report(diagnoses, colour=False)
+    def notes(self) -> Iterator[Note]:
+        for fault, rank in _ranked(self.diagnoses):
+            yield Note(fault.cause.name, fault.level, Path(fault.write.path), _sentences(fault, rank), fault.write.line)
+
+    def markdown_items(self) -> Iterator[str]:
+        for fault, rank in _ranked(self.diagnoses):
+            position = markdown.code(_position(fault.write))
+            yield f"- {position} **{fault.level}:** {markdown.prose(_sentences(fault, rank))}"
+
+    def summary(self) -> Iterator[str]:
+        return map(_summary, self.diagnoses or [Diagnosis()])
 
 
-def summary(diagnosis: Diagnosis) -> str:
+def as_text(diagnosis: Diagnosis) -> str:
+    return plain(render(FaultsReport([diagnosis]), "text"))
+
+
+def _ranked(diagnoses: Sequence[Diagnosis]) -> Iterator[tuple[Fault, int | None]]:
+    return ((fault, diagnosis.rank) for diagnosis in diagnoses for fault in diagnosis.faults)
+
+
+def _summary(diagnosis: Diagnosis) -> str:
     rank = "" if diagnosis.rank is None else f"Rank {diagnosis.rank}: "
     levels = [fault.level for fault in diagnosis.faults]
     if not levels and not diagnosis.backward_passes:
@@ -61,43 +70,29 @@ def summary(diagnosis: Diagnosis) -> str:
     return f"{rank}{found or 'No faults'} in {passes}.{ended}"
 
 
-def _report(diagnoses: Sequence[Diagnosis], *, colour: bool) -> str:
-    lines = []
-    for diagnosis in diagnoses or [Diagnosis()]:
-        for fault in diagnosis.faults:
-            lines += [*_entry(fault, diagnosis.rank), []]
-        lines.append([(summary(diagnosis), BOLD)])
-    return "".join(
-        "".join(paint(text, style) if colour and style else printable(text) for text, style in line) + "\n"
-        for line in lines
-    )
-
-
-def _entry(fault: Fault, rank: int | None) -> Iterator[list[tuple[str, int]]]:
-    """Each line as pieces of text with their styles."""
+def _entry(fault: Fault, rank: int | None) -> Iterator[str]:
     alarm = RED if fault.level == "error" else YELLOW
     on_rank = "" if rank is None else f" on rank {rank}"
-    yield [(f"{fault.level}[{fault.cause.name}]{on_rank}", alarm), (f": {fault.cause.summary}", BOLD)]
+    yield paint(f"{fault.level}[{fault.cause.name}]{on_rank}", alarm) + paint(f": {fault.cause.summary}", BOLD)
     labels = list(_labels(fault))
     margin = " " * max(len(str(place.line)) for place, _ in labels)
     previous = None
     for place, label in labels:
         if previous is None or place.path != previous.path:
             first = fault.write if place.path == fault.write.path else place
-            yield [(f"{margin}--> ", DIM), (_position(first), 0)]
+            yield paint(f"{margin}--> ", DIM) + printable(_position(first))
         if place != previous:
-            yield [(f"{place.line:>{len(margin)}} | ", DIM), (place.text.expandtabs(4), 0)]
+            yield paint(f"{place.line:>{len(margin)}} | ", DIM) + printable(place.text.expandtabs(4))
         start, end = place.columns or (len(place.text) - len(place.text.lstrip()), len(place.text))
         left, right = _width(place.text[:start]), _width(place.text[:end])
         mark, style = ("^", alarm) if place is fault.write else ("-", CYAN)
-        yield [(f"{margin} | ", DIM), (f"{' ' * left}{mark * max(right - left, 1)} {label}", style)]
+        yield paint(f"{margin} | ", DIM) + paint(f"{' ' * left}{mark * max(right - left, 1)} {label}", style)
         previous = place
     for title, text in _footnotes(fault):
         head = f"{margin} = {title}: "
-        for n, line in enumerate(
-            textwrap.wrap(text, _WIDTH - len(head), break_long_words=False, break_on_hyphens=False)
-        ):
-            yield [(" " * len(head) if n else head, GREEN if title == "cure" else DIM), (line, 0)]
+        lines = textwrap.wrap(text, _WIDTH - len(head), break_long_words=False, break_on_hyphens=False)
+        for n, line in enumerate(lines):
+            yield paint(" " * len(head) if n else head, GREEN if title == "cure" else DIM) + printable(line)
 
 
 def _labels(fault: Fault) -> Iterator[tuple[Place, str]]:
@@ -163,8 +158,7 @@ def _json_faults(diagnoses: Sequence[Diagnosis]) -> list[dict[str, Any]]:
             "library": fault.library and at(fault.library),
             "later_writes": [at(place) for place in fault.later_writes],
             "backward": fault.backward and at(fault.backward),
-            "rank": diagnosis.rank,
+            "rank": rank,
         }
-        for diagnosis in diagnoses
-        for fault in diagnosis.faults
+        for fault, rank in _ranked(diagnoses)
     ]

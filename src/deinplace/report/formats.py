@@ -1,39 +1,41 @@
-"""The report of `check` or `fix`, in the format asked for."""
+"""What every report can tell, and the formats that it is written in."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal, Protocol
 
-from deinplace.records import Rule
-from deinplace.report.wording import shown
-from deinplace.results import Outcome
+from deinplace.report import github, markdown, sarif
+from deinplace.report.notes import Note
 
 Format = Literal["text", "json", "sarif", "github", "markdown"]
 SHOW_EDITS = ("json", "sarif", "markdown")
 
 
-def render(outcome: Outcome, form: Format, rules: Mapping[str, Rule], *, verbose: bool = False) -> str:
-    from deinplace.report import github, markdown, notes, sarif, text
+class Report(Protocol):
+    def lines(self) -> Iterable[str]:
+        """For a terminal."""
 
+    def data(self) -> Mapping[str, object]:
+        """The members of the JSON document."""
+
+    def notes(self) -> Iterable[Note]: ...
+
+    def markdown_items(self) -> Iterable[str]: ...
+
+    def summary(self) -> Iterable[str]: ...
+
+
+def render(report: Report, form: Format) -> str:
     match form:
         case "text":
-            return text.findings_report(outcome, verbose=verbose)
+            return "".join(f"{line}\n" for line in report.lines())
         case "json":
-            return json_document(
-                findings=[asdict(finding) | {"path": shown(finding.path)} for finding in outcome.findings],
-                errors=[{"path": shown(file.path), "message": file.error} for file in outcome.failures],
-                eras={shown(file.path): file.era for file in outcome.files if file.era},
-            )
+            return json.dumps({"version": 1, **report.data()}, indent=2) + "\n"
         case "sarif":
-            return sarif.sarif(notes.outcome_notes(outcome), rules)
+            return sarif.log(report.notes())
         case "github":
-            return github.commands(notes.outcome_notes(outcome))
+            return github.commands(report.notes())
         case "markdown":
-            return markdown.findings_document(outcome)
-
-
-def json_document(**members: object) -> str:
-    return json.dumps({"version": 1, **members}, indent=2) + "\n"
+            return markdown.document(report.summary(), report.markdown_items())

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
-from deinplace.project.source import split_lines
-from deinplace.report.summary import summary
-from deinplace.report.wording import count, position, printable, shown, status
-from deinplace.results import Finding, Outcome
+from deinplace.report.wording import count, printable
 
 # GitHub rejects a job summary above 1 MiB.
 _MAX_BYTES = 900_000
 
 
-def document(closing_lines: Iterable[str], entries: Iterable[str]) -> str:
-    parts = ["## deinplace", *map(prose, closing_lines)]
+def document(summary: Iterable[str], entries: Iterable[str]) -> str:
+    parts = ["## deinplace", *map(prose, summary)]
     size = 0
     entries = iter(entries)
     for entry in entries:
@@ -26,11 +23,6 @@ def document(closing_lines: Iterable[str], entries: Iterable[str]) -> str:
             break
         parts.append(entry)
     return "\n\n".join(parts) + "\n"
-
-
-def findings_document(outcome: Outcome) -> str:
-    failures = [f"**Error:** {code(shown(file.path))}: {prose(file.error)}" for file in outcome.failures]
-    return document(summary(outcome), [*failures, *("\n".join(_entry(finding)) for finding in outcome.findings)])
 
 
 def prose(text: str) -> str:
@@ -44,24 +36,14 @@ def code(text: str) -> str:
     return f"{fence}{padding}{printable(text)}{padding}{fence}"
 
 
+def block(language: str, lines: Sequence[str]) -> list[str]:
+    fence = _fence("".join(lines), 3)
+    return [f"{fence}{language}", *lines, fence]
+
+
 def _escaped(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&|~#$@!]", r"\\\g<0>", text)
 
 
 def _fence(text: str, shortest: int) -> str:
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _entry(finding: Finding) -> Iterator[str]:
-    label = "**Likely error:** " if finding.likely_error else ""
-    yield f"- {code(position(finding))} {label}{prose(finding.message)} ({finding.rule})"
-    yield f"  - {prose(status(finding))}"
-    lines = [
-        f"{sign} {printable(line.rstrip().expandtabs())}"
-        for each in finding.replacements
-        for sign, text in (("-", each.old), ("+", each.new))
-        for line in split_lines(text)
-    ]
-    if lines:
-        fence = _fence("".join(lines), 3)
-        yield from (f"  {line}" for line in [f"{fence}diff", *lines, fence])

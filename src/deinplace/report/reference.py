@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Iterable
 
 from deinplace.records import Rule
+from deinplace.report import markdown
 
 
 def explanation(rule: Rule) -> str:
@@ -21,4 +22,4 @@ def explanation(rule: Rule) -> str:
 
 
 def _block(language: str, lines: Iterable[str]) -> str:
-    return "\n".join([f"```{language}", *(line.rstrip() for line in lines), "```"])
+    return "\n".join(markdown.block(language, [line.rstrip() for line in lines]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,16 +15,17 @@ from deinplace.report.notes import Note
 from deinplace.results import Replacement
 
 
-def sarif(notes: Iterable[Note], rules: Mapping[str, Rule]) -> str:
+def log(notes: Iterable[Note]) -> str:
     notes = list(notes)
-    described = [_rule(name, rules.get(name)) for name in sorted({note.rule for note in notes})]
+    references = {note.rule: note.reference for note in notes}
+    described = [_rule(name, references[name]) for name in sorted(references)]
     run = {
         "tool": {"driver": {"name": "deinplace", "version": __version__, "rules": described}},
         "columnKind": "unicodeCodePoints",
         "results": [_result(note) for note in notes],
     }
-    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
-    return json.dumps(log, indent=2) + "\n"
+    document = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(document, indent=2) + "\n"
 
 
 def _rule(name: str, rule: Rule | None) -> dict[str, Any]:

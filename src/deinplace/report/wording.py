@@ -6,8 +6,6 @@ import os
 import re
 from pathlib import Path
 
-from deinplace.results import Finding
-
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -26,25 +24,3 @@ def printable(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def position(finding: Finding) -> str:
-    cell = "" if finding.cell is None else f"cell {finding.cell}:"
-    return f"{shown(finding.path)}:{cell}{finding.line}:{finding.column}"
-
-
-def status(finding: Finding) -> str:
-    """What became of a finding, with the evidence."""
-    evidence = f": {finding.evidence}" if finding.evidence else ""
-    if not finding.fixable:
-        left = f"left: {finding.reason}" if finding.reason else "left as it is"
-        return f"{left} ({finding.evidence})" if finding.evidence else left
-    if not finding.fixed:
-        return "`deinplace fix --legacy` migrates it" if finding.legacy else "`deinplace fix` rewrites it"
-    if finding.legacy:
-        return "migrated, runs" if finding.run == "runs" else f"migrated, not run{evidence}"
-    if finding.run == "not-run":
-        return (
-            f"edited, {'safe by analysis' if finding.static == 'safe' else 'NOT known to be safe'}, not run{evidence}"
-        )
-    return f"edited, verified {finding.run}{evidence}"
