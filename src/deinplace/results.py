@@ -50,6 +50,8 @@ class Finding:
     replacements: tuple[Replacement, ...] = ()
     stops_mutating: tuple[str, ...] = ()
     missing_imports: tuple[str, ...] = ()
+    diff: tuple[str, ...] = ()
+    """The edit as whole lines, each after a `-` or a `+`."""
 
     @property
     def needs_action(self) -> bool:

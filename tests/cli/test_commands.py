@@ -32,10 +32,22 @@ def test_verified_fix_gives_the_patch_and_the_evidence(workspace):
     (finding,) = json.loads((workspace.root / "report.json").read_text())["findings"]
     assert done.status == 1
     assert (finding["static"], finding["run"], finding["fixed"]) == ("safe", "repaired", True)
-    assert "verified repaired" in (workspace.root / "a.md").read_text()
+    summary = (workspace.root / "a.md").read_text()
+    assert "verified repaired" in summary and "  -    y += x\n  +    y = y + x\n" in summary
     assert path.read_text() == GATE
     workspace.git("apply", stdin=done.out)
     assert path.read_text() == repaired(GATE)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_each_findings_diff_is_whole_lines(workspace, ending):
+    source = "import torch\ndef f(x):\n    y = x.exp()\n    y.add_(x)  # shift\n    return y.sigmoid().mul_(2)"
+    workspace.add("model.py", source.replace("\n", ending))
+    findings = json.loads(workspace.run("check", "--format", "json").out)["findings"]
+    assert [finding["diff"] for finding in findings] == [
+        ["-    y.add_(x)  # shift", "+    y = y.add(x)  # shift"],
+        ["-    return y.sigmoid().mul_(2)", "+    return y.sigmoid().mul(2)"],
+    ]
 
 
 @pytest.mark.parametrize(

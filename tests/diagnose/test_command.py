@@ -163,11 +163,15 @@ def test_an_environment_without_torch_is_named(project, tmp_path):
     done = diagnose("--python", "bare/bin/python", "model.py")
     assert done.returncode == 2
     assert "bare/bin/python cannot import torch" in done.stderr
+    (tmp_path / "pyproject.toml").write_text('[tool.deinplace]\npython = "bare/bin/python"')
+    assert "bare/bin/python cannot import torch" in diagnose("-m", "model").stderr
 
 
 def test_diff_prints_a_confirmed_patch_and_fix_makes_only_the_needed_edit(project, tmp_path):
     source = FAULTY.replace("    return p\n", "    total = x * 2\n    total += p\n    return total\n")
+    source += "\n\ndef wrap():\n    return torch.autograd.Variable(torch.ones(1))\n"
     project(model=source, train="import model\nmodel.step()\n")
+    (tmp_path / "pyproject.toml").write_text('[tool.deinplace]\nfrom-version = "0.3"')  # a repair migrates nothing
     cured = source.replace("p += x * x", "p = p + x * x")
 
     done = diagnose("--diff", "train.py")

@@ -36,6 +36,7 @@ def finding(tmp_path, monkeypatch):
         run="repaired",
         evidence="3 inputs | error 0",
         replacements=(Replacement(7, 5, 7, 11, "y += x", 'y = """\n```\n<b>"""'),),
+        diff=("-y += x", '+y = """', "+```", '+<b>"""'),
     )
 
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +11,7 @@ import typer
 from deinplace import pipeline
 from deinplace.cli import options, terminal
 from deinplace.pipeline.rules import RULES
+from deinplace.project.config import project_settings
 from deinplace.project.errors import InputError
 from deinplace.report.diff import patch
 from deinplace.report.findings import FindingsReport
@@ -60,6 +62,7 @@ def diagnose(
     if output:
         terminal.require_report_path(output)
 
+    python = python or project_settings(Path(command[0]).resolve(), RULES).python
     script = Script(["-m"] * module + command, python, steps or 0)
     run = run_traced(script)
     stream = sys.stderr if diff else sys.stdout

@@ -26,7 +26,7 @@ def verify(
     \b
     Examples:
       deinplace verify old/model.py model.py
-      git worktree add ../base main && deinplace verify ../base .
+      git worktree add --detach ../base main && deinplace verify ../base .
     """
     from deinplace.pipeline.verification import compare
     from deinplace.report.comparisons import ComparisonsReport

@@ -20,8 +20,9 @@ def repair_request(faults: Sequence[Fault], script: Script) -> Request | None:
     paths = [path for path in dict.fromkeys(location.path for location in locations) if _is_editable(path)]
     if not paths:
         return None
-    overrides = {"minimal": True, "verify": True, "run": _command_line(script), "python": script.python}
-    return Request(paths, "diff", overrides, known_faults=known)
+    # A migration would move the lines that the faults name.
+    settings = {"minimal": True, "legacy": False, "verify": True, "run": _command_line(script), "python": script.python}
+    return Request(paths, "diff", settings, known_faults=known)
 
 
 def _command_line(script: Script) -> str:

@@ -7,6 +7,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from difflib import unified_diff
+from itertools import islice
 from pathlib import Path
 
 from deinplace.pipeline.decision import Decision
@@ -16,11 +18,11 @@ from deinplace.project.config import Settings
 from deinplace.project.errors import TOO_DEEP, InputError
 from deinplace.project.notebook import is_notebook
 from deinplace.project.project import decode
-from deinplace.project.source import Source
+from deinplace.project.source import Source, split_lines
 from deinplace.project.suppression import Suppressions
-from deinplace.records import Edit, Proposal, Splice
+from deinplace.records import Proposal, Splice
 from deinplace.results import Finding, Replacement
-from deinplace.sourcecode import Code
+from deinplace.sourcecode import Code, apply
 
 # libcst's parser crashes the process at about 7,000 terms, even in a chain that `ast` keeps flat.
 _MAX_BOOLEAN_TERMS = 1000
@@ -43,6 +45,7 @@ class Draft:
         proposal, edit, verdict = decision.proposal, decision.edit, decision.verdict
         weighed = edit or decision.refused
         place = self.source.place(proposal.line)
+        flat = self.code.splices_for([edit]) if edit and with_replacements else []
         return Finding(
             proposal.rule,
             proposal.path,
@@ -57,7 +60,8 @@ class Draft:
             run=verdict.run if verdict else "not-run",
             evidence=verdict.detail if verdict else "",
             reason="" if edit else self._in_cells("; ".join(filter(None, [decision.reason, proposal.reason]))),
-            replacements=self._replacements(edit) if edit and with_replacements else (),
+            replacements=tuple(map(self._replacement, flat)),
+            diff=self._diff(flat) if flat else (),
             stops_mutating=edit.stops_mutating if edit else (),
             missing_imports=verdict.missing_imports if verdict else (),
         )
@@ -101,16 +105,17 @@ class Draft:
             message,
         )
 
-    def _replacements(self, edit: Edit) -> tuple[Replacement, ...]:
-        return tuple(
-            Replacement(
-                *self._position(each.start),
-                *self._position(each.end),
-                self.code.text[each.start : each.end],
-                str(each.replacement),
-            )
-            for each in self.code.splices_for([edit])
-        )
+    def _replacement(self, splice: Splice) -> Replacement:
+        old = self.code.text[splice.start : splice.end]
+        return Replacement(*self._position(splice.start), *self._position(splice.end), old, str(splice.replacement))
+
+    def _diff(self, flat: Sequence[Splice]) -> tuple[str, ...]:
+        text, starts = self.code.text, self.code.line_starts
+        start, last = starts[self.code.line_at(flat[0].start) - 1], self.code.line_at(flat[-1].end)
+        end = starts[last] if last < len(starts) else len(text)
+        old, new = split_lines(text[start:end]), split_lines(apply(text, flat, start, end))
+        hunks = islice(unified_diff(old, new, n=0), 2, None)
+        return tuple(line.rstrip("\r\n") for line in hunks if not line.startswith("@"))
 
     def _position(self, offset: int) -> tuple[int, int]:
         line = self.code.line_at(offset)

@@ -10,10 +10,9 @@ from typing import Any
 
 from deinplace.pipeline.rules import RULES
 from deinplace.project import Project
-from deinplace.project.config import Settings, read_settings
+from deinplace.project.config import Settings, project_settings
 from deinplace.project.discovery import resolve_named
 from deinplace.project.errors import InputError
-from deinplace.project.walking import find_root
 from deinplace.verify import Comparison, Verifier, VerifyError, VerifySettings
 
 
@@ -39,11 +38,7 @@ def compare(old: Path, new: Path, overrides: Mapping[str, Any]) -> list[Comparis
     old, new = _readable(old), _readable(new)
     if old.is_dir() != new.is_dir():
         raise InputError("OLD and NEW must be two files or two folders")
-    configuration = find_root(new) / "pyproject.toml"
-    try:
-        settings = read_settings(configuration, RULES).overridden(overrides)
-    except InputError as error:
-        raise InputError(f"{configuration}: {error}") from error
+    settings = project_settings(new, RULES).overridden(overrides)
     with started(verify_settings(settings)) as verifier:
         return verifier.compare(old, new)
 

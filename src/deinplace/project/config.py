@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from deinplace.project.errors import InputError, unknown_name
+from deinplace.project.walking import find_root
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,15 @@ def read_settings(path: Path, rules: Collection[str]) -> Settings:
     settings = Settings(**values)
     require_rules([*settings.select, *settings.ignore], rules)
     return settings
+
+
+def project_settings(path: Path, rules: Collection[str]) -> Settings:
+    """The settings of the project that a path belongs to. An error names their file."""
+    configuration = find_root(path) / "pyproject.toml"
+    try:
+        return read_settings(configuration, rules)
+    except InputError as error:
+        raise InputError(f"{configuration}: {error}") from error
 
 
 def rule_names(text: str) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
-from deinplace.project.source import split_lines
 from deinplace.records import Rule
 from deinplace.report import markdown
 from deinplace.report.colour import BOLD, DIM, GREEN, RED, YELLOW, paint
@@ -122,11 +121,6 @@ def _markdown_entry(finding: Finding) -> Iterator[str]:
     label = "**Likely error:** " if finding.likely_error else ""
     yield f"- {markdown.code(_position(finding))} {label}{markdown.prose(finding.message)} ({finding.rule})"
     yield f"  - {markdown.prose(_status(finding))}"
-    lines = [
-        f"{sign} {printable(line.rstrip().expandtabs())}"
-        for each in finding.replacements
-        for sign, text in (("-", each.old), ("+", each.new))
-        for line in split_lines(text)
-    ]
-    if lines:
+    if finding.diff:
+        lines = [printable(line.expandtabs()) for line in finding.diff]
         yield from (f"  {line}" for line in markdown.block("diff", lines))
