@@ -82,6 +82,24 @@ def _cap(kind: int, limit: int) -> None:
         resource.setrlimit(kind, (limit, limit))
 
 
+@contextlib.contextmanager
+def memory_limit(more: int) -> Iterator[None]:
+    """Lets the process grow by so many bytes, where the system can say how large it is."""
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft != resource.RLIM_INFINITY and sys.platform == "linux":
+        with open("/proc/self/statm", "rb") as sizes:
+            used = int(sizes.read().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (min(used + more, soft), hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "can't allocate" in str(error))
+
+
 class _Watchdog:
     """Stops what the count of work cannot see: long native calls, loops in libraries, and waiting."""
 

@@ -28,7 +28,7 @@ from .survey import Sample, Survey
 from .usage import methods
 from .world import World
 
-LIGHT = Limits(work=2e5, weights=4e5)
+LIGHT = Limits(work=2e5, weights=4e5, memory=128 << 20)
 HEAVY = Limits(work=6e6, weights=1.5e8)
 FILE_WORK = 2.5e6
 """Four times as much for a patient job."""
@@ -48,6 +48,8 @@ class Planner:
         """With how much each member, and each class's constructor, was tried in vain."""
         self._makes: dict[tuple[str, str], Spec] = {}
         self._replayed: set[str] = set()
+        self._ran: set[str] = set()
+        """The targets for which a call was found."""
         self._is_small = len(world.sources[job.path].text) < SMALL_FILE
         self._spare_callers = 8 if self._is_small else int(job.patient)
         """How many callers to try beyond those that are needed to reach the changes."""
@@ -156,6 +158,7 @@ class Planner:
                 searcher.setting = searcher.setting._replace(training=False, shake_weights=False)
                 found = searcher.solve(searcher.best or start, budget, BRIEF)
             if found:
+                self._ran.update(repr(spec) for key, spec in start.parts if key == TARGET)
                 self._plan.reached.add(member)
                 self._plan.obstacles.pop(member, None)
                 Expansion(self._goals, searcher, self._is_helper(member, found[1]), self._budget).expand(*found)
@@ -210,9 +213,12 @@ class Planner:
             is_fresh = kind not in self._replayed or (not in_constructor and sample.weights < LIGHT.weights)
             if unmet and repr(sample.make) not in self._replayed and (builds or is_fresh):
                 self._replayed |= {kind, repr(sample.make)}
-                if sample.weights > LIGHT.weights:
-                    yield from self._survey.shrunk(sample, self._budget)
-                yield sample
+                for small in self._survey.shrunk(sample, self._budget) if sample.weights > LIGHT.weights else ():
+                    yield small
+                    if small.hits >= sample.hits and repr(small.make) in self._ran:
+                        break  # the larger ones are built by the same statements
+                else:
+                    yield sample
 
     def _needs_no_arguments(self, member: Member) -> bool:
         try:

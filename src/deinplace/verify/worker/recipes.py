@@ -15,6 +15,7 @@ INDEX, BINARY, COUNT, ORDER = INTEGERS = ("index", "binary", "count", "order")
 """0 to 2, 0 or 1, 1 to 3, and a permutation."""
 MASK = "mask"
 TENSORS = (*FLOATS, *INTEGERS, MASK)
+SIZED = (*TENSORS, "size")
 SEQUENCES = ("list", "tuple")
 TARGET = "self"
 
@@ -57,6 +58,13 @@ class Spec(NamedTuple):
 
     def unit_lengths(self) -> int:
         return sum(spec.value.count(1) for _, spec in self.tensors())
+
+    def longest(self) -> int:
+        """The largest of the lengths that were guessed."""
+        guessed = (
+            spec.value if spec.kind in TENSORS else [spec.value] for _, spec in self.walk() if spec.kind in SIZED
+        )
+        return max((length for lengths in guessed for length in lengths), default=0)
 
     def shaped(self, shape: Iterable[int]) -> Spec:
         return self._replace(value=tuple(shape))

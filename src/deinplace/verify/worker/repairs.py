@@ -8,8 +8,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import torch
-
 from . import tracer
 from .building import resolve
 from .guesses import SIDE, Guesser, callee, parameters, taken_by
@@ -35,10 +33,12 @@ from .recipes import (
     size,
 )
 from .running import Run
+from .syntax import last_line
 from .usage import STANDARD_LAYERS, Usage, definition, feeding, names_at
 from .world import World
 
 LONGEST = 4096
+LARGE_BATCH = 50_000
 DEPTH = re.compile(r"depth|layers|blocks|repeat|epochs|steps|iter")
 NUMBER = re.compile(r"(?<![\w.])(?<!dimension )(?<!dim )(?<!mat)(\d+)(?![\d.]*[dD]\b)|(?<=\dx)(\d+)")
 KINDS_BY_MESSAGE = [
@@ -74,9 +74,11 @@ class Repairs:
             return iter(())
         if isinstance(self._error, (tracer.Unavailable, NameError)):
             return itertools.chain(self._supplied(), self._other_guesses(self._suspects(), None))
+        repairs = map(_with_small_batch, self._all())
         if self._with_ones or ASKS_FOR_ONE.search(self._message):
-            return self._all()
-        return (each for each in self._all() if each.unit_lengths() <= self._recipe.unit_lengths())
+            return repairs
+        most_ones = self._recipe.unit_lengths()
+        return (each for each in repairs if each.unit_lengths() <= most_ones)
 
     def _all(self) -> Iterator[Spec]:
         suspects = self._suspects()
@@ -128,13 +130,9 @@ class Repairs:
         node = definition(self._world.sources, function)
         if node is None:
             return []
-        inside = (
-            line
-            for frame, line in self._frames
-            if frame.f_code.co_name == node.name and node.lineno <= line <= (node.end_lineno or 0)
-        )
-        line = next(inside, None)
-        return feeding(node, names_at(node, line) if line else otherwise, line or node.end_lineno or 0)
+        lines = (frame.line for frame in self._frames if frame.function == node.name)
+        line = next((line for line in lines if node.lineno <= line <= last_line(node)), None)
+        return feeding(node, names_at(node, line) if line else otherwise, line or last_line(node))
 
     def _supplied(self) -> Iterator[Spec]:
         """Adds the variable, the attribute or the key that was missing."""
@@ -151,11 +149,10 @@ class Repairs:
 
     def _for_layer(self, tensors: list[tuple[Place, Spec]]) -> Iterator[Spec]:
         """Where a standard layer refused something of an argument's shape, gives it what it takes."""
-        for frame, _ in self._frames:
-            layer, given = frame.f_locals.get("self"), frame.f_locals.get("input")
-            if isinstance(layer, STANDARD_LAYERS) and isinstance(given, torch.Tensor):
-                same = (place for place, spec in tensors if spec.value == given.shape)
-                yield from (self._recipe.put(place, taken_by(layer, Usage())) for place in same)
+        for frame in self._frames:
+            if isinstance(frame.layer, STANDARD_LAYERS):
+                same = (place for place, spec in tensors if spec.value == frame.given)
+                yield from (self._recipe.put(place, taken_by(frame.layer, Usage())) for place in same)
 
     def _kinds(self, tensors: list[tuple[Place, Spec]]) -> Iterator[Spec]:
         for pattern, kinds in KINDS_BY_MESSAGE:
@@ -304,6 +301,15 @@ def without_arguments(recipe: Spec) -> Spec:
         if recipe.kind == "call" and recipe.parts[0][1].kind == "make"
         else recipe
     )
+
+
+def _with_small_batch(recipe: Spec) -> Spec:
+    """Two full-size images show as much as four. With several arguments it is unclear which axes are the batch."""
+    if recipe.kind == "call" and len(given := [pair for pair in recipe.parts if pair[1].kind in TENSORS]) == 1:
+        [(key, spec)] = given
+        if len(spec.value) > 2 and spec.value[0] == SIDE and math.prod(spec.value) > LARGE_BATCH:
+            return recipe.put((key,), spec.resized(0, 2))
+    return recipe
 
 
 def _reranked(spec: Spec, step: int) -> list[Spec]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import contextlib
 import itertools
-import traceback
 import types
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,7 +15,8 @@ from torch import nn
 
 from . import chance, reference, shims, tracer
 from .building import Builder, generator, invoke
-from .guards import time_limit
+from .failures import Frame, detach_frames
+from .guards import MEMORY_BYTES, time_limit
 from .observing import ARGUMENT, GRADIENT, RESULT, STATE, VARIABLE, Values, leaves, sampled, variables
 from .recipes import TARGET, Scenario, Spec
 from .steps import IMPORT
@@ -33,6 +33,8 @@ CPU_LIMIT_S = 10.0
 class Limits:
     work: float
     weights: float
+    memory: int = MEMORY_BYTES
+    """What a guess of large sizes may allocate, in bytes."""
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Run:
     trace: tracer.Trace
     values: Values = field(default_factory=dict)
     error: BaseException | None = None
+    frames: list[Frame] = field(default_factory=list)
+    """Those of the error."""
     built: Any = None
     """The target, if it came to exist."""
     construction: frozenset[str] = frozenset()
@@ -54,11 +58,6 @@ class Run:
     """The variables of a script to backpropagate from, if it runs no backward pass of its own."""
     backward_error: BaseException | None = None
     """One that has nothing to do with writes, such as a missing derivative."""
-
-    @property
-    def frames(self) -> list[tuple[types.FrameType, int]]:
-        """Those of the error, each with its line."""
-        return list(traceback.walk_tb(self.error.__traceback__)) if self.error else []
 
     @property
     def work(self) -> float:
@@ -112,7 +111,7 @@ def execute(
                 }
             _observe(seen, builder, run, backward)
     except BaseException as error:
-        run.error = error
+        run.error, run.frames = error, detach_frames(error)
     finally:
         tracer.begin(outer)
     if scenario.setting.device == "cpu" and shims.newly_asks_for_cuda(run.error):
@@ -226,7 +225,7 @@ def _observe(seen: dict[str, Any], builder: Builder, run: Run, backward: bool) -
     except RuntimeError as error:
         if reference.is_in_place_error(error):
             raise
-        run.backward_error = error
+        run.backward_error = error.with_traceback(None)
     inputs = {_name(place): source for place, source in builder.sources.items()}
     for label, leaf in {**tensors, **inputs}.items():
         if leaf.is_leaf and leaf.requires_grad and not run.backward_error:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from . import tracer
 from .differences import is_informative
+from .guards import is_out_of_memory, memory_limit
 from .guesses import Guesser, callee
 from .modules import describe
 from .recipes import OMIT, TARGET, Place, Scenario, Setting, Spec
@@ -21,6 +22,8 @@ from .world import World
 
 COSTLY = 5e4
 """An attempt counts once more for each such amount of work."""
+REPEATED = 2e5
+LONG_GUESS = 32
 FATIGUE = 0.04
 """How much of a statement's worth of progress an attempt loses with each repair of it that fails."""
 
@@ -130,11 +133,11 @@ class Searcher:
         return None
 
     def _forward(self, recipe: Spec, budget: Budget) -> Run:
-        """Most attempts fail, and can share one instance. A success is repeated on a new one."""
+        """Most attempts fail, and can share one instance. A success is repeated on a new one, if that is cheap."""
         scenario, target = Scenario(recipe, self.setting, helper=False), repr(recipe.parts[:1])
         reuse = self._last[1] if self._last and self._last[0] == target and recipe.kind == "call" else None
         while True:
-            with self.watch:
+            with self._metered(recipe), self.watch:
                 run = execute(
                     self.world,
                     scenario,
@@ -147,12 +150,14 @@ class Searcher:
             budget.spend(run.trace.work)
             if run.raises_in_place and not self._tolerant:
                 self._tolerant = True
-            elif reuse and run.error is None and self._last and self._last[1].error:
+            elif reuse and reuse.error and run.error is None and run.work < REPEATED:
                 reuse = None
             else:
                 break
         self.made = self.made if run.built is None else recipe.at((TARGET,))
         self._last = (target, run) if run.built is not None and (run.error or recipe.value is None) else None
+        if is_out_of_memory(run.error) and recipe.longest() > LONG_GUESS:
+            run.error = tracer.TooLarge("it needs too much memory")
         if isinstance(run.error, (tracer.TimedOut, MemoryError)):
             budget.exhaust()
         if run.error is None and not is_informative(run.values):
@@ -161,11 +166,20 @@ class Searcher:
             run.error, run.built = ValueError("a layer has no weights: its width was divided down to 0"), None
         return run
 
+    @contextlib.contextmanager
+    def _metered(self, recipe: Spec) -> Iterator[None]:
+        """A length that was taken from an error message may be squared, and fill the memory in one operation."""
+        with contextlib.ExitStack() as stack:
+            if recipe.longest() > LONG_GUESS:
+                stack.enter_context(memory_limit(self.limits.memory))
+                stack.enter_context(tracer.CountingElements())
+            yield
+
 
 def _progress(run: Run) -> float:
     """Statements and layers that ran, and how far the innermost frames of the user's code had come."""
-    own = [frame for frame, _ in run.frames if "__hit__" in frame.f_code.co_names]
-    within = sum(0.5 ** (depth + 1) * frame.f_lasti / len(frame.f_code.co_code) for depth, frame in enumerate(own))
+    own = [frame.progress for frame in run.frames if frame.progress is not None]
+    within = sum(0.5 ** (depth + 1) * progress for depth, progress in enumerate(own))
     if isinstance(run.error, tracer.TooLarge):
         return 0.0
     stages = 3 * (run.built is not None) + isinstance(run.error, NotFinite)

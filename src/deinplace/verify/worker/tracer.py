@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 TRAINING_STEPS = 3
 TAG = "_built_by_probes"
@@ -24,6 +25,7 @@ PARAMETER_WORK = 120.0
 WEIGHT_WORK = 0.004
 PRODUCT_WORK = 0.00005
 ELEMENT_WORK = 0.002
+LARGE_RESULT = 200_000
 
 
 class Stopped(BaseException):
@@ -184,6 +186,16 @@ def _watched_call(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
         work += result.numel() * (ELEMENT_WORK + PRODUCT_WORK * products)
     current.spend(work)
     return result
+
+
+class CountingElements(TorchFunctionMode):
+    """Charges for large tensors that no layer returns, such as attention's. It slows small operations down."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        if type(result) is torch.Tensor and result.numel() > LARGE_RESULT and result._base is None:
+            current.spend(ELEMENT_WORK * result.numel() * all(result is not each for each in args))
+        return result
 
 
 def install() -> None:
