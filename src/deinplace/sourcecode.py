@@ -58,6 +58,10 @@ class Code:
     def column(self, node: Positioned) -> int:
         return self.start(node) - self.line_starts[node.lineno - 1] + 1
 
+    def above(self, node: ast.stmt) -> int:
+        """Where a new line goes that is to precede a statement and its decorators."""
+        return self.line_starts[min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) - 1]
+
     def indent(self, node: ast.stmt) -> str | None:
         """The white space before a statement, or None if other code precedes it on its line."""
         head = self.text[self.line_starts[node.lineno - 1] : self.start(node)]
@@ -81,8 +85,7 @@ class Code:
 
     def _import_splice(self, statements: list[str]) -> Splice:
         anchor = self._import_anchor()
-        line = min([anchor.lineno, *(d.lineno for d in getattr(anchor, "decorator_list", ()))])
-        start = self.line_starts[line - 1]
+        start = self.above(anchor)
         return Splice(start, start, "".join(statement + self.newline(anchor) for statement in statements))
 
     def _import_anchor(self) -> ast.stmt:

@@ -10,6 +10,7 @@ from support.observing import difference
 # Bodies of `run(x, y, w, flag, n)`.
 BODIES = {
     "a view of a copy": "m = x.sin(); m[order][0].sigmoid_(); return m",
+    "a diagonal is no reference": "m = y.sigmoid(); m.diagonal().add_(w.double()); return m",
     "a row is no reference": "m = x.sin(); F.hardtanh_(m[:, 1]); return m",
     "a row outlives its loop": """
         m = torch.zeros(3, 3)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from deinplace.analysis.definitions import last_name
+from deinplace.analysis.values import PRESUMED
 from deinplace.transforms.bindings import Bindings, Sum, shape_of
 from deinplace.transforms.sites import Subject
 
@@ -40,7 +41,11 @@ class Allocation(NamedTuple):
 def allocation(subject: Subject, statement: ast.stmt, name: str) -> Allocation | None:
     if not (isinstance(statement, ast.Assign) and [ast.unparse(target) for target in statement.targets] == [name]):
         return None
-    call = _unwrapped(subject, statement.value)
+    return _allocation(subject, statement, statement.value)
+
+
+def _allocation(subject: Subject, statement: ast.Assign, value: ast.expr) -> Allocation | None:
+    call = _unwrapped(subject, value)
     if identity := _identity(subject, statement, call):
         return identity
     if not isinstance(call, ast.Call) or not call.args or not all(map(subject.is_pure, (*call.args, *call.keywords))):
@@ -54,10 +59,33 @@ def allocation(subject: Subject, statement: ast.stmt, name: str) -> Allocation |
         return None
     if like := first if function.endswith("_like") else shape_of(first):
         return Allocation(statement, call, fill, (), like)
-    if isinstance(first, ast.Tuple | ast.List):
-        return Allocation(statement, call, fill, first.elts)
+    match first:
+        case ast.Tuple(sizes) | ast.List(sizes):
+            return Allocation(statement, call, fill, sizes)
+        case ast.BinOp(batch, ast.Add(), ast.Tuple(sizes) | ast.List(sizes)):
+            return Allocation(statement, call, fill, [ast.Starred(batch, ast.Load()), *sizes])
     is_size = len(call.args) > 1 or subject.value(first).atoms == {"number"}
     return Allocation(statement, call, fill, call.args) if is_size and fill != "full" else None
+
+
+def rank(subject: Subject, tensor: ast.expr) -> int | None:
+    """Of a variable whose one earlier binding is an allocation that lists its sizes."""
+    bindings = Bindings.around(subject, tensor)
+    if not isinstance(tensor, ast.Name) or tensor.id in bindings.parameters:
+        return None
+    earlier = [store for store in bindings.stores[tensor.id] if store.lineno < tensor.lineno]
+    value = bindings.value_at(earlier[0]) if len(earlier) == 1 else None
+    made = value and _allocation(subject, ast.Assign([tensor], value), value)
+    match made.sizes if made else ():
+        case [ast.Name(name) as size] if subject.value(size).traits & PRESUMED:  # a caller may pass a whole shape
+            return 1 if any(_bounds_a_range(bindings, load) for load in bindings.loads[name]) else None
+        case sizes:
+            return None if not sizes or any(isinstance(size, ast.Starred) for size in sizes) else len(sizes)
+
+
+def _bounds_a_range(bindings: Bindings, node: ast.AST) -> bool:
+    parent = bindings.parents[node]
+    return _bounds_a_range(bindings, parent) if isinstance(parent, ast.BinOp) else last_name(parent) == "range"
 
 
 def _identity(subject: Subject, statement: ast.Assign, node: ast.expr) -> Allocation | None:
@@ -72,11 +100,8 @@ def _identity(subject: Subject, statement: ast.Assign, node: ast.expr) -> Alloca
             node = inner
     if not isinstance(node, ast.Call) or subject.names.dotted(node.func) != "torch.eye" or len(node.args) != 1:
         return None
-    return (
-        Allocation(statement, node, "eye", [*batch, *node.args * 2], repeated=whole)
-        if subject.is_pure(statement.value)
-        else None
-    )
+    sizes = [*batch, *node.args * 2]
+    return Allocation(statement, node, "eye", sizes, repeated=whole) if subject.is_pure(statement.value) else None
 
 
 def _unwrapped(subject: Subject, node: ast.expr) -> ast.expr:

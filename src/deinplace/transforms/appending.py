@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
 
 from deinplace.analysis.names import statements
 from deinplace.transforms import indexing, loops
-from deinplace.transforms.bindings import Bindings, Sum, constant, plus, product, same
+from deinplace.transforms.bindings import ONE, Bindings, Sum, constant, plus, product, same
+from deinplace.transforms.layout import LOOPS
 from deinplace.transforms.regions import Region
 from deinplace.transforms.sites import Site
-
-ONE: Sum = Counter({"": 1})
 
 
 def in_order(region: Region) -> loops.Counting | None:
     subject, loop, stores = region.subject, region.loop, region.uses.stores
+    if not isinstance(loop, LOOPS):
+        return None
     counting = loops.counting(subject, loop)
     if not (counting and region.allocation) or len(region.dims) > 1 or region.uses.asks_shape or loop.orelse:
         return None
@@ -45,11 +45,8 @@ def in_order(region: Region) -> loops.Counting | None:
         if seed.statement not in block or constant(_row(region, bindings, stores[seed])) != row:
             return None
     position = plus(counter, ONE, offset)
-    return (
-        counting
-        if all(_is_filled(region, bindings, read, site, position, seeds) for read in region.uses.reads)
-        else None
-    )
+    filled = all(_is_filled(region, bindings, read, site, position, seeds) for read in region.uses.reads)
+    return counting if filled else None
 
 
 def _row(region: Region, bindings: Bindings, node: ast.Subscript) -> Sum:

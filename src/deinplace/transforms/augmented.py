@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from deinplace.records import Rule, Splice
+from deinplace.transforms.casts import may_promote
 from deinplace.transforms.sites import Rewrite, Site, edit
 from deinplace.transforms.syntax import augmented_to_binary
 
@@ -38,8 +39,7 @@ def sharpen(x):
 def keeps_dtype(site: Site) -> bool:
     """Whether the plain form needs a cast to give the dtype that the write kept."""
     assert isinstance(site.node, ast.AugAssign)
-    subject = site.subject
-    return subject.may_promote(subject.value(site.node.target), subject.value(site.node.value))
+    return may_promote(site.subject, site.node.target, site.subject.value(site.node.value))
 
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
@@ -56,10 +56,7 @@ def _rewrite(site: Site, node: ast.AugAssign) -> Rewrite:
         return Rewrite((site,), reason="its target would be evaluated twice")
     if casts and subject.value(node.target).atoms:
         return Rewrite((site,), reason="the target starts as a number, and the dtypes may differ")
-    overlap = "its operand may be a view of the target" if site.facts.source_overlaps and _is_view(node) else ""
+    is_view = site.facts.source_overlaps and not isinstance(node.value, ast.Name)
+    overlap = "its operand may be a view of the target" * is_view
     splice = Splice(*site.code.span(node), augmented_to_binary(keep_dtype=casts))
     return Rewrite((site,), (edit([site], [splice], overlap),))
-
-
-def _is_view(node: ast.AugAssign) -> bool:
-    return not isinstance(node.value, ast.Name)

@@ -5,15 +5,12 @@ from __future__ import annotations
 import ast
 from collections import Counter, defaultdict
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
-from deinplace.analysis.definitions import last_name
-
-if TYPE_CHECKING:
-    from deinplace.transforms.sites import Subject
+from deinplace.transforms.sites import Subject
 
 Sum = Counter[str]
 """Coefficients by term. The constant's term is empty."""
+ONE: Sum = Counter({"": 1})
 
 
 def same(first: Sum, second: Sum) -> bool:
@@ -36,10 +33,10 @@ class Bindings:
         }
         self.stores: dict[str, list[ast.Name]] = defaultdict(list)
         self.loads: dict[str, list[ast.Name]] = defaultdict(list)
-        self._parents: dict[ast.AST, ast.AST] = {}
+        self.parents: dict[ast.AST, ast.AST] = {}
         for parent in ast.walk(scope):
             for node in ast.iter_child_nodes(parent):
-                self._parents[node] = parent
+                self.parents[node] = parent
                 if isinstance(node, ast.Name):
                     (self.loads if isinstance(node.ctx, ast.Load) else self.stores)[node.id].append(node)
 
@@ -49,14 +46,16 @@ class Bindings:
 
     def values(self, name: str) -> list[ast.expr]:
         """What plain assignments give the name."""
-        parents = (self._parents[store] for store in self.stores.get(name, ()))
+        parents = (self.parents[store] for store in self.stores.get(name, ()))
         return [parent.value for parent in parents if isinstance(parent, ast.Assign)]
 
     def only_value(self, name: str) -> ast.expr | None:
-        if len(self.stores.get(name, ())) != 1 or name in self.parameters:
-            return None
-        (store,) = self.stores[name]
-        match self._parents[store], self._parents.get(self._parents[store]):
+        store = self._only_store(name)
+        return store and self.value_at(store)
+
+    def value_at(self, store: ast.Name) -> ast.expr | None:
+        """What an assignment gives the name, alone or as one of a tuple."""
+        match self.parents[store], self.parents.get(self.parents[store]):
             case ast.Assign(value=value), _:
                 return value
             case ast.Tuple(targets), ast.Assign(value=ast.Tuple(values)) if len(targets) == len(values):
@@ -65,13 +64,16 @@ class Bindings:
 
     def unpacked_size(self, name: str) -> tuple[ast.Name, int] | None:
         """`x` and 1, if the name is only bound by `_, name, _ = x.shape`."""
-        if len(self.stores.get(name, ())) != 1 or name in self.parameters:
+        if not (store := self._only_store(name)):
             return None
-        (store,) = self.stores[name]
-        match self._parents[store], self._parents.get(self._parents[store]):
+        match self.parents[store], self.parents.get(self.parents[store]):
             case ast.Tuple(targets), ast.Assign(value=value) if isinstance(tensor := shape_of(value), ast.Name):
                 return None if any(isinstance(t, ast.Starred) for t in targets) else (tensor, targets.index(store))
         return None
+
+    def _only_store(self, name: str) -> ast.Name | None:
+        stores = self.stores.get(name, ())
+        return stores[0] if len(stores) == 1 and name not in self.parameters else None
 
     def size(self, tensor: ast.expr, dim: int) -> Sum:
         return Counter({f"{self._term(tensor)}#{dim}": 1})
@@ -99,7 +101,7 @@ class Bindings:
         return Counter({self._term(node): 1})
 
     def _is_settled(self, name: str, value: ast.expr) -> bool:
-        names = (part.id for part in ast.walk(value) if isinstance(part, ast.Name))
+        names = names_in(value)
         earlier = self.stores[name][0].lineno
         is_acyclic = all(
             store.lineno < earlier for other in names if self.only_value(other) for store in self.stores[other]
@@ -108,11 +110,15 @@ class Bindings:
 
     def _term(self, node: ast.expr) -> str:
         """The expression's text, and the latest bindings of its names, so that a rebound name differs."""
-        names = sorted({part.id for part in ast.walk(node) if isinstance(part, ast.Name)})
+        names = sorted(names_in(node))
         lines = [
             max((s.lineno for s in self.stores.get(name, ()) if s.lineno < node.lineno), default=0) for name in names
         ]
         return f"{ast.unparse(node)}@{lines}" if self.subject.is_pure(node) else f"@{id(node)}"
+
+
+def names_in(root: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> set[str]:
+    return {node.id for node in ast.walk(root) if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
 
 
 def product(first: Sum, second: Sum) -> Sum:
@@ -125,10 +131,10 @@ def product(first: Sum, second: Sum) -> Sum:
 
 def shape_of(node: ast.expr) -> ast.expr | None:
     """`x` for `x.shape` and `x.size()`."""
-    if isinstance(node, ast.Attribute) and node.attr == "shape":
-        return node.value
-    is_size = isinstance(node, ast.Call) and last_name(node) == "size" and not node.args
-    return node.func.value if isinstance(node, ast.Call) and is_size and isinstance(node.func, ast.Attribute) else None
+    match node:
+        case ast.Attribute(tensor, "shape") | ast.Call(ast.Attribute(tensor, "size"), [], []):
+            return tensor
+    return None
 
 
 @lru_cache(maxsize=4)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from deinplace.analysis.values import DATA_SIZED, SHARED
 from deinplace.records import Edit, Rule, Splice
-from deinplace.transforms import appending, augmented, fitting, indexing, loops, methods, stores
+from deinplace.transforms import appending, augmented, casts, fitting, indexing, loops, methods, operands, stores
 from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.fitting import Fitting
-from deinplace.transforms.regions import Finder, Region
+from deinplace.transforms.regions import Finder, Region, written_out
 from deinplace.transforms.scatters import Scatter
 from deinplace.transforms.sites import Rewrite, Site, edit, in_step
 from deinplace.transforms.syntax import VALUE, augmented_to_binary, store_to_append, store_to_assignment, wrap
@@ -19,7 +19,8 @@ RULE = Rule(
     "loop-buffer",
     "A buffer that a loop fills becomes a list and `torch.stack` or `torch.cat`.",
     "Each store overwrites rows that earlier steps saved, and makes backward copy the whole buffer. A list does "
-    "neither. Where the loop may skip, repeat or read ahead, the list starts from the buffer's own rows.",
+    "neither. Where the loop may skip, repeat or read ahead, the list starts from the buffer's own rows. "
+    "So it does where seven or more statements fill the rows one by one.",
     before="""\
 import torch
 
@@ -44,12 +45,17 @@ def decay(x, rate):
 """,
 )
 
+_NEED_NO_BUFFER = {form + copy for form in (VALUE, fitting.SQUEEZED) for copy in ("", ".clone()")}
+
 
 def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
     targets = {target: site for site in sites if (target := indexing.written_part(site))}
     done: set[Site] = set()
+    starts = set(written_out(targets))
     for target, site in targets.items():
-        region = Finder(site, target, targets).region() if site not in done and site.deserves_finding else None
+        if site in done or not site.deserves_finding:
+            continue
+        region = Finder(site, target, targets).region(written_out=site in starts)
         if region and done.isdisjoint(region.uses.stores) and (candidates := tuple(Lists(region).candidates())):
             members = sorted(region.uses.stores, key=lambda member: member.node.lineno)
             done.update(members)
@@ -87,7 +93,7 @@ class Lists:
             return
         options = [self._forms(site) for site in self.sites]
         counting = None if self.buffer.traits & DATA_SIZED else appending.in_order(self.region)
-        if counting and all(forms and forms[0].template in (VALUE, f"{VALUE}.clone()") for forms in options):
+        if counting and all(forms and forms[0].template in _NEED_NO_BUFFER for forms in options):
             yield self._edit(self._appended([forms[0] for forms in options], counting), options)
             options = [forms[1:] or forms for forms in options] if any(forms[1:] for forms in options) else []
         for forms in in_step(options) if options and not self.chunked else ():
@@ -123,9 +129,10 @@ class Lists:
         value = fitting.stored_value(site)
         is_plain = getattr(statement, "targets", [target]) == [target]
         forms = fitting.fittings(site, target, node if is_plain else None, self._entry(target), name)
-        if fitting.is_number(value):  # unlike `full_like`, it keeps the row in the graph
+        if operands.is_number(value):  # unlike `full_like`, it keeps the row in the graph
             forms = [Fitting(f"{self.torch}.fill({self._entry(target)}, {VALUE})")]
-        suffix = f".to({name}.dtype)" * (value.tensor_like and fitting.needs_cast(self.subject, self.buffer, value))
+        buffer = indexing.parse(self.subject, target).base
+        suffix = casts.conversion(self.subject, buffer, value, name) if value.tensor_like else ""
         changes_later = site.facts.source_overwritten and not site.facts.source_overlaps
         suffix += ".clone()" * (changes_later or any(obj.sharing == SHARED for obj in value.objects))
         forms = [Fitting(template + suffix, doubt) for template, doubt in forms]
@@ -175,7 +182,17 @@ class Lists:
         )
 
     def _joined(self, rows: str, dim: int) -> str:
+        if self._unpacks_scalars():
+            return f"{self.torch}.hstack({rows})"  # unlike `stack`, it takes shape (1,) beside no dimensions
         return f"{self.torch}.{'cat' if self.chunked else 'stack'}({rows}{f', dim={dim}' if dim else ''})"
+
+    def _unpacks_scalars(self) -> bool:
+        """Whether a vector gets entries that cannot be reshaped one by one, as in `x[t], y[t] = step()`."""
+        return len(self.region.dims) == 1 and any(
+            getattr(site.statement, "targets", [target]) != [target]
+            and operands.has_no_dimensions(self.subject, target)
+            for site, target in self.region.uses.stores.items()
+        )
 
     def _unbound(self, forms: list[Fitting]) -> list[Splice] | None:
         region, name, rows = self.region, self.region.name, self.rows

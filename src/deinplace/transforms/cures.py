@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from deinplace.analysis.values import BUFFERS
 from deinplace.records import Edit, Rule, Splice
@@ -91,7 +92,7 @@ def _is_with_itself(site: Site) -> bool:
 
 
 def _may_copy(subject: Subject, node: ast.expr, *, is_result: bool) -> bool:
-    statement = next((outer for outer in subject.ancestors(node) if isinstance(outer, ast.stmt)), node)
+    statement = (subject if node in subject.parents else subject.whole).statement_of(node)
     last = node.end_lineno if hasattr(statement, "body") else statement.end_lineno
     lines = range(statement.lineno, (last or 0) + 1)
     return (node, is_result) not in subject.ledger.uncopyable and subject.ledger.written_midway.isdisjoint(lines)
@@ -102,9 +103,9 @@ def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:
     splices: list[Splice] = []
     for site in sites:
         subject, statement, tensor = site.subject, site.statement, _tensor(site)
-        if tensor is None or not site.rewritable or site.facts.unbound or not subject.is_pure(tensor):
+        if not isinstance(tensor, ast.Name | ast.Attribute | ast.Subscript) or not subject.is_pure(tensor):
             return
-        if site.facts.source_overlaps or subject.value(tensor).atoms:
+        if not site.rewritable or site.facts.unbound or site.facts.source_overlaps or subject.value(tensor).atoms:
             return
         name = subject.text(tensor)
         copy = f"{name} = {name}.clone()"
@@ -113,10 +114,17 @@ def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:
         saves_itself = any(save.location.line in lines and not save.is_result for save in site.facts.hazards)
         if value and saves_itself:
             splices.append(Splice(*site.code.span(statement), _ValueFirst(site, value, copy)))
+        elif _follows(subject, statement, copy):
+            return  # an earlier run made this copy, and it did not help
         else:
             splices.append(subject.before(statement, [copy]))
     if len({site.statement for site in sites}) == len(sites):
         yield edit(sites, splices, only_to_cure=True)
+
+
+def _follows(subject: Subject, statement: ast.stmt, text: str) -> bool:
+    neighbours = pairwise(subject.block_of(statement))
+    return any(after is statement and subject.text(before) == text for before, after in neighbours)
 
 
 class _ValueFirst:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from deinplace.analysis.values import ARRAY, BOOL, LIST, NUMBER, OPAQUE, PRESUMED, SCALAR, TENSOR, Value
 from deinplace.transforms import methods
+from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.sites import Site, Subject
 
 Kind = Literal["all", "slice", "int", "tensor", "convertible", "other"]
@@ -64,6 +65,8 @@ def _part(subject: Subject, node: ast.expr, dim: int) -> Part:
     unsure = f"`{subject.text(node)}` may be another kind of index"
     if isinstance(node, ast.Starred) or (isinstance(node, ast.Constant) and type(node.value) is not int):
         return Part("other", node, dim)
+    if is_range(node):
+        return Part("convertible", node, dim)
     if value.atoms == {NUMBER} and not value.objects:
         return Part("int", node, dim, unsure * bool(value.traits & PRESUMED))
     if _only(value, TENSOR):
@@ -75,13 +78,28 @@ def _part(subject: Subject, node: ast.expr, dim: int) -> Part:
     return Part("other", node, dim)
 
 
+def is_range(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "range"
+
+
 def _only(value: Value, *kinds: str) -> bool:
     return bool(value.objects) and not value.atoms and all(obj.kind in kinds for obj in value.objects)
 
 
 def may_be_int(subject: Subject, part: Part) -> bool:
     value = subject.value(part.node)
-    return not part.is_mask and not value.has(LIST, ARRAY) and bool(value.has(OPAQUE) or value.traits & SCALAR)
+    if part.is_mask or is_range(part.node) or value.has(LIST, ARRAY):
+        return False
+    return bool(value.has(OPAQUE) or value.traits & SCALAR)
+
+
+def as_integer(subject: Subject, indexed: Indexed, unsure: Part) -> Indexed | None:
+    """With an index of unknown kind read as an integer. Not a parameter, for which a caller may pass either."""
+    is_parameter = getattr(unsure.node, "id", "") in Bindings.around(subject, unsure.node).parameters
+    if is_parameter and not subject.value(unsure.node).has(TENSOR):
+        return None
+    integer = unsure._replace(kind="int", doubt=f"`{subject.text(unsure.node)}` may not be an integer")
+    return indexed._replace(parts=tuple(integer if part is unsure else part for part in indexed.parts))
 
 
 def renumbered(parts: Iterable[Part], dropped: Collection[Part]) -> list[Part]:
@@ -133,10 +151,17 @@ def overlaps_itself(site: Site, target: ast.Subscript, value: ast.expr | None) -
     mine, theirs = parse(site.subject, target), parse(site.subject, value)
     if ast.unparse(mine.base) != ast.unparse(theirs.base):
         return True
+    match theirs.selecting:
+        case [Part("tensor" | "convertible", _, 0), *rest] if _spelling(rest) == _spelling(mine.selecting):
+            return False  # it reads a copy of some rows, or one row, which is written with itself
     others = {part.dim: part for part in theirs.selecting}
     pairs = [(part, others.get(part.dim)) for part in mine.selecting]
     aligned = len(others) == len(pairs) and all(other and part.kind == other.kind == "int" for part, other in pairs)
     return not aligned and not any(other and _apart(part.node, other.node) for part, other in pairs)
+
+
+def _spelling(parts: Iterable[Part]) -> list[tuple[int, str]]:
+    return [(part.dim, ast.dump(part.node)) for part in parts]
 
 
 def _apart(first: ast.expr, second: ast.expr) -> bool:

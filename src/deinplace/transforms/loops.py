@@ -7,8 +7,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from deinplace.analysis.names import statements
-from deinplace.transforms.bindings import Bindings, Sum, constant, plus
-from deinplace.transforms.sites import FUNCTIONS, LOOPS, Site, Subject
+from deinplace.transforms.bindings import ONE, Bindings, Sum, constant, names_in, plus
+from deinplace.transforms.layout import FUNCTIONS, LOOPS
+from deinplace.transforms.sites import Site, Subject
 
 LoopNode = ast.For | ast.AsyncFor | ast.While
 WOULD_COPY = "its functional form would copy the whole tensor at each step of the loop"
@@ -68,7 +69,7 @@ def counting(subject: Subject, loop: LoopNode) -> Counting | None:
         case ast.While(ast.Compare(ast.Name(name), [ast.Lt()], [limit]), [*_, last]):
             starts = bindings.values(name)
             counts_by_one = ast.unparse(last) == f"{name} += 1" and len(bindings.stores[name]) == 2
-            inside = {part.id for part in ast.walk(limit) if isinstance(part, ast.Name)}
+            inside = names_in(limit)
             fixed = not any(loop.lineno <= store.lineno <= last.lineno for n in inside for store in bindings.stores[n])
             if (
                 counts_by_one
@@ -87,8 +88,7 @@ def _range(bindings: Bindings, name: str, bounds: list[ast.expr]) -> Counting | 
     start, stop = (Counter(), sums[0]) if len(sums) == 1 else sums[:2]
     step = constant(sums[2]) if len(sums) == 3 else 1
     if step == -1:
-        one = Counter({"": 1})
-        return Counting(name, plus(stop, one), plus(start, one), descending=True)
+        return Counting(name, plus(stop, ONE), plus(start, ONE), descending=True)
     return Counting(name, start, stop, step=None if step == 1 else bounds[2])
 
 
@@ -96,12 +96,29 @@ def counters(subject: Subject, node: ast.AST) -> set[str]:
     """The names that count the loops around a node."""
     found = set()
     for loop in subject.ancestors(node):
-        if isinstance(loop, ast.While):
-            steps = (part.target for part in statements(loop.body) if isinstance(part, ast.AugAssign))
-            found |= {target.id for target in steps if isinstance(target, ast.Name)}
-        elif isinstance(loop, ast.For) and any(
-            isinstance(part, ast.Name) and part.id in ("range", "enumerate") for part in ast.walk(loop.iter)
-        ):
-            first = loop.target.elts[0] if isinstance(loop.target, ast.Tuple) else loop.target
-            found |= {first.id} if isinstance(first, ast.Name) else set()
+        for step in statements(loop.body) if isinstance(loop, LOOPS) else ():
+            match step:
+                case ast.AugAssign(ast.Name(name), _, by) if isinstance(loop, ast.While) or ast.unparse(by) == "1":
+                    found.add(name)
+        if isinstance(loop, ast.For) and (own := _counter(loop)):
+            found.add(own)
     return found
+
+
+def collects_counters(subject: Subject, node: ast.expr) -> bool:
+    """Whether it is a list that a comprehension or `append` fills with a loop's counter."""
+    bindings, name = Bindings.around(subject, node), getattr(node, "id", "")
+    match bindings.only_value(name) or node:
+        case ast.ListComp(ast.Name(item), clauses):
+            return item in map(_counter, clauses)
+        case ast.List([]):
+            for load in bindings.loads[name]:
+                match bindings.parents.get(bindings.parents[load]):
+                    case ast.Call(ast.Attribute(_, "append"), [ast.Name(item)]) if item in counters(subject, load):
+                        return True
+    return False
+
+
+def _counter(loop: ast.For | ast.comprehension) -> str | None:
+    first = loop.target.elts[0] if isinstance(loop.target, ast.Tuple) else loop.target
+    return first.id if isinstance(first, ast.Name) and names_in(loop.iter) & {"range", "enumerate"} else None

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from deinplace.analysis.values import NUMBER
 from deinplace.records import Rule, Splice
-from deinplace.transforms import fitting, indexing
+from deinplace.transforms import casts, fitting, indexing, operands
 from deinplace.transforms.allocations import Allocation, allocation
+from deinplace.transforms.bindings import names_in
 from deinplace.transforms.sites import Rewrite, Site, Subject, edit
 from deinplace.transforms.syntax import operand_text
 
@@ -109,16 +110,14 @@ class Matrix:
         used: set[str] = set()
         for statement in block[start : end + 1]:
             if statement in self.statements:
-                used |= _names(statement)
+                used |= names_in(statement)
             elif not self._can_precede(statement, used):
                 return None
         for position in reversed(range(start)):
             if made := allocation(self.subject, block[position], self.name):
-                needed = _names(made.statement.value)
-                return (
-                    None if any(needed & _names(between, ast.Store) for between in block[position + 1 : end]) else made
-                )
-            if self.name in _names(block[position]):
+                rebound = {name for between in block[position + 1 : end] for name in names_in(between, ast.Store)}
+                return None if rebound & names_in(made.statement.value) else made
+            if self.name in names_in(block[position]):
                 break
         return None
 
@@ -127,7 +126,7 @@ class Matrix:
         is_plain = isinstance(statement, ast.Assign) and self.subject.is_pure(statement.value)
         targets = (part for target in getattr(statement, "targets", ()) for part in getattr(target, "elts", [target]))
         binds_new_names = all(isinstance(part, ast.Name) and part.id not in used for part in targets)
-        return is_plain and binds_new_names and self.name not in _names(statement)
+        return is_plain and binds_new_names and self.name not in names_in(statement)
 
     def _shape(self, made: Allocation) -> tuple[int, ...] | None:
         """The last one or two sizes, if the stores index just those and they are small constants."""
@@ -146,7 +145,7 @@ class Matrix:
         assert isinstance(statement, ast.Assign)
         value, text = statement.value, subject.text(statement.value)
         stored, indexed = fitting.stored_value(site), indexing.parse(subject, target)
-        if not subject.is_pure(value) or self.name in _names(value) or "\n" in text:
+        if not subject.is_pure(value) or self.name in names_in(value) or "\n" in text:
             return False
         spans: list[int | range] = [range(size) for size in shape]
         for part in indexed.selecting:
@@ -154,25 +153,34 @@ class Matrix:
             if (span := _span(part.node, shape[axis])) is None:
                 return False
             spans[axis] = span
-        is_number = stored.atoms == {NUMBER} and fitting.is_number(stored)
-        if not is_number and (not stored.objects or fitting.needs_cast(subject, subject.value(indexed.base), stored)):
+        is_number = stored.atoms == {NUMBER} and operands.is_number(stored)
+        if not is_number and not stored.objects:
             return False
         ranges = [span for span in spans if isinstance(span, range)]
         if ranges and not is_number and not isinstance(value, ast.Name | ast.Attribute):
             return False
         for position in itertools.product(*([span] if isinstance(span, int) else span for span in spans)):
             inner = [str(span.index(at)) for at, span in zip(position, spans, strict=True) if isinstance(span, range)]
-            entry = f"{operand_text(text, value)}[..., {', '.join(inner)}]" if inner else text
-            if (
-                not (is_number or inner or fitting.is_tensor(site, value))
-                and fitting.fit(site, target, value) == "loose"
-            ):
-                entry = f"{self._constant('0')} + {operand_text(text, value)}"
-            elif not is_number and len(made.sizes) > len(shape) and fitting.fit(site, target, value) == "loose":
-                entry = f"{entry if inner else operand_text(text, value)}.expand_as({self._constant('0')})"
-            self.entries[position] = self._constant(text) if is_number else entry
+            batched = len(made.sizes) > len(shape)
+            self.entries[position] = self._constant(text) if is_number else self._entry(site, target, inner, batched)
             self.comments[position] = subject.comment_after(statement)
         return True
+
+    def _entry(self, site: Site, target: ast.Subscript, inner: list[str], batched: bool) -> str:
+        """A stored tensor, or its part at `inner`, with the shape, dtype and device of an entry."""
+        subject, value = self.subject, indexing.assigned_value(site)
+        assert value
+        atom = operand_text(subject.text(value), value) + f"[..., {', '.join(inner)}]" * bool(inner)
+        entry = atom if inner else subject.text(value)
+        is_loose, is_tensor = fitting.fit(site, target, value) == "loose", inner or fitting.is_tensor(site, value)
+        converts = casts.conversion(subject, indexing.parse(subject, target).base, fitting.stored_value(site), "")
+        if converts:
+            zero = self._constant("0")
+            tensor = atom if is_tensor else f"{self.torch}.as_tensor({entry})"
+            return f"{tensor}.to({zero})" + f".expand_as({zero})" * (is_loose and batched)
+        if is_loose and not is_tensor:
+            return f"{self._constant('0')} + {atom}"
+        return f"{atom}.expand_as({self._constant('0')})" if is_loose and batched else entry
 
     def _constant(self, number: str) -> str:
         word = {"0": "zero", "1": "one"}.get(number.removesuffix(".0").removesuffix("."))
@@ -195,7 +203,8 @@ class Matrix:
             rows = [f"{self.entries[position]},{self.comments.get(position, '')}" for position in positions]
         batched = len(made.sizes) > len(shape)
         reshape = "" if len(shape) == 1 else f".unflatten(-1, {shape})" if batched else f".view{shape}"
-        opening, closing = f"{self.name} = {self.torch}.stack([", f"]{', dim=-1' * batched}){reshape}"
+        join = "stack" if batched or self._holds_only_scalars() else "hstack"  # which also takes shape (1,)
+        opening, closing = f"{self.name} = {self.torch}.{join}([", f"]{', dim=-1' * batched}){reshape}"
         if (
             len(shape) == 1
             and not commented
@@ -204,24 +213,25 @@ class Matrix:
             return [*lines, one_line]
         return [*lines, opening, *(step + row for row in rows), closing]
 
+    def _holds_only_scalars(self) -> bool:
+        values = (indexing.assigned_value(site) for site, _ in self.run)
+        return all(value and operands.is_scalar(self.subject, value) for value in values)
+
     def _filled(self, made: Allocation, word: str, rank: int) -> str:
         """The allocation, for one entry."""
         subject, call = self.subject, made.call
-        sizes = [subject.text(size) for size in made.sizes[:-rank]]
-        shape = (
-            sizes[0]
-            if len(sizes) == 1 and not sizes[0].startswith("*")
-            else f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
-        )
+        sizes = [
+            f"*{subject.text(size.value)}" if isinstance(size, ast.Starred) else subject.text(size)
+            for size in made.sizes[:-rank]
+        ]
+        shape = f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+        if len(sizes) == 1:
+            shape = sizes[0].removeprefix("*")
         function = subject.text(call.func).replace("FloatTensor", made.fill).removesuffix(made.fill) + f"{word}s"
         keywords = [subject.text(keyword) for keyword in call.keywords if keyword.arg != "requires_grad"]
         (start, end), (inner_start, inner_end) = subject.code.span(made.statement.value), subject.code.span(made.whole)
         outside = subject.code.text[start:inner_start], subject.code.text[inner_end:end].replace(".zero_()", "")
         return f"{outside[0]}{function}({', '.join([shape, *keywords])}){outside[1]}"
-
-
-def _names(root: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> set[str]:
-    return {node.id for node in ast.walk(root) if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
 
 
 def _span(node: ast.expr, size: int) -> int | range | None:

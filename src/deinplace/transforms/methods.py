@@ -11,7 +11,7 @@ from deinplace.analysis.definitions import last_name
 from deinplace.analysis.sites import is_underscored, links, scattered_back
 from deinplace.analysis.values import GRAD, join_all
 from deinplace.records import Rule, Splice
-from deinplace.transforms import fitting, loops
+from deinplace.transforms import casts, loops, operands
 from deinplace.transforms.sites import Rewrite, Site, edit
 from deinplace.transforms.syntax import VALUE, wrap
 
@@ -109,8 +109,8 @@ def _of_method(site: Site, link: ast.Call, root: ast.expr) -> Functional | None:
     named = subject.is_pure(root) and not isinstance(root, ast.Call)
     if twin is None:
         return _without_twin(site, link, root, named=named)
-    operands = join_all(subject.value(given) for given in (*link.args, *(keyword.value for keyword in link.keywords)))
-    promotes = twin.dtype == "promoted" and subject.may_promote(subject.value(root), operands)
+    arguments = join_all(subject.value(given) for given in (*link.args, *(keyword.value for keyword in link.keywords)))
+    promotes = twin.dtype == "promoted" and casts.may_promote(subject, root, arguments)
     splices = [_rename(site, link, twin.name)]
     if promotes or name in _COMPARISONS:
         if not named:
@@ -136,7 +136,7 @@ def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) ->
         case "zero_", []:
             text = f"{torch}.fill({target}, 0)" if tracked else f"{torch}.zeros_like({target})"
         case "fill_", [number]:
-            function = "full_like" if fitting.is_number(subject.value(number)) and not tracked else "fill"
+            function = "full_like" if operands.is_number(subject.value(number)) and not tracked else "fill"
             text = f"{torch}.{function}({target}, {subject.text(number)})"
         case "fill_diagonal_", [number] if named:
             text = f"{target}.diagonal_scatter({torch}.full_like({target}.diagonal(), {subject.text(number)}))"
@@ -176,5 +176,6 @@ def _rewrite(site: Site) -> Rewrite:
     copies_each_step = is_partial and loops.filling(site, tensor) is not None
     overlap = site.facts.source_overlaps and not all(isinstance(a, ast.Name) for a in getattr(site.node, "args", ()))
     doubts = form.doubt, "an operand may be a view of the target" * overlap
-    candidate = edit([site], splices, *doubts, uses_torch=form.uses_torch, only_to_cure=copies_each_step)
+    if_complex = casts.complex_doubt(site.subject) if tensor is not form.receiver else ""
+    candidate = edit([site], splices, *doubts, if_complex, uses_torch=form.uses_torch, only_to_cure=copies_each_step)
     return Rewrite((site,), (candidate,), loops.WOULD_COPY * copies_each_step)

@@ -11,7 +11,8 @@ from deinplace.analysis.judge import judge
 from deinplace.analysis.ledger import Ledger, Save
 from deinplace.records import KnownFault, Proposal
 from deinplace.sourcecode import Code
-from deinplace.transforms.sites import Subject, proposal
+from deinplace.transforms.proposals import proposal
+from deinplace.transforms.sites import Subject
 
 if TYPE_CHECKING:
     from deinplace.project import Project

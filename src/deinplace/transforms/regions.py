@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -11,9 +12,11 @@ from deinplace.analysis.definitions import last_name
 from deinplace.analysis.interpreter import GRAD_MODES
 from deinplace.transforms import indexing, loops
 from deinplace.transforms.allocations import Allocation, allocation
-from deinplace.transforms.bindings import Bindings
+from deinplace.transforms.bindings import Bindings, names_in
 from deinplace.transforms.indexing import Indexed, Part
-from deinplace.transforms.sites import LOOPS, Site, Subject
+from deinplace.transforms.layout import LOOPS
+from deinplace.transforms.scatters import MAX_SCATTERS
+from deinplace.transforms.sites import Site, Subject
 
 _SHAPE_USES = METADATA | {"size", "dim", "new_zeros", "new_ones", "new_full", "new_empty"}
 
@@ -33,7 +36,8 @@ class Region:
     subject: Subject
     name: str
     dims: tuple[int, ...]
-    loop: loops.LoopNode
+    loop: ast.stmt
+    """Or the first of the stores, where a loop is written out."""
     first: ast.stmt
     last: ast.stmt
     uses: Uses
@@ -42,6 +46,20 @@ class Region:
 
     def row_parts(self, indexed: Indexed) -> list[Part]:
         return [part for part in indexed.parts if part.dim in self.dims]
+
+
+def written_out(stores: dict[ast.Subscript, Site]) -> Iterator[Site]:
+    """The first of each run of too many stores for scatters, which name a buffer's rows 0, 1, 2... as a loop would."""
+    runs: dict[tuple[ast.AST, str], dict[Site, Indexed]] = defaultdict(dict)
+    for target, site in stores.items():
+        indexed = indexing.parse(site.subject, target)
+        runs[site.subject.parents[site.statement], site.subject.text(indexed.base)][site] = indexed
+    for run in runs.values():
+        named: dict[int, set[object]] = defaultdict(set)
+        for part in (part for indexed in run.values() for part in indexed.selecting):
+            named[part.dim].add(part.node.value if isinstance(part.node, ast.Constant) else None)
+        if len(run) > MAX_SCATTERS and all(rows == set(range(len(rows))) for rows in named.values()):
+            yield next(iter(run))
 
 
 class Finder:
@@ -53,10 +71,15 @@ class Finder:
         self.parts = [part for part in self.indexed.selecting if part.kind == self.kind]
         self.dims = tuple(part.dim for part in self.parts)
 
-    def region(self) -> Region | None:
+    def region(self, *, written_out: bool) -> Region | None:
         subject, base = self.subject, self.indexed.base
-        loop = loops.filling(self.site, base) if isinstance(base, ast.Name) else None
-        if not (loop and self._counts_through() and self._is_private(loop) and (uses := self._uses(loop))):
+        if not (isinstance(base, ast.Name) and 0 < len(self.dims) <= 2 and len({dim >= 0 for dim in self.dims}) == 1):
+            return None
+        loop: ast.stmt | None = loops.filling(self.site, base)
+        if not (self._counts_through() if loop else written_out):
+            return None
+        loop = loop or self.site.statement
+        if not (self._is_private(loop) and (uses := self._uses(loop))):
             return None
         block = subject.block_of(loop)
         position = block.index(loop)
@@ -93,16 +116,13 @@ class Finder:
         bindings, counters = Bindings.around(self.subject, self.site.node), loops.counters(self.subject, self.site.node)
         used = []
         for part in self.parts:
-            names = {node.id for node in ast.walk(part.node) if isinstance(node, ast.Name)}
-            names |= {
-                n.id for name in names for v in bindings.values(name) for n in ast.walk(v) if isinstance(n, ast.Name)
-            }
+            names = names_in(part.node)
+            names = names.union(*(names_in(value) for name in names for value in bindings.values(name)))
             is_row = isinstance(part.node, ast.Constant) and len(self.dims) > 1
             used.append(frozenset(names & counters) or (frozenset({"constant"}) if is_row else None))
-        same_sign = len({dim >= 0 for dim in self.dims}) == 1
-        return 0 < len(used) <= 2 and all(used) and len(set(used)) == len(used) and same_sign
+        return all(used) and len(set(used)) == len(used)
 
-    def _is_private(self, loop: loops.LoopNode) -> bool:
+    def _is_private(self, loop: ast.stmt) -> bool:
         """Nothing sees the name while the list stands for it: no closure, handler or other function."""
         subject = self.subject
         if subject.code.indent(loop) is None or any(isinstance(node, ast.Try) for node in subject.ancestors(loop)):

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import islice
 
-from deinplace.analysis.values import DEFAULT, POSITIONS, TENSOR
-from deinplace.transforms import fitting, indexing
+from deinplace.analysis.values import DEFAULT, POSITIONS
+from deinplace.transforms import casts, fitting, indexing, loops, operands
 from deinplace.transforms.bindings import Bindings
 from deinplace.transforms.fitting import Fitting
 from deinplace.transforms.indexing import Indexed, Part
 from deinplace.transforms.sites import Site
 from deinplace.transforms.syntax import VALUE, operand_text
 
+MAX_SCATTERS = 6
 LEADING_ONES = "the stored value may have more dimensions than its slot"
 
 
@@ -22,7 +24,7 @@ class Scatter:
     def __init__(self, site: Site, target: ast.Subscript, value: ast.expr | None, *, computed: bool) -> None:
         self.site, self.subject, self.target, self.value, self.computed = site, site.subject, target, value, computed
         self.indexed = indexing.parse(self.subject, target)
-        self.base = self.subject.text(self.indexed.base)
+        self.whole = self.base = self.subject.text(self.indexed.base)
         self.slot = self.subject.text(target)
         self.torch = self.subject.names.torch[0]
         self.stored = fitting.stored_value(site)
@@ -37,17 +39,12 @@ class Scatter:
         indexed = self.indexed
         if any(part.kind == "other" for part in indexed.parts):
             return
-        unsure = [part for part in indexed.advanced if part.dim != 0 and indexing.may_be_int(self.subject, part)]
-        if len(indexed.advanced) == 1 and unsure:
-            if self._is_parameter(unsure[0].node) and not self.subject.value(unsure[0].node).has(TENSOR):
-                return  # a caller may pass an integer or a tensor, and no spelling takes both
-            doubt = f"`{self.subject.text(unsure[0].node)}` may not be an integer"
-            as_int = [part._replace(kind="int", doubt=doubt) if part in unsure else part for part in indexed.parts]
-            yield from list(self._spellings(indexed._replace(parts=tuple(as_int))))[:2]
+        match indexed.advanced:
+            case [part] if part.dim != 0 and indexing.may_be_int(self.subject, part):
+                if not (with_integer := indexing.as_integer(self.subject, indexed, part)):
+                    return  # no spelling takes both an integer and a tensor
+                yield from islice(self._spellings(with_integer), 2)
         yield from self._spellings(indexed)
-
-    def _is_parameter(self, node: ast.expr) -> bool:
-        return isinstance(node, ast.Name) and node.id in Bindings.around(self.subject, node).parameters
 
     def _spellings(self, indexed: Indexed) -> Iterator[Fitting]:
         basic = [part for part in indexed.selecting if part not in indexed.advanced]
@@ -60,7 +57,11 @@ class Scatter:
             if basic and any(part.is_mask or part.kind == "convertible" for part in indexed.advanced):
                 doubt = doubt or "the mask may span several dimensions"
         else:
-            inner = iter(self._fittings())
+            # These scatters cast by themselves, but cannot take a gradient back to another device.
+            moves = not self.computed and casts.is_left_on_the_cpu(self.subject, indexed.base)
+            inner = iter(self._converted() if moves else self._fittings())
+        if basic or not indexed.selecting:
+            doubt = doubt or casts.complex_doubt(self.subject)
         for template, own_doubt in inner:
             for view, part in reversed(list(zip(views, basic, strict=False))):
                 template = self._basic(view, part, template)
@@ -71,7 +72,11 @@ class Scatter:
     def _fittings(self) -> list[Fitting]:
         if self.computed:
             return [Fitting(VALUE)]
-        return fitting.fittings(self.site, self.target, self.value, self.slot, self.base)
+        return fitting.fittings(self.site, self.target, self.value, self.slot, self.whole)
+
+    def _converted(self) -> list[Fitting]:
+        cast = self._cast() if fitting.is_tensor(self.site, self.value) else VALUE
+        return [Fitting(form.replace(VALUE, cast), doubt) for form, doubt in self._fittings()]
 
     def _basic(self, view: str, part: Part, inner: str) -> str:
         node = part.node
@@ -86,7 +91,7 @@ class Scatter:
         dims = [part.dim for part in indexing.renumbered(parts, dropped)]
         indices = [self._index(part) for part in parts]
         listed = f"({', '.join(indices)}{',' * (len(indices) == 1)})"
-        is_number = not self.computed and fitting.is_number(self.stored)
+        is_number = not self.computed and operands.is_number(self.stored)
         if is_number and len(parts) == 1 and parts[0].is_mask and self._fills_exactly(parts[0], indexed):
             yield Fitting(f"{view}.masked_fill({indices[0]}, {VALUE})")
         elif dims == list(range(len(parts))):
@@ -96,21 +101,24 @@ class Scatter:
             yield from (Fitting(f"{view}.index_put({listed}, {form})", doubt) for form, doubt in self._put_values())
             if covers and not is_number:  # unlike `index_put`, it takes a tensor with no dimensions
                 yield Fitting(f"{view}.masked_scatter({indices[0]}, {self._cast()})", fitting.MAY_BROADCAST)
-        elif len(parts) == 1:
-            yield from self._along(view, parts[0], dims[0], indices[0], is_number=is_number)
+        elif len(parts) == 1 and self._is_positions(parts[0]):
+            yield from self._along(view, parts[0], dims[0], is_number=is_number)
+        elif min(dims) >= 0:
+            # Unlike the method, the operator takes None for a whole dimension, as the store itself does.
+            gapped = ", ".join(dict(zip(dims, indices, strict=True)).get(dim, "None") for dim in range(dims[-1] + 1))
+            apart = "an index may have no dimensions" * (dims[-1] - dims[0] >= len(dims))
+            for form, doubt in self._put_values():
+                yield Fitting(f"{self.torch}.ops.aten.index_put({view}, [{gapped}], {form})", doubt or apart)
         elif dims == list(range(dims[0], dims[0] + len(dims))):
-            rank_doubt = "an index may have more than one dimension"
-            front, there = tuple(range(len(dims))), tuple(dims)
+            front, there = (0, dims[0]) if len(dims) == 1 else (tuple(range(len(dims))), tuple(dims))
             for form, _ in self._full_values():
-                moved = form if is_number else f"{form}.movedim({dims[0] if dims[0] >= 0 else dims[-1]}, 0)"
-                yield Fitting(
-                    f"{view}.movedim({there}, {front}).index_put({listed}, {moved}).movedim({front}, {there})",
-                    rank_doubt,
-                )
+                moved = form if is_number else f"{form}.movedim({dims[-1]}, 0)"
+                put = f"{view}.movedim({there}, {front}).index_put({listed}, {moved})"
+                yield Fitting(f"{put}.movedim({front}, {there})", "an index may have more than one dimension")
 
     def _has_base_shape(self, node: ast.expr) -> bool:
-        source = fitting.shape_source(self.subject, node)
-        return source is not None and source == fitting.shape_source(self.subject, self.indexed.base)
+        source = operands.shape_source(self.subject, node)
+        return source is not None and source == operands.shape_source(self.subject, self.indexed.base)
 
     def _selected_from(self) -> str | None:
         """`y`, for `x[m] = y[m]`. Nothing is computed outside the mask, so `where` gives no NaN gradients."""
@@ -120,51 +128,54 @@ class Scatter:
         is_same = ast.dump(value.slice) == ast.dump(self.target.slice) and self._has_base_shape(value.value)
         return value.value.id if is_same else None
 
-    def _along(self, view: str, part: Part, dim: int, index: str, *, is_number: bool) -> Iterator[Fitting]:
-        doubt = f"`{self.subject.text(part.node)}` may have more than one dimension"
-        is_positions = self.subject.value(part.node).dtype == POSITIONS or _lists_positions(part.node)
-        if is_positions and isinstance(part.node, ast.List):
-            index = f"{self.torch}.tensor({self.subject.text(part.node)}, device={self.base}.device)"
-        if is_positions and is_number:
+    def _is_positions(self, part: Part) -> bool:
+        """Whether it holds integers, none of them negative."""
+        return self.subject.value(part.node).dtype == POSITIONS or _lists_positions(part.node)
+
+    def _along(self, view: str, part: Part, dim: int, *, is_number: bool) -> Iterator[Fitting]:
+        index, text = self._index(part), self.subject.text(part.node)
+        if isinstance(part.node, ast.List):
+            index = f"{self.torch}.tensor({text}, device={self.base}.device)"
+        doubt = f"`{text}` may have more than one dimension"
+        if is_number:
             yield Fitting(f"{view}.index_fill({dim}, {index}, {VALUE})", doubt)
-            return
-        for form, _ in self._full_values():
-            if is_positions:
-                yield Fitting(f"{view}.index_copy({dim}, {index}, {form})", doubt)
-            else:
-                moved = form if is_number else f"{form}.movedim({dim}, 0)"
-                yield Fitting(f"{view}.movedim({dim}, 0).index_put(({index},), {moved}).movedim(0, {dim})", doubt)
+        else:
+            yield from (Fitting(f"{view}.index_copy({dim}, {index}, {form})", doubt) for form, _ in self._full_values())
 
     def _index(self, part: Part) -> str:
         text = self.subject.text(part.node)
-        return text if part.kind == "tensor" else f"{self.torch}.as_tensor({text})"
+        if indexing.is_range(part.node):
+            return f"{self.torch}.arange{text.removeprefix('range')}"
+        if part.kind == "tensor":
+            return text
+        # Without the dtype, an empty list would give floats.
+        dtype = f", dtype={self.torch}.long" * loops.collects_counters(self.subject, part.node)
+        return f"{self.torch}.as_tensor({text}{dtype})"
 
     def _put_values(self) -> list[Fitting]:
         """`index_put` broadcasts as a store does, but takes only a tensor."""
         if self.computed:
             return [Fitting(self._cast())]
-        if fitting.is_number(self.stored):
+        if operands.is_number(self.stored):
             return [Fitting(f"{self.base}.new_full((), {VALUE})")]
         if not fitting.is_tensor(self.site, self.value):
             tensor = f"{self.torch}.as_tensor({VALUE}, dtype={self.base}.dtype, device={self.base}.device)"
-            return [Fitting(tensor, "" if fitting.is_presumed_number(self.stored) else LEADING_ONES)]
+            return [Fitting(tensor, "" if operands.is_presumed_number(self.stored) else LEADING_ONES)]
         if fitting.has_slots_rank(self.site, self.target, self.value):
             return [Fitting(self._cast())]
         return [Fitting(self._cast(), LEADING_ONES), Fitting(f"{self._cast()}.reshape_as({self.slot})", LEADING_ONES)]
 
     def _full_values(self) -> list[Fitting]:
-        if fitting.is_number(self.stored) or self.computed:
+        if operands.is_number(self.stored) or self.computed:
             return self._put_values()
-        return [Fitting(form.replace(VALUE, self._cast()), doubt) for form, doubt in self._fittings()]
+        return self._converted()
 
     def _cast(self) -> str:
-        buffer = self.subject.value(self.indexed.base)
+        subject, buffer, node = self.subject, self.indexed.base, self.site.node
         if not self.computed:
-            return f"{VALUE}.to({self.base}.dtype)" if fitting.needs_cast(self.subject, buffer, self.stored) else VALUE
-        node = self.site.node
-        operands = [node.value] if isinstance(node, ast.AugAssign) else []
-        promotes = any(self.subject.may_promote(buffer, self.subject.value(operand)) for operand in operands)
-        return f"{VALUE}.to({self.base}.dtype)" if promotes else VALUE
+            return VALUE + casts.conversion(subject, buffer, self.stored, self.whole)
+        promotes = isinstance(node, ast.AugAssign) and casts.may_promote(subject, buffer, subject.value(node.value))
+        return f"{VALUE}.to({self.whole}.dtype)" if promotes else VALUE
 
     def _fills_exactly(self, mask: Part, indexed: Indexed) -> bool:
         """`masked_fill` aligns a mask with the last dimensions, and a store with the first."""
@@ -179,8 +190,7 @@ class Scatter:
             node = Bindings.around(self.subject, node).only_value(node.id)
             if len(Bindings.around(self.subject, mask.node).stores.get(self.base, ())) > 1:
                 return False
-        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
-        leaves = [leaf for side in sides for leaf in fitting.leaves(self.subject, side)]
+        leaves = operands.leaves(self.subject, node) if node else ()
         return mask.dim == 0 and any(operand_text(self.subject.text(leaf), leaf) == self.base for leaf in leaves)
 
 

@@ -1,43 +1,39 @@
-"""A judged write in its place in the source, and the edits and proposals made from it."""
+"""A judged write in its place in the source, and the edits made from it."""
 
 from __future__ import annotations
 
 import ast
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from deinplace.analysis import dtypes, operators
+from deinplace.analysis import operators
 from deinplace.analysis.definitions import Module, last_name
-from deinplace.analysis.ledger import Facts, Ledger, Save
-from deinplace.analysis.names import BLOCK_FIELDS, SCOPES
+from deinplace.analysis.ledger import Facts, Ledger
+from deinplace.analysis.names import SCOPES
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.sites import is_underscored
-from deinplace.analysis.values import BOOL, DEFAULT, INTEGERS, Value, may_promote
-from deinplace.records import Edit, Location, Proposal, Splice
-from deinplace.sourcecode import Code, Positioned
+from deinplace.analysis.values import Value
+from deinplace.records import Edit, Splice
+from deinplace.sourcecode import Code
+from deinplace.transforms.layout import FUNCTIONS, Layout
 
 Choice = TypeVar("Choice")
-LOOPS = (ast.For, ast.AsyncFor, ast.While)
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _PURE_BUILTINS = frozenset({"len", "min", "max", "int", "float", "abs", "range", "list", "tuple", "slice"})
 _RANDOM = re.compile(r"rand|dropout|multinomial|bernoulli|normal$|poisson|gumbel|rrelu")
-_TRAILING_COMMENT = re.compile(r"[ \t]*#[^\r\n]*")
-_SEMICOLON = re.compile(r"[ \t]*;")
-_QUOTE_LIMIT = 60
 
 
-class Subject:
+class Subject(Layout):
     """The file that is being rewritten."""
 
     def __init__(self, module: Module, ledger: Ledger) -> None:
-        self.module, self.ledger = module, ledger
-        self.code, self.names = module.code, module.names
-        self.uses_autocast = "autocast" in self.code.text
-        self.parents: dict[ast.AST, ast.AST] = {}
+        super().__init__(module.code)
+        self.module, self.ledger, self.names = module, ledger, module.names
+        self.whole = Layout(module.code)
+        self.parents = {}  # unlike those of `whole`, only of the definitions that hold a write
         lines = sorted(getattr(node, "lineno", 0) for node, facts in ledger.facts.items() if facts.on_tensor)
         tops = self.code.tree.body
         written = {top for top in tops if _any_between(lines, top.lineno, top.end_lineno or top.lineno)}
@@ -53,24 +49,9 @@ class Subject:
             if isinstance(node, ast.stmt | ast.expr)
         }
 
-    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parents:
-            node = self.parents[node]
-            yield node
-
-    def scope_of(self, node: ast.AST) -> ast.FunctionDef | ast.AsyncFunctionDef | ast.Module:
-        return next((outer for outer in self.ancestors(node) if isinstance(outer, FUNCTIONS)), self.code.tree)
-
     def names_in_scope(self, node: ast.AST) -> Scope:
         scope = self.scope_of(node)
         return self.module.scope if isinstance(scope, ast.Module) else self.module.function(scope).scope
-
-    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
-        blocks = (getattr(self.parents[statement], field, ()) for field in BLOCK_FIELDS)
-        return next(block for block in blocks if isinstance(block, list) and statement in block)
-
-    def text(self, node: Positioned) -> str:
-        return self.code.segment(node)
 
     def value(self, node: ast.AST) -> Value:
         return self.ledger.value(node)
@@ -96,46 +77,6 @@ class Subject:
             return (operators.method(name) is not None and self.value(node.func.value).tensor_like) or name == "size"
         return name in _PURE_BUILTINS
 
-    def may_promote(self, target: Value, operand: Value) -> bool:
-        theirs = dtypes.of(operand)
-        if self.uses_autocast and operand.tensor_like and theirs != BOOL and theirs not in INTEGERS:
-            return True
-        mine = dtypes.of(target)
-        is_probably_number = not operand.tensor_like and theirs == DEFAULT
-        return may_promote(mine, theirs) and not (is_probably_number and mine in INTEGERS)
-
-    def lines_of(self, statement: ast.stmt) -> tuple[int, int]:
-        starts, last = self.code.line_starts, statement.end_lineno or statement.lineno
-        return starts[statement.lineno - 1], starts[last] if last < len(starts) else len(self.code.text)
-
-    def comment_after(self, statement: ast.stmt) -> str:
-        """With the space before it."""
-        comment = _TRAILING_COMMENT.match(self.code.text, self.code.end(statement))
-        return comment[0] if comment else ""
-
-    def shares_line(self, statement: ast.stmt) -> bool:
-        return self.code.indent(statement) is None or bool(_SEMICOLON.match(self.code.text, self.code.end(statement)))
-
-    def removal(self, statement: ast.stmt) -> Splice:
-        """Deletes a statement that has its lines to itself. A comment at its end stays."""
-        start, end = self.code.span(statement)
-        comment = self.comment_after(statement)
-        return Splice(start, end + comment.index("#"), "") if comment else Splice(*self.lines_of(statement), "")
-
-    def before(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
-        start, separator = self.code.start(statement), self.separator(statement)
-        return Splice(start, start, "".join(line + separator for line in lines), order=-1)
-
-    def after(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
-        """New statements follow any comment at the end of this one's last line."""
-        end, separator = self.code.end(statement), self.separator(statement)
-        end += len(self.comment_after(statement)) * (separator != "; ")
-        return Splice(end, end, "".join(separator + line for line in lines), order=-statement.col_offset)
-
-    def separator(self, statement: ast.stmt) -> str:
-        indent = self.code.indent(statement)
-        return "; " if indent is None else self.code.newline(statement) + indent
-
 
 def _position(node: ast.AST) -> tuple[int, int, int, int]:
     assert isinstance(node, ast.stmt | ast.expr)
@@ -159,7 +100,7 @@ class Site:
 
     @cached_property
     def statement(self) -> ast.stmt:
-        return next(node for node in (self.node, *self.subject.ancestors(self.node)) if isinstance(node, ast.stmt))
+        return self.subject.statement_of(self.node)
 
     @property
     def stands_alone(self) -> bool:
@@ -217,53 +158,3 @@ class Rewrite:
     sites: tuple[Site, ...]
     candidates: tuple[Edit, ...] = ()
     reason: str = ""
-
-
-def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
-    sites = [site for site in rewrite.sites if site.deserves_finding]
-    site = next((site for site in sites if site.facts.likely_error), sites[0])
-    obstacles = sorted(text for member in rewrite.sites for text in member.facts.obstacles)
-    reason = obstacles[0] if obstacles else rewrite.reason
-    if site.facts.likely_error and not (rewrite.candidates or cures):
-        reason += f"; {_advice(site.facts)}"
-    return Proposal(
-        rule,
-        site.code.path,
-        site.node.lineno,
-        site.code.column(site.node),
-        _message(site),
-        likely_error=site.facts.likely_error,
-        candidates=(*rewrite.candidates, *cures),
-        static="unsafe" if obstacles else site.facts.static,
-        reason=reason,
-        deliberate=not any(member.facts.recorded for member in sites),
-    )
-
-
-def _advice(facts: Facts) -> str:
-    if facts.on_leaf:
-        return "if the write is wanted, put it under `torch.no_grad()`"
-    if "views" in facts.forward_error:
-        return "take the piece by slicing or `narrow`, which may be written to"
-    return "give backward a copy of its own, with `.clone()` where the tensor is used"
-
-
-def _message(site: Site) -> str:
-    facts = site.facts
-    holder = site.subject.parents[site.node] if facts.is_flag else site.node
-    holder = site.subject.parents[holder] if isinstance(holder, ast.keyword) else holder
-    shown = holder if isinstance(holder, ast.Call | ast.AugAssign) else site.statement
-    text = "inplace=True" if isinstance(shown, FUNCTIONS) else " ".join(site.subject.text(shown).split())
-    quote = f"`{text if len(text) <= _QUOTE_LIMIT else text[: _QUOTE_LIMIT - 4] + ' ...'}`"
-    if facts.forward_error:
-        return f"{quote} raises: it writes to {facts.forward_error}"
-    if not facts.hazards:
-        return f"{quote} is in place, but harmless"
-    save = min(facts.hazards, key=lambda save: (save.location, save.operation, save.is_result))
-    return f"{quote} overwrites {_describe(save, Location(site.code.path, site.node.lineno))} for backward"
-
-
-def _describe(save: Save, write: Location) -> str:
-    place = f"line {save.location.line}"
-    place = place if save.location.path == write.path else f"{save.location.path.name}, {place}"
-    return f"{'the result' if save.is_result else 'a tensor'} that {save.operation} ({place}) keeps"

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from deinplace.records import Edit, Rule, Splice
 from deinplace.transforms import indexing, loops, methods
-from deinplace.transforms.scatters import Scatter
+from deinplace.transforms.bindings import names_in
+from deinplace.transforms.scatters import MAX_SCATTERS, Scatter
 from deinplace.transforms.sites import Rewrite, Site, edit, in_step
 from deinplace.transforms.syntax import VALUE, store_to_assignment
 
@@ -38,7 +39,6 @@ def moments(x):
 """,
 )
 
-MAX_SCATTERS = 6
 MAX_NESTING = 2
 
 
@@ -82,12 +82,12 @@ def _rewrite(stores: dict[Site, ast.Subscript], *, crowded: bool) -> Rewrite:
 
 def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterator[Edit]:
     ((site, target),) = stores.items()
-    statement, inner, doubt = site.statement, [], ""
+    statement, inner, doubt, inner_uses_torch = site.statement, [], "", False
     value = indexing.assigned_value(site)
     computed = value is None
     if isinstance(statement, ast.Expr) and computed:
         if form := methods.functional(site):
-            inner, doubt = form.splices, form.doubt
+            inner, doubt, inner_uses_torch = form.splices, form.doubt, form.uses_torch
         else:
             return
     elif not isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr):
@@ -97,7 +97,7 @@ def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterato
         return  # the call writes to a copy
     for template, own_doubt in scatter.spellings():
         splices = [Splice(*site.code.span(statement), store_to_assignment(scatter.base, template)), *inner]
-        uses_torch = f"{scatter.torch}." in template or any(f"{scatter.torch}." in str(s.replacement) for s in inner)
+        uses_torch = f"{scatter.torch}." in template or inner_uses_torch
         yield edit([site], splices, own_doubt, doubt, uses_torch=uses_torch, only_to_cure=only_to_cure)
 
 
@@ -108,7 +108,7 @@ def _unpacked(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Itera
     assert isinstance(statement, ast.Assign)
     targets = [part for target in statement.targets for part in getattr(target, "elts", [target])]
     names = {part.id for part in targets if isinstance(part, ast.Name)}
-    used = {part.id for target in stores.values() for part in ast.walk(target) if isinstance(part, ast.Name)}
+    used = {name for target in stores.values() for name in names_in(target)}
     if names & used or not all(isinstance(part, ast.Name) or part in stores.values() for part in targets):
         return
     values = statement.value.elts if isinstance(statement.value, ast.Tuple) else []

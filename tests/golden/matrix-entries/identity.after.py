@@ -4,7 +4,7 @@ import torch
 def turn(angle):
     zero = torch.zeros(())
     one = torch.ones(())
-    T = torch.stack([
+    T = torch.hstack([
         angle.cos(), -angle.sin(), zero,
         angle.sin(), angle.cos(), zero,
         zero, zero, one,

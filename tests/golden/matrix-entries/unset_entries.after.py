@@ -3,7 +3,7 @@ import torch
 
 def skew(v):
     zero = torch.zeros(())
-    K = torch.stack([
+    K = torch.hstack([
         zero, -v[2], v[1],
         v[2], zero, -v[0],
         -v[1], v[0], zero,

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from deinplace.analysis.names import Names
+from deinplace.analysis.names import SCOPES, Names
 from deinplace.records import Edit, Proposal, Splice
 from deinplace.sourcecode import Code, OverlapError, Positioned
+from deinplace.transforms.layout import Layout
 from deinplace.transforms.legacy.family import OLD_ERAS, Family
 from deinplace.transforms.legacy.inference.facts import Facts
 from deinplace.transforms.legacy.signs import marker
@@ -20,10 +21,8 @@ from deinplace.transforms.legacy.steps import Chain, Fill, Tightness, demanded, 
 
 Step = Callable[[str], str]
 Node = TypeVar("Node", bound=ast.AST)
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # What these rules write cannot be misread by a later run, so they leave no marker.
 _PYTHON_RULES = ("legacy-python", "legacy-python-division")
-_LONGEST_QUOTE = 60
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,9 @@ class Decision:
     splices: tuple[Splice, ...] = ()
 
 
-class Subject:
+class Subject(Layout):
     def __init__(self, code: Code, family: Family, facts: Facts) -> None:
-        self.code = code
+        super().__init__(code)
         self.family = family
         self.facts = facts
         self.era = family.era(code.path)
@@ -57,14 +56,10 @@ class Subject:
         return self.names.torch[0]
 
     @cached_property
-    def parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
-
-    @cached_property
     def bound(self) -> set[str]:
         """The names that the file binds other than by importing."""
         stored = {node.id for node in self.each(ast.Name) if not isinstance(node.ctx, ast.Load)}
-        defined = {node.name for node in self.nodes if isinstance(node, (*FUNCTIONS, ast.ClassDef))}
+        defined = {node.name for node in self.nodes if isinstance(node, SCOPES)}
         return stored | defined | {node.arg for node in self.each(ast.arg)}
 
     @cached_property
@@ -83,6 +78,15 @@ class Subject:
             if isinstance(call.func, ast.Attribute) and call.func.attr in names and not self.dotted(call.func):
                 yield call, call.func.value, call.func.attr
 
+    def operations(self, *names: str) -> Iterator[tuple[ast.Call, ast.expr, ast.expr]]:
+        """Each `a.name(b)` and `torch.name(a, b)`, with its two operands."""
+        for call, receiver, _ in self.methods(*names):
+            if len(call.args) == 1:
+                yield call, receiver, call.args[0]
+        for call, _ in self.functions(*names):
+            if len(call.args) == 2:
+                yield call, call.args[0], call.args[1]
+
     def functions(self, *names: str) -> Iterator[tuple[ast.Call, str]]:
         """Each call of something in torch with one of these names."""
         for call in self.each(ast.Call):
@@ -99,23 +103,12 @@ class Subject:
             root = root.value
         return "" if isinstance(root, ast.Name) and root.id in self.bound else self.names.dotted(node) or ""
 
-    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parents:
-            yield (node := self.parents[node])
-
-    def function_of(self, node: ast.AST) -> ast.FunctionDef | ast.AsyncFunctionDef | ast.Module:
-        return next((outer for outer in self.ancestors(node) if isinstance(outer, FUNCTIONS)), self.code.tree)
-
     def method_on(self, node: ast.AST) -> tuple[str, ast.Call] | None:
         """The method that is called on this expression."""
         parent = self.parents[node]
         if isinstance(parent, ast.Attribute) and isinstance(call := self.parents[parent], ast.Call):
             return (parent.attr, call) if call.func is parent else None
         return None
-
-    def quote(self, node: Positioned) -> str:
-        text = " ".join(self.code.segment(node).split())
-        return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + '...'}`"
 
     def rewrite(
         self, rule: str, node: ast.expr, step: Step | str, says: str, *, silent: str = "", raises: bool = False
@@ -154,8 +147,7 @@ class Subject:
     def removed(self, statement: ast.stmt) -> Splice:
         """Takes out a statement, and its lines if they hold nothing else."""
         code, (start, end) = self.code, self.code.span(statement)
-        parent = self.parents[statement]
-        block = next(value for _, value in ast.iter_fields(parent) if isinstance(value, list) and statement in value)
+        parent, block = self.parents[statement], self.block_of(statement)
         rest = re.compile(r"[ \t]*(\r\n|\r|\n)").match(code.text, end)
         if (
             code.indent(statement) is None
@@ -219,8 +211,7 @@ class Subject:
     def _marker(self) -> Splice:
         body = self.code.tree.body
         first = body[min(ast.get_docstring(self.code.tree) is not None, len(body) - 1)]
-        line = min([first.lineno, *(decorator.lineno for decorator in getattr(first, "decorator_list", ()))])
-        start = self.code.line_starts[line - 1]
+        start = self.code.above(first)
         return Splice(start, start, marker(self.era) + self.code.newline(first))
 
     def _composes(self, decisions: list[Decision]) -> bool:
@@ -260,5 +251,5 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     pending = list(roots)
     while pending:
         yield (node := pending.pop())
-        if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        if not isinstance(node, SCOPES):
             pending += ast.iter_child_nodes(node)

@@ -26,12 +26,8 @@ def apply(subject: Subject) -> None:
                 elif isinstance(op, ast.Mult | ast.Add | ast.Sub):
                     _fraction(subject, node, subject.facts[left], subject.facts[right])
     _python_2(subject, quotients)
-    for call, receiver, _ in subject.methods("div", "div_"):
-        if len(call.args) == 1:
-            _div_call(subject, call, receiver, call.args[0])
-    for call, _ in subject.functions("div"):
-        if len(call.args) == 2:
-            _div_call(subject, call, *call.args)
+    for call, left, right in subject.operations("div", "div_"):
+        _div_call(subject, call, left, right)
 
 
 def _truncated(subject: Subject, node: ast.expr | ast.stmt, left: ast.expr, right: ast.expr) -> bool:

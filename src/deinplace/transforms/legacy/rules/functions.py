@@ -67,16 +67,14 @@ def apply(subject: Subject) -> None:
         if not (here or calls):
             continue
         plan = _plan(subject, scope)
-        if isinstance(plan, str):
-            if here and isinstance(scope.node, ast.ClassDef):
-                message = f"`{scope.name}` is a `Function` with instance methods"
-                subject.decide(Decision(_RULE, scope.node, message, f"{plan}: {_CURE}", raises=True))
-            continue
         for call in calls:
-            _call_site(subject, call, plan)
+            if isinstance(plan, Plan):
+                _call_site(subject, call, plan)
         if here and isinstance(scope.node, ast.ClassDef):
+            splices = tuple(_definition(subject, plan)) if isinstance(plan, Plan) else ()
+            reason = "" if isinstance(plan, Plan) else f"{plan}: {_CURE}"
             message = f"`{scope.name}` is a `Function` with instance methods"
-            subject.decide(Decision(_RULE, scope.node, message, raises=True, splices=tuple(_definition(subject, plan))))
+            subject.decide(Decision(_RULE, scope.node, message, reason, raises=True, splices=splices))
 
 
 def _takes_context(forward: Scope) -> bool:
@@ -233,10 +231,8 @@ def _definition(subject: Subject, plan: Plan) -> Iterator[Splice]:
     context = "ctx" if free else plan.forward.args.args[0].arg
     renames = {method: list(_renames(subject, method, context)) for method in methods}
     for method in filter(None, (plan.forward, plan.backward)):
-        start = code.line_starts[method.lineno - 1]
         if not any(ast.unparse(decorator) == "staticmethod" for decorator in method.decorator_list):
-            first = min([method.lineno, *(decorator.lineno for decorator in method.decorator_list)])
-            start = code.line_starts[first - 1]
+            start = code.above(method)
             yield Splice(start, start, f"{code.indent(method)}@staticmethod{code.newline(method)}")
         yield from renames[method]
     if plan.constructor:

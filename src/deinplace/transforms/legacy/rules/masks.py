@@ -34,12 +34,8 @@ def apply(subject: Subject) -> None:
                 _difference(subject, node, left, right)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 _difference(subject, node, operand)
-    for call, receiver, _ in subject.methods("add"):
-        if len(call.args) == 1:
-            _sum(subject, call, receiver, call.args[0])
-    for call, _ in subject.functions("add"):
-        if len(call.args) == 2:
-            _sum(subject, call, *call.args)
+    for call, left, right in subject.operations("add"):
+        _sum(subject, call, left, right)
     for _, receiver, name in subject.methods(*_REFUSE_BOOL):
         if _is_bool(subject.facts[receiver]):
             subject.rewrite(
@@ -72,7 +68,7 @@ def _becomes_tensor(subject: Subject, node: ast.expr) -> bool:
     if isinstance(parent, ast.BinOp | ast.Compare):
         beside = [child for child in ast.iter_child_nodes(parent) if isinstance(child, ast.expr) and child is not node]
         return all(subject.facts[other].kind == "number" for other in beside) and _becomes_tensor(subject, parent)
-    if isinstance(parent, ast.Assign) and (scope := subject.facts.scopes.get(subject.function_of(node))):
+    if isinstance(parent, ast.Assign) and (scope := subject.facts.scopes.get(subject.scope_of(node))):
         return getattr(scope.shown.get(last_name(parent.targets[0])), "kind", "") == "tensor"
     packages = {origin.partition(".")[0] for origin in subject.names.imports.values()}
     only_torch = "torch" in packages and not packages & {"numpy", "pandas", "scipy", "cv2"}
@@ -167,14 +163,14 @@ def _accumulation(subject: Subject, node: ast.AugAssign) -> None:
     target, value = subject.facts[node.target], subject.facts[node.value]
     if not (_is_bool(target) and value.kind in ("tensor", "unknown") and "tensor" in (target.kind, value.kind)):
         return
-    function = subject.function_of(node)
+    function = subject.scope_of(node)
     parameters = {arg.arg for arg in ast.walk(getattr(function, "args", ast.Pass())) if isinstance(arg, ast.arg)}
     if isinstance(node.target, ast.Subscript) or last_name(node.target) in parameters or not is_repeatable(node.target):
         subject.report(
             "legacy-mask-arithmetic", node, "adds to a bool tensor", f"{_ADDED}; put it where the target is made"
         )
         return
-    name = subject.code.segment(node.target)
+    name = subject.text(node.target)
     bare = isinstance(node.value, ast.Call | ast.Name | ast.Attribute | ast.Subscript)
     splices = subject.between(node, f" = {name}.byte() + {'(' * (not bare)}", ")" * (not bare))
     subject.decide(Decision("legacy-mask-arithmetic", node, f"{subject.quote(node)} counts", splices=splices), _ADDED)

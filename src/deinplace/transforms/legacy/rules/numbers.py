@@ -148,7 +148,7 @@ def _is_loss(subject: Subject, node: ast.expr) -> bool:
     text = ast.unparse(node)
     return any(
         isinstance(call, ast.Call) and not call.args and ast.unparse(call.func) == f"{text}.backward"
-        for call in own_nodes(subject.function_of(node).body)
+        for call in own_nodes(subject.scope_of(node).body)
     )
 
 

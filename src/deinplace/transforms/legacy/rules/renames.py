@@ -150,8 +150,7 @@ def _import(subject: Subject, node: ast.Import | ast.ImportFrom) -> None:
     if prefix == "collections." and (moved := [a for a in node.names if prefix + a.name in RENAMED_IN_PYTHON]):
         groups = {"collections": [a for a in node.names if a not in moved], "collections.abc": moved}
         lines = [f"from {home} import {', '.join(map(ast.unparse, names))}" for home, names in groups.items() if names]
-        indent = subject.code.indent(node)
-        text = ("; " if indent is None else subject.code.newline(node) + indent).join(lines)
+        text = subject.separator(node).join(lines)
         subject.splice(
             "legacy-python", node, "is now in `collections.abc`", Splice(*subject.code.span(node), text), raises=True
         )

@@ -15,6 +15,7 @@ _SCALAR = "legacy-scalar-shape"
 _LOST = "had shape (1,), and has no dimensions now"
 _BROADCASTING_LOSSES = ("mseloss", "l1loss", "smoothl1loss")
 _STRICT_LOSSES = ("bceloss", "binarycrossentropy")
+_HIDE_A_DIMENSION = ("sum", "mean", "view", "squeeze", "max", "min")
 _RESHAPING = ("resize_", "resize_as_", "set_", "t_", "transpose_", "squeeze_", "unsqueeze_")
 
 
@@ -45,14 +46,8 @@ def _joined_scalars(subject: Subject, call: ast.Call, name: str) -> None:
     if not any(map(_may_be_scalar, pieces)):
         return
     if name == "stack":
-        if subject.era == "0.3" and (subject.method_on(call) or ("",))[0] not in (
-            "sum",
-            "mean",
-            "view",
-            "squeeze",
-            "max",
-            "min",
-        ):
+        method = subject.method_on(call)
+        if subject.era == "0.3" and not (method and method[0] in _HIDE_A_DIMENSION):
             reason = "in 0.3 the result had shape (n, 1), and today it has (n,); add `.unsqueeze(1)` if that matters"
             subject.report(_SCALAR, call, "stacks what had shape (1,)", reason)
     elif all(piece.rank == 0 for piece in pieces) and isinstance(call.func, ast.Attribute):
@@ -74,7 +69,7 @@ def _seed_gradient(subject: Subject, call: ast.Call, receiver: ast.expr) -> None
     if output.rank == 0:
         subject.rewrite(_SCALAR, gradient, "{self:atom}.reshape(())", says, raises=True)
     elif output.rank is None and seed.single and is_repeatable(receiver) and not subject.beside_migrated:
-        subject.rewrite(_SCALAR, gradient, f"{{self:atom}}.view_as({escaped(subject.code.segment(receiver))})", says)
+        subject.rewrite(_SCALAR, gradient, f"{{self:atom}}.view_as({escaped(subject.text(receiver))})", says)
     elif output.rank is None and seed.single:
         subject.report(_SCALAR, gradient, says, "if the output is a sum or a mean, add `.reshape(())`")
 
@@ -94,7 +89,7 @@ def _accumulation(subject: Subject, node: ast.AugAssign) -> None:
     bare = not isinstance(node.value, ast.IfExp | ast.BoolOp | ast.Compare | ast.BinOp) or (
         sign in "+-" and isinstance(node.value, ast.BinOp) and isinstance(node.value.op, ast.Mult | ast.Div | ast.Pow)
     )
-    infix = f" = {subject.code.segment(node.target)} {sign} {'(' * (not bare)}"
+    infix = f" = {subject.text(node.target)} {sign} {'(' * (not bare)}"
     subject.splice(_SCALAR, node, f"updates what {_LOST}", *subject.between(node, infix, ")" * (not bare)), raises=True)
 
 
@@ -174,9 +169,7 @@ def _paired_loss(subject: Subject, call: ast.Call) -> None:
     moved, model = (second, first) if unreduced or not is_repeatable(second) else (first, second)
     says = "was paired element by element with the loss's other operand"
     if is_repeatable(model):
-        subject.rewrite(
-            "legacy-loss-shapes", moved, f"{{self:atom}}.view_as({escaped(subject.code.segment(model))})", says
-        )
+        subject.rewrite("legacy-loss-shapes", moved, f"{{self:atom}}.view_as({escaped(subject.text(model))})", says)
     elif unreduced:
         subject.report(
             "legacy-loss-shapes", call, "has operands of different shapes", "give the target the input's shape"
@@ -202,9 +195,7 @@ def _data_resizes(subject: Subject) -> None:
             subject.rewrite("legacy-data-resize", receiver, "{value}", says, silent=readings)
         elif isinstance(statement, ast.Expr) and is_repeatable(receiver) and subject.era == "0.3":
             start = subject.code.start(statement)
-            subject.splice(
-                "legacy-data-resize", call, says, Splice(start, start, f"{subject.code.segment(receiver)} = ")
-            )
+            subject.splice("legacy-data-resize", call, says, Splice(start, start, f"{subject.text(receiver)} = "))
         else:
             reason = "the owner may require a gradient; to reshape it too, assign the result to its `.data`"
             subject.report("legacy-data-resize", call, says, reason)
@@ -245,7 +236,7 @@ def _flat_copies(subject: Subject) -> None:
         source, target = call.args[0], ast.unparse(receiver).removesuffix(".data")
         makers = [
             node.value
-            for node in own_nodes(subject.function_of(call).body)
+            for node in own_nodes(subject.scope_of(call).body)
             if isinstance(node, ast.Assign) and ast.unparse(source) in map(ast.unparse, node.targets)
         ]
         texts = [ast.unparse(maker).replace(".data.", ".") for maker in makers or [source]]
@@ -253,5 +244,5 @@ def _flat_copies(subject: Subject) -> None:
             (f"({target}.numel())" in text or f"({target}.nelement())" in text) and ".view" not in text
             for text in texts
         ):
-            template = f"{{self:atom}}.view_as({escaped(subject.code.segment(receiver))})"
+            template = f"{{self:atom}}.view_as({escaped(subject.text(receiver))})"
             subject.rewrite("legacy-flat-copy", source, template, "was copied in element by element", raises=True)

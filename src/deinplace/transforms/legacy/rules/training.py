@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
+from deinplace.transforms.layout import FUNCTIONS
 from deinplace.transforms.legacy.inference.facts import Scope
 from deinplace.transforms.legacy.signs import last_name
 from deinplace.transforms.legacy.steps import Arguments
-from deinplace.transforms.legacy.subject import FUNCTIONS, Subject, argument, own_nodes
+from deinplace.transforms.legacy.subject import Subject, argument, own_nodes
 
 
 def apply(subject: Subject) -> None:

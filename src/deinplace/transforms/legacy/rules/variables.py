@@ -39,7 +39,7 @@ def _unwrap(subject: Subject, call: ast.Call) -> bool:
         if argument(call, None, "volatile"):
             subject.rewrite("legacy-variable", call, Arguments(drop=("volatile",)), "has a flag that does nothing now")
         return False
-    statement = next(outer for outer in subject.ancestors(call) if isinstance(outer, ast.stmt))
+    statement = subject.statement_of(call)
     if not _only_rewraps(subject, statement):
         subject.rewrite("legacy-variable", call, template, "needs no wrapper")
         return True
@@ -105,7 +105,7 @@ def _is_written(subject: Subject, tensor: ast.expr) -> bool:
     pattern = re.compile(rf"{re.escape(ast.unparse(tensor))}(\[.*\] [-+*/]?= | [-+*/]= |\.\w+_\()")
     statements = (
         node
-        for node in own_nodes(subject.function_of(tensor).body)
+        for node in own_nodes(subject.scope_of(tensor).body)
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr)
     )
     return any(pattern.match(ast.unparse(statement)) for statement in statements)
@@ -134,7 +134,7 @@ def _type_comparison(subject: Subject, node: ast.Compare) -> list[ast.expr]:
         subject.report("legacy-type-test", node, "is never true of a tensor now", "test with `isinstance`")
         return []
     spelt = [
-        f"{subject.torch}.Tensor" if name in VARIABLE else subject.code.segment(cls)
+        f"{subject.torch}.Tensor" if name in VARIABLE else subject.text(cls)
         for name, cls in zip(names, classes, strict=True)
     ]
     spelt = list(dict.fromkeys(spelt))

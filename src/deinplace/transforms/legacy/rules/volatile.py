@@ -11,12 +11,13 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from deinplace.analysis.names import BLOCK_FIELDS
+from deinplace.analysis.names import BLOCK_FIELDS, SCOPES
 from deinplace.records import Splice
+from deinplace.transforms.layout import FUNCTIONS
 from deinplace.transforms.legacy.inference.facts import Scope
 from deinplace.transforms.legacy.inference.values import ALWAYS, INHERITED, SOMETIMES, flags_of
 from deinplace.transforms.legacy.signs import last_name, words
-from deinplace.transforms.legacy.subject import FUNCTIONS, Decision, Subject, argument, is_repeatable, own_nodes
+from deinplace.transforms.legacy.subject import Decision, Subject, argument, is_repeatable, own_nodes
 
 _RULE = "legacy-volatile"
 _BUILD_NO_GRAPH = words("eval zero_grad append extend format write flush info debug items keys values size")
@@ -41,7 +42,7 @@ def apply(subject: Subject) -> None:
         wrapped = {owner for owner in owners if Scoper(subject, owner).run()}
     for node in subject.each(ast.Attribute):
         if node.attr == "volatile" and _is_tensor(subject, node.value):
-            _attribute(subject, node, subject.function_of(node) in wrapped)
+            _attribute(subject, node, subject.scope_of(node) in wrapped)
 
 
 def _is_tensor(subject: Subject, node: ast.expr) -> bool:
@@ -61,7 +62,7 @@ def _attribute(subject: Subject, node: ast.Attribute, wrapped: bool) -> None:
         cleared = isinstance(parent.value, ast.Constant) and not parent.value.value
         owner = subject.facts[node.value]
         if cleared and owner.volatile and owner.grad and is_repeatable(node.value):
-            name = subject.code.segment(node.value)
+            name = subject.text(node.value)
             subject.splice(
                 _RULE,
                 parent,
@@ -157,7 +158,7 @@ class Scoper:
         self._wrap(run, current)
 
     def _descend(self, statement: ast.stmt, reach: Reach) -> None:
-        blocks = [] if isinstance(statement, (*FUNCTIONS, ast.ClassDef)) else list(_blocks(statement))
+        blocks = [] if isinstance(statement, SCOPES) else list(_blocks(statement))
         for block in blocks:
             self._block(block)
         if reach.flags and not blocks:
@@ -183,7 +184,7 @@ class Scoper:
 
     def _reach(self, statement: ast.stmt) -> Reach:
         flags: set[str] = set()
-        live = isinstance(statement, (*FUNCTIONS, ast.ClassDef))
+        live = isinstance(statement, SCOPES)
         pending: list[tuple[ast.AST, bool]] = [] if live else [(statement, False)]
         while pending:
             node, cut_off = pending.pop()

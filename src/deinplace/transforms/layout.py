@@ -1,0 +1,82 @@
+"""Where the statements of a file stand, and the splices that add and remove them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from deinplace.analysis.names import BLOCK_FIELDS
+from deinplace.records import Splice
+from deinplace.sourcecode import Code, Positioned
+
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_TRAILING_COMMENT = re.compile(r"[ \t]*#[^\r\n]*")
+_SEMICOLON = re.compile(r"[ \t]*;")
+_QUOTE_LIMIT = 60
+
+
+class Layout:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in ast.walk(self.code.tree) for child in ast.iter_child_nodes(node)}
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def scope_of(self, node: ast.AST) -> ast.FunctionDef | ast.AsyncFunctionDef | ast.Module:
+        return next((outer for outer in self.ancestors(node) if isinstance(outer, FUNCTIONS)), self.code.tree)
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(outer for outer in (node, *self.ancestors(node)) if isinstance(outer, ast.stmt))
+
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        blocks = (getattr(self.parents[statement], field, ()) for field in BLOCK_FIELDS)
+        return next(block for block in blocks if isinstance(block, list) and statement in block)
+
+    def text(self, node: Positioned) -> str:
+        return self.code.segment(node)
+
+    def quote(self, node: Positioned) -> str:
+        """For a message: on one line, cut short, and in backticks."""
+        text = " ".join(self.text(node).split())
+        return f"`{text if len(text) <= _QUOTE_LIMIT else text[: _QUOTE_LIMIT - 4] + ' ...'}`"
+
+    def lines_of(self, statement: ast.stmt) -> tuple[int, int]:
+        starts, last = self.code.line_starts, statement.end_lineno or statement.lineno
+        return starts[statement.lineno - 1], starts[last] if last < len(starts) else len(self.code.text)
+
+    def comment_after(self, statement: ast.stmt) -> str:
+        """With the space before it."""
+        comment = _TRAILING_COMMENT.match(self.code.text, self.code.end(statement))
+        return comment[0] if comment else ""
+
+    def shares_line(self, statement: ast.stmt) -> bool:
+        return self.code.indent(statement) is None or bool(_SEMICOLON.match(self.code.text, self.code.end(statement)))
+
+    def removal(self, statement: ast.stmt) -> Splice:
+        """Deletes a statement that has its lines to itself. A comment at its end stays."""
+        start, end = self.code.span(statement)
+        comment = self.comment_after(statement)
+        return Splice(start, end + comment.index("#"), "") if comment else Splice(*self.lines_of(statement), "")
+
+    def before(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
+        start, separator = self.code.start(statement), self.separator(statement)
+        return Splice(start, start, "".join(line + separator for line in lines), order=-1)
+
+    def after(self, statement: ast.stmt, lines: Iterable[str]) -> Splice:
+        """New statements follow any comment at the end of this one's last line."""
+        end, separator = self.code.end(statement), self.separator(statement)
+        end += len(self.comment_after(statement)) * (separator != "; ")
+        return Splice(end, end, "".join(separator + line for line in lines), order=-statement.col_offset)
+
+    def separator(self, statement: ast.stmt) -> str:
+        indent = self.code.indent(statement)
+        return "; " if indent is None else self.code.newline(statement) + indent

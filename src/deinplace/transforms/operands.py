@@ -1,0 +1,106 @@
+"""What an expression is made of, and what that shows about its shape."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from deinplace.analysis import operators
+from deinplace.analysis.definitions import last_name
+from deinplace.analysis.values import NUMBER, PRESUMED, Constant, Value
+from deinplace.transforms.allocations import rank
+from deinplace.transforms.bindings import Bindings
+from deinplace.transforms.sites import Subject
+
+_REDUCTIONS = frozenset({"sum", "mean", "prod", "norm", "std", "var", "max", "min", "trace"})
+
+
+def is_number(value: Value) -> bool:
+    return is_presumed_number(value) and not value.traits & PRESUMED
+
+
+def is_presumed_number(value: Value) -> bool:
+    numeric = (item == NUMBER or (isinstance(item, Constant) and isinstance(item.value, bool)) for item in value.atoms)
+    return bool(value.atoms) and not value.objects and all(numeric)
+
+
+def leaves(subject: Subject, root: ast.expr) -> Iterator[ast.expr]:
+    """The operands of an elementwise expression."""
+    pending = [root]
+    while pending:
+        match node := pending.pop():
+            case ast.BinOp(left, op, right) if not isinstance(op, ast.MatMult):
+                pending += left, right
+            case ast.Compare(left, comparators=others):
+                pending += left, *others
+            case ast.UnaryOp(operand=operand):
+                pending.append(operand)
+            case ast.Call() if (operands := _elementwise_operands(subject, node)) is not None:
+                pending += operands
+            case _:
+                yield node
+
+
+def _elementwise_operands(subject: Subject, call: ast.Call) -> list[ast.expr] | None:
+    given = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg not in ("dtype", "device"))]
+    if dotted := subject.names.dotted(call.func):
+        operator = operators.function(dotted)
+    elif isinstance(call.func, ast.Attribute) and subject.value(call.func.value).tensor_like:
+        operator, given = operators.method(call.func.attr), [call.func.value, *given]
+    else:
+        return None
+    return given if operator and operator.elementwise and not operator.name.endswith("_as") else None
+
+
+def origins_of(subject: Subject, node: ast.expr) -> list[ast.expr]:
+    """The tensors that an expression is an elementwise function of, looking through variables."""
+    bindings = Bindings.around(subject, node)
+    operands = (leaf for leaf in leaves(subject, node) if not is_presumed_number(subject.value(leaf)))
+    return [origin for leaf in operands for origin in _origins(subject, bindings, leaf, set())]
+
+
+def _origins(subject: Subject, bindings: Bindings, leaf: ast.expr, seen: set[str]) -> Iterator[ast.expr]:
+    values = bindings.values(leaf.id) if isinstance(leaf, ast.Name) else []
+    if (
+        not isinstance(leaf, ast.Name)
+        or leaf.id in bindings.parameters
+        or not 0 < len(values) == len(bindings.stores[leaf.id])
+    ):
+        yield leaf
+    if isinstance(leaf, ast.Name) and leaf.id not in seen:
+        seen.add(leaf.id)
+        for inner in (inner for value in values for inner in leaves(subject, value)):
+            if not is_presumed_number(subject.value(inner)):
+                yield from _origins(subject, bindings, inner, seen)
+
+
+def shape_source(subject: Subject, node: ast.expr) -> str | None:
+    """The one tensor whose shape an expression has, through elementwise operations and `*_like`."""
+    bindings = Bindings.around(subject, node)
+    names = {origin.id if isinstance(origin, ast.Name) else None for origin in origins_of(subject, node)}
+    name = names.pop() if len(names) == 1 else None
+    return name if name and not bindings.stores.get(name) else None
+
+
+def has_no_dimensions(subject: Subject, node: ast.expr) -> bool:
+    """Whether it gives an integer for each dimension of a buffer."""
+    indices: list[ast.expr] = []
+    while isinstance(node, ast.Subscript):
+        indices += node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        node = node.value
+    return all(subject.value(index).atoms == {NUMBER} for index in indices) and rank(subject, node) == len(indices)
+
+
+def is_scalar(subject: Subject, node: ast.expr) -> bool:
+    """Whether it is made only of numbers, single entries and full reductions."""
+    return all(
+        _is_reduced(subject, origin) or has_no_dimensions(subject, origin) for origin in origins_of(subject, node)
+    )
+
+
+def _is_reduced(subject: Subject, node: ast.expr) -> bool:
+    if not isinstance(node, ast.Call) or node.keywords:
+        return False
+    name, is_function = last_name(node), (subject.names.dotted(node.func) or "").startswith("torch.")
+    is_loss = is_function and name.endswith(("_loss", "_entropy")) and len(node.args) == 2
+    return is_loss or name == "dot" or (name in _REDUCTIONS and len(node.args) == is_function)

@@ -1,0 +1,7 @@
+import torch
+
+
+def mix(x, order, low, high):
+    y = torch.relu(x)
+    y = y.slice_scatter(y[order, low:high].expand_as(y[:, low:high]), dim=1, start=low, end=high)
+    return y

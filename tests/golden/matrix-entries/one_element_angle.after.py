@@ -1,0 +1,12 @@
+import torch
+
+
+def turn(angle):
+    zero = torch.zeros(())
+    one = torch.ones(())
+    R = torch.hstack([
+        torch.cos(angle), -torch.sin(angle), zero,
+        torch.sin(angle), torch.cos(angle), zero,
+        zero, zero, one,
+    ]).view(3, 3)
+    return R
