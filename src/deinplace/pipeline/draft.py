@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from difflib import unified_diff
@@ -18,7 +17,7 @@ from deinplace.project.config import Settings
 from deinplace.project.errors import TOO_DEEP, InputError
 from deinplace.project.notebook import is_notebook
 from deinplace.project.project import decode
-from deinplace.project.source import Source, split_lines
+from deinplace.project.source import Source, parsing, split_lines
 from deinplace.project.suppression import Suppressions
 from deinplace.records import Proposal, Splice
 from deinplace.results import Finding, Replacement
@@ -125,8 +124,7 @@ class Draft:
 def _compile(text: str) -> str:
     """The compiler's complaint, if any."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with parsing(text):
             compile(text, "<edited>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
         return error.msg

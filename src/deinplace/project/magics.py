@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
+
+from deinplace.project.source import parsing
 
 # The Python that these run stays visible to the analysis, since it may read what a write changed.
 _RUNS_PYTHON = r"(?:time|timeit|prun|capture|debug|memit)\b"
@@ -45,8 +46,7 @@ def _stand_in(magic: re.Match[str]) -> str:
 
 def _first_error(text: str) -> int | None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with parsing(text):
             ast.parse(text)
     except SyntaxError as error:
         return (error.lineno or 1) - 1

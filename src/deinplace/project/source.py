@@ -6,7 +6,8 @@ import io
 import sys
 import tokenize
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -77,10 +78,23 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
+@contextmanager
+def parsing(text: str) -> Iterator[None]:
+    """For a block that hands the user's text to Python's parser."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # invalid escapes and the like are not ours to report
+        if sys.version_info < (3, 11) and len(text) > 100_000:
+            import symtable
+
+            # There `ast.parse` crashes the process on a chain of 100,000 operators. This raises RecursionError.
+            with suppress(SyntaxError):
+                symtable.symtable(text, "<source>", "exec")
+        yield
+
+
 def parse(path: Path, source: Source) -> Code:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # invalid escapes and the like are not ours to report
+        with parsing(source.text):
             return Code.parse(path, source.text)
     except SyntaxError as error:
         place = source.place(error.lineno or 1)
