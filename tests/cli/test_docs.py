@@ -3,12 +3,15 @@
 import re
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import typer
 
+from deinplace import fix_source
 from deinplace.cli import app
 from deinplace.project.config import KEYS
 from deinplace.results import Finding
+from deinplace.transforms import catalog
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -33,6 +36,13 @@ def test_every_option_key_and_field_is_listed():
         assert not flags or any(f"`{flag}" in page("commands.md") for flag in flags), flags
     assert [key for key in KEYS if f"| `{key}` |" not in page("configuration.md")] == []
     assert [name for name in Finding.__dataclass_fields__ if f"`{name}`" not in page("commands.md")] == []
+
+
+def test_the_rule_that_contributors_are_shown_works(monkeypatch):
+    names = {}
+    exec(example("../CONTRIBUTING.md", "python"), names)
+    monkeypatch.setattr(catalog, "MODULES", (SimpleNamespace(**names), *catalog.MODULES))
+    assert fix_source(names["RULE"].before).source == names["RULE"].after
 
 
 def test_the_examples_run(workspace, capsysbinary):
