@@ -113,3 +113,62 @@ def test_folders_are_compared_with_all_their_changes_at_once(bench):
 def test_a_local_of_the_same_name_does_not_vouch_for_top_level_code(bench):
     text = "def f(y):\n    return y + 1\nif __name__ == '__main__':\n    y = torch.ones(3)\n    y *= 2\n"
     assert bench.verdict(text, "y *= 2", "y = y * 3").run == "different"
+
+
+CAUGHT = (
+    "def f(x):\n    try:\n        {}\n    except (AttributeError, KeyError):\n        return x.sin()\n    return x\n"
+)
+
+
+@pytest.mark.parametrize("statement", ["x = x.nonsense() * 2", "return x.nonsense() * 2", "x.nonsense[0] = x * 2"])
+def test_a_statement_whose_error_is_caught_has_not_run(bench, statement):
+    verdict = bench.verdict(CAUGHT.format(statement), "* 2", "* 3")
+    assert verdict.run == "not-run"
+    assert "never finished" in verdict.detail
+
+
+@pytest.mark.parametrize(("statement", "run"), [("x = x * 2", "not-run"), ("x = x.nonsense()", "equal")])
+def test_an_except_clause_has_run_once_it_caught_something(bench, statement, run):
+    [hunk] = bench.compare(CAUGHT.format(statement), ("KeyError", "IndexError"))
+    assert hunk.run == run
+
+
+def test_a_case_clause_has_run_once_it_matched(bench):
+    text = "def f(x):\n    match x.numel():\n        case 123457:\n            return -x\n    return x.sin()\n"
+    assert [hunk.run for hunk in bench.compare(text, ("123457", "123458"))] == ["not-run"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "123457 < x.numel() < x.size(0) * 2",
+        "[row for row in x[:0] if row.sum() * 2 > 1]",
+        "[row for row in x[:0] for _ in range(len(row) * 2)]",
+        "{len(row) * 2: row for row in x[:0]}",
+    ],
+)
+def test_any_part_that_a_statement_skips_has_not_run(bench, value):
+    assert bench.verdict(f"def f(x):\n    return x.sin(), {value}\n", "* 2", "* 3").run == "not-run"
+
+
+@pytest.mark.parametrize(("factor", "run"), [(2, "equal"), (3, "not-run")])
+def test_a_skipped_part_counts_when_its_whole_statement_is_rewritten(bench, factor, run):
+    text = "def f(x):\n    return x * 2 if x.numel() == 123457 else x.sin()\n"
+    new = f"y = x * {factor} if x.numel() == 123457 else x.sin()\n    return y"
+    assert [hunk.run for hunk in bench.compare(text, (text[14:-1], new))] == [run]
+
+
+def test_blank_space_in_a_string_is_a_change_beside_others(bench):
+    text = "def f(x):\n    return x + 1\n\ndef g(x):\n    return x * len('''a\nb''')\n"
+    hunks = bench.compare(text, ("x + 1", "1 + x"), ("a\nb", "a \n\nb"))
+    assert [hunk.run for hunk in hunks] == ["equal", "different"]
+
+
+@pytest.mark.parametrize(
+    ("install", "run"),
+    [("nn.wave = wave()", "different"), ("vars(nn).setdefault('wave', wave())", "not-run")],
+    ids=["the last version wins", "the first version wins"],
+)
+def test_one_versions_code_does_not_stand_in_for_the_others(bench, install, run):
+    text = f"def wave():\n    return lambda x: x * 2\n{install}\ndef f(x):\n    return wave and nn.wave(x)\n"
+    assert bench.verdict(text, "x * 2", "x * 3").run == run

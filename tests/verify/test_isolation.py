@@ -118,6 +118,12 @@ def test_a_rewrite_that_never_ends_is_different(bench):
     assert bench.verdict(TWO_FUNCTIONS.format("pass"), "x = x + 2", "while True: x = x + 0").run == "different"
 
 
+@pytest.mark.parametrize("fault", ["bytearray(1 << 36)", "os._exit(0)"])
+def test_a_rewrite_that_cannot_be_run_on_some_inputs_is_not_equal(bench, fault):
+    text = "import os\ndef f(x):\n    y = x.sin()\n    y[0] = 1\n    return y\n"
+    assert bench.verdict(text, "y[0] = 1", f"y[0] = 1; [lambda: 0, lambda: {fault}][len(x) > 4]()").run == "not-run"
+
+
 def session_members(session):
     listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True, check=True).stdout
     return [line for line in map(str.split, listing.splitlines()) if int(line[0]) == session and line[1][0] != "Z"]

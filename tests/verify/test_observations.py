@@ -84,7 +84,8 @@ def test_nan_in_both_versions_proves_nothing(bench):
 
 
 def test_an_original_that_differs_from_itself_proves_nothing(bench):
-    text = "import os\n" + FUNCTION.replace("x.sin()", "x * int.from_bytes(os.urandom(2), 'big')")
+    drifting = "x * next(vars(sys).setdefault('factors', itertools.count(1)))"
+    text = "import itertools, sys\n" + FUNCTION.replace("x.sin()", drifting)
     assert bench.verdict(text, "y *= 2", "y = y * 2").run == "not-run"
 
 
@@ -143,3 +144,51 @@ def test_a_write_to_an_argument_that_happens_to_change_nothing_proves_nothing(be
     verdict = bench.verdict("def f(x):\n    x.clamp_(-99, 99)\n    return x * 2\n", "x.clamp_(", "x = x.clamp(")
     assert verdict.run == "not-run"
     assert "the argument x" in verdict.detail
+
+
+def test_a_clean_run_in_one_mode_does_not_excuse_a_write_to_an_argument_in_another(bench):
+    text = """
+    class Block(nn.Module):
+        def forward(self, x):
+            h = nn.functional.dropout(x, 0.5, self.training)
+            h += 1
+            return h
+
+    def f(x):
+        assert x is None
+        return Block()(x) + x
+    """
+    verdict = bench.verdict(text, "h += 1", "h = h + 1")
+    assert verdict.run == "not-run"
+    assert "its arguments" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    ("result", "run"),
+    [
+        ("[0] * 600 + [k]", "different"),
+        ("map(torch.sin, x * k)", "different"),
+        ("{'a': x * k}.values()", "different"),
+        ("__import__('datetime').timedelta(k)", "not-run"),
+        ("lambda y: y * k", "not-run"),
+        ("__import__('functools').partial(torch.mul, other=k)", "not-run"),
+        ("[torch.sin, torch.cos][k - 2]", "not-run"),
+    ],
+)
+def test_no_part_of_a_result_is_overlooked(bench, result, run):
+    text = f"def f(x):\n    k = 2\n    x = x.sin()\n    return {result}\n"
+    assert bench.verdict(text, "k = 2", "k = 3").run == run
+
+
+@pytest.mark.parametrize(("old", "new", "run"), [("True", "False", "different"), ("torch.sin", "torch.cos", "not-run")])
+def test_what_a_constructor_stores_matters_although_nothing_could_use_it(bench, old, new, run):
+    text = """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.wave, self.negate = torch.sin, True
+
+        def forward(self, x):
+            return -self.wave(x.nonsense()) if self.negate else x
+    """
+    assert bench.verdict(text, old, new).run == run

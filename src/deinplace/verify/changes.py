@@ -11,10 +11,12 @@ from deinplace.records import Edit, Splice
 from deinplace.sourcecode import LINE_END, Code
 from deinplace.verify.worker.messages import Change, Span
 
+JOINED = str.maketrans("\r\n", "\0\0")
+
 
 def hunks(old: str, new: str) -> list[Change]:
     """One change for each run of lines that differ in more than comments and blank space."""
-    groups = _differing(_without_comments(old), _without_comments(new))
+    groups = _differing(_masked(old), _masked(new))
     return [Change(tuple(a for a, _ in group), tuple(b for _, b in group)) for group in groups]
 
 
@@ -84,11 +86,13 @@ def _shared_start(a: str, b: str) -> int:
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
-def _without_comments(text: str) -> str:
-    """The text with spaces for its comments, so that offsets stay."""
+def _masked(text: str) -> str:
+    """The text with spaces for its comments, and with each string on one line. Offsets stay."""
     lines = io.StringIO(text, newline="").readlines()
     for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
+        (row, start), (last_row, end) = token.start, token.end
         if token.type == tokenize.COMMENT:
-            (row, start), (_, end) = token.start, token.end
             lines[row - 1] = lines[row - 1][:start] + " " * (end - start) + lines[row - 1][end:]
+        elif "STRING" in tokenize.tok_name[token.type]:  # blank space counts in there
+            lines[row - 1 : last_row - 1] = [line.translate(JOINED) for line in lines[row - 1 : last_row - 1]]
     return "".join(lines)

@@ -8,7 +8,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .sources import Source
-from .syntax import DEFINITIONS, FUNCTIONS, IMPORTS, assigned, is_main_guard, last_line, mentions, own_nodes, statements
+from .syntax import (
+    DEFINITIONS,
+    FUNCTIONS,
+    IMPORTS,
+    assigned,
+    first_line,
+    is_main_guard,
+    last_line,
+    mentions,
+    own_nodes,
+    statements,
+)
 
 DEEPEST = 4
 CALLED = ("forward", "__call__")
@@ -57,10 +68,10 @@ class Project:
         found = [
             member
             for member, nodes in self.nodes.items()
-            if member.path == path and any(_first_line(node) <= line <= last_line(node) for node in nodes)
+            if member.path == path and any(first_line(node) <= line <= last_line(node) for node in nodes)
         ]
         headers = (
-            key for key, node in self.classes.items() if key[0] == path and _first_line(node) <= line <= last_line(node)
+            key for key, node in self.classes.items() if key[0] == path and first_line(node) <= line <= last_line(node)
         )
         return found or [Member(*key, "__init__") for key in headers]
 
@@ -68,7 +79,7 @@ class Project:
         """The member, its users, and so on outwards."""
         levels, seen = [[start]], {start}
         while len(levels) <= DEEPEST:
-            users = [user for member in levels[-1] for user in self._outwards(member)]
+            users = [user for member in levels[-1] for user in self._next_out(member)]
             level = [user for user in dict.fromkeys(users) if user not in seen]
             if not level:
                 break
@@ -76,10 +87,13 @@ class Project:
             levels.append(level)
         return levels
 
+    def outwards(self, start: Member) -> list[Member]:
+        return [member for level in self.levels(start) for member in level]
+
     def is_helper(self, member: Member) -> bool:
         return any(self._callers(member))
 
-    def _outwards(self, member: Member) -> Iterator[Member]:
+    def _next_out(self, member: Member) -> Iterator[Member]:
         yield from self._callers(member)
         if not member.method:
             return
@@ -194,7 +208,3 @@ def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             else [each for each in statements([node], nested=False) if isinstance(each, DEFINITIONS)]
         )
         yield from inner if inner and not is_main_guard(node) else [node]
-
-
-def _first_line(node: ast.stmt) -> int:
-    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))

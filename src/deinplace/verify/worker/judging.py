@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from . import tracer
-from .differences import Gap, gaps, has_gradients, is_informative
+from .differences import gaps, has_gradients, is_informative
+from .guards import is_out_of_memory
 from .modules import describe
-from .observing import ARGUMENT, GRADIENT, RESULT, STATE
+from .observing import ARGUMENT, GRADIENT, OPAQUE, RESULT, STATE, SWITCH
 from .recipes import Scenario
 from .running import Limits, Run, execute
 from .world import World
@@ -29,11 +30,19 @@ class Behaviour:
 
 @dataclass
 class Judgement:
+    new: Behaviour
     difference: str = ""
+    suspicion: str = ""
+    """A sign of a difference that falls short of one."""
     doubt: str = ""
     """Why the agreement is no evidence."""
+    needs_caller: bool = False
+    """The versions treat an argument differently, and only a caller can show whether that matters."""
     largest_error: float = 0.0
-    new: Behaviour | None = field(default=None, repr=False)
+
+    @property
+    def agrees(self) -> bool:
+        return not (self.difference or self.suspicion or self.doubt)
 
 
 def behaviour(world: World, scenario: Scenario, limits: Limits = LIMITS, tolerate: bool = True) -> Behaviour:
@@ -45,12 +54,13 @@ def behaviour(world: World, scenario: Scenario, limits: Limits = LIMITS, tolerat
     return Behaviour(run, raises, error)
 
 
-def judge(old_world: World, new_world: World, scenario: Scenario, old: Behaviour) -> Judgement:
+def judge(old_world: World, new_world: World, scenario: Scenario, old: Behaviour, trust_unusual: bool) -> Judgement:
+    """Without `trust_unusual`, a difference on unusual inputs is only a suspicion."""
     limits = Limits(20 * old.run.trace.work + 2e5, LIMITS.weights)
     new = old if new_world is old_world else behaviour(new_world, scenario, limits, tolerate=old.raises)
-    judgement, error = Judgement(new=new), new.run.error
-    if isinstance(error, (tracer.Unavailable, tracer.TimedOut, MemoryError)):
-        judgement.doubt = f"the new version could not be run: {describe(error)}"
+    judgement, error = Judgement(new), new.run.error
+    if error and (isinstance(error, (tracer.Unavailable, tracer.TimedOut)) or is_out_of_memory(error)):
+        judgement.suspicion = f"the new version could not be run: {describe(error)}"
     elif error:
         verb = "was stopped because" if isinstance(error, tracer.Stopped) else "raises"
         judgement.difference = f"the new version {verb} {describe(error)}"
@@ -58,17 +68,30 @@ def judge(old_world: World, new_world: World, scenario: Scenario, old: Behaviour
         judgement.difference = f"the new version's backward pass raises {describe(new.run.backward_error)}"
     else:
         _compare(old_world, scenario, old, new, judgement)
+    if difference := judgement.difference:
+        judgement.difference = difference = f"{difference}, for {scenario}"
+        if scenario.unusual and not trust_unusual:
+            return Judgement(new, suspicion=f"the versions differ on an input that may never occur: {difference}")
     return judgement
 
 
 def _compare(old_world: World, scenario: Scenario, old: Behaviour, new: Behaviour, judgement: Judgement) -> None:
     found = sorted(gaps(old.run.values, new.run.values), key=lambda gap: gap.label.startswith((GRADIENT, STATE)))
+    if old_world.follows_flags:  # an attribute may hold the very flag that an edit changes, under any name
+        found = [gap for gap in found if not gap.label.endswith(SWITCH)]
+    opaque = [gap.label for gap in found if OPAQUE in gap.label and not gap.tolerated]
+    found = [gap for gap in found if OPAQUE not in gap.label]
+    # A function that an object keeps has shown what it does once the object has been called.
+    if unused := [label for label in opaque if label.startswith(RESULT) or scenario.recipe.value is None]:
+        judgement.doubt = f"{unused[0].partition(OPAQUE)[0]} has changed, and no run used it"
     if scenario.helper and any(ARGUMENT in gap.label and not gap.tolerated for gap in found):
         # The arguments are part of the loss, so gradients cannot be compared either.
         judgement.doubt = "it changes what a helper does to its arguments, and no caller of the helper could be run"
+        judgement.needs_caller = True
         found = [gap for gap in found if gap.label.startswith(RESULT) and gap.size < float("inf")]
     elif dropped := old.run.written ^ new.run.written:
         judgement.doubt = f"only one version writes to {min(dropped)}, and no run showed what that changes"
+        judgement.needs_caller = True
     serious = [gap for gap in found if not gap.tolerated]
     noise = _noise(old_world, scenario, old) if serious else {}
     for gap in serious:
@@ -88,6 +111,6 @@ def _noise(world: World, scenario: Scenario, old: Behaviour) -> dict[str, float]
     noise: dict[str, float] = {}
     for jitter in (False, True):
         again = execute(world, scenario, LIMITS, tolerant=old.raises, jitter=jitter)
-        found: list[Gap] = [] if again.error else list(gaps(old.run.values, again.values))
+        found = () if again.error else gaps(old.run.values, again.values)
         noise |= {gap.label: max(gap.size, noise.get(gap.label, 0.0)) for gap in found}
     return noise

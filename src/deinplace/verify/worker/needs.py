@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from .messages import Span
-from .probes import ARM, FLAG, LIVELY, MADE, arms, probe
+from .probes import ARM, DONE, FLAG, LIVELY, MADE, arms, can_finish, probe
 from .sources import Source
 from .syntax import (
     DEFINITIONS,
     FUNCTIONS,
     IMPORTS,
+    around,
     assigned,
     blocks,
     is_docstring,
@@ -42,6 +43,8 @@ class Need:
     """A probe without which there is no such need."""
     optional: bool = False
     """It only steers the search."""
+    arm: str = ""
+    """The code of a skippable part inside a changed stretch, which may itself be unchanged."""
 
     def met(self, hits: Set[str]) -> bool:
         return not self.probes.isdisjoint(hits) or bool(self.only_after and self.only_after not in hits)
@@ -67,7 +70,7 @@ class Needs:
         return list(dict.fromkeys(needs))
 
     def of_line(self, source: Source, line: int) -> list[Need]:
-        holders = [node for node in statements(source.tree.body) if node.lineno <= line <= last_line(node)]
+        holders = around(source.tree.body, line)
         if not holders:
             return [Need(source.path, line, frozenset())]
         *outer, statement = holders
@@ -94,15 +97,21 @@ class Needs:
             inside = [probe(source.path, inner) for function in functions for inner in function.body]
             yield need(inside or self._readers({node.name}), "defines something that was never called")
         elif isinstance(scope, FUNCTIONS):
-            yield need([probe(source.path, node)])
+            yield from self._executed(source, node)
         elif isinstance(node, IMPORTS):
             return  # loading tests it; a changed origin shows in `rebound_imports`
         else:
             if scope is None:
-                yield need([probe(source.path, node)])
+                yield from self._executed(source, node)
             # In a script `model.x` is rarely the variable `x`, and running the script compares the variable itself.
             if (readers := self._readers(assigned(node), as_attribute=bool(scope) or not trains(source.tree))) or scope:
                 yield need(readers, "sets something that was never used")
+
+    def _executed(self, source: Source, node: ast.stmt) -> Iterator[Need]:
+        yield Need(source.path, node.lineno, frozenset([probe(source.path, node)]))
+        if source.path == self._watched[0].path and can_finish(node) and not is_docstring(node):
+            done = frozenset([probe(source.path, node, DONE)])
+            yield Need(source.path, node.lineno, done, "never finished: it raises an error that is caught")
 
     def rebound_imports(self, old: Source, new: Source, spans: Iterable[Span]) -> list[Need]:
         """A name that now comes from elsewhere has to be used."""
@@ -133,12 +142,17 @@ class Needs:
             return Need(source.path, node.lineno, frozenset([probe(source.path, node, kind)]), lack)
 
         for holder, arm in arms(source, statement):
-            if _overlaps(source.span(arm), span) and not _holds(span, source.span(holder)):
-                yield need(arm, ARM, "ran, but not its edited part")
+            if _overlaps(source.span(arm), span):
+                code = ast.dump(arm) if _holds(span, source.span(holder)) else ""
+                yield replace(need(arm, ARM, "ran, but not its edited part"), arm=code)
+        for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
+            head, first = getattr(clause, "pattern", clause), clause.body[0]
+            if _overlaps((source.span(head)[0], source.span(first)[0]), span):
+                yield Need(source.path, head.lineno, frozenset([probe(source.path, first)]), "never matched")
         calls = [node for node in own_nodes(statement) if isinstance(node, ast.Call)]
         calls = [call for call in calls if _overlaps(source.span(call), span)]
-        around = [call for call in calls if _holds(source.span(call), span)]
-        built = [probe(source.path, call, MADE) for call in calls if call not in around[:-1]]
+        outer = [call for call in calls if _holds(source.span(call), span)]
+        built = [probe(source.path, call, MADE) for call in calls if call not in outer[:-1]]
         uncalled = "builds a layer that was never called"
         flags = [node for node in _flags(statement, layer_flag) if _overlaps(source.span(node), span)]
         if flags and self._follow_flags:
@@ -150,6 +164,12 @@ class Needs:
             yield Need(source.path, statement.lineno, frozenset([made]), uncalled, only_after=made + BUILT)
         for operand in _operands(statement) if self._original else ():
             yield need(operand, LIVELY, "ran only on zeros or on an empty selection")
+
+
+def without_shared_arms(old: Sequence[Need], new: Sequence[Need]) -> tuple[list[Need], list[Need]]:
+    """An arm that a rewrite only moves need not run."""
+    shared = ({need.arm for need in old} & {need.arm for need in new}) - {""}
+    return [need for need in old if need.arm not in shared], [need for need in new if need.arm not in shared]
 
 
 def extra_probes(needs: Iterable[Need]) -> frozenset[str]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
 import functools
+import itertools
+import re
 import sys
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, NamedTuple
 
 import torch
@@ -25,8 +28,12 @@ RESULT, ARGUMENT, STATE, VARIABLE, GRADIENT = (
     "the variable",
     "the gradient of",
 )
+OPAQUE, SWITCH = " (opaque)", " (a switch)"
+"""Marks in labels: for what cannot be compared by value, such as a function, and for an attribute that is a bool."""
 DEEPEST = 12
 MOST_ITEMS = 500
+"""Of a container in an object's state, such as a vocabulary. Results are taken whole."""
+SEQUENCES = (list, tuple, collections.deque, KeysView, ValuesView, ItemsView)
 SAMPLE = 20_011
 MODULE_INTERNALS = frozenset(vars(nn.Module())) | {TAG, PREPARED}
 DEFINITIONS = (
@@ -66,11 +73,11 @@ def sampled(label: str, tensor: torch.Tensor) -> Numbers:
 def variables(namespace: Mapping[str, Any], only_numbers: bool) -> Iterator[tuple[str, Any]]:
     """A module's variables, without its definitions."""
     for name, value in list(namespace.items()):
-        if name.startswith("__") or isinstance(value, (*DEFINITIONS, bool, Flag)):
+        if name.startswith("__") or isinstance(value, DEFINITIONS) or _is_flag(name, value):
             continue
         items = value.values() if type(value) is dict else value if type(value) is list else [value]
         if not only_numbers or all(isinstance(item, (torch.Tensor, int, float)) for item in items):
-            yield name, value
+            yield name + SWITCH * isinstance(value, bool), value
 
 
 def leaves(labelled: Mapping[str, Any], layers: bool = True) -> Iterator[tuple[str, Any]]:
@@ -90,37 +97,60 @@ def _leaves(label: str, value: Any, layers: bool, seen: set[int], depth: int) ->
     elif numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
         yield f"the type of {label}", type(value).__name__
         yield label, torch.tensor(numpy.array(value, order="C")) if value.dtype.kind in "fbic" else repr(value.tolist())
-    elif depth and id(value) not in seen and not isinstance(value, DEFINITIONS):
+    elif depth and id(value) not in seen:
         is_layer = isinstance(value, nn.Module)
         if is_layer and not layers:
             return
-        if isinstance(value, (list, tuple, dict, collections.deque)):
-            yield f"the type of {label}", f"a {type(value).__name__} of {len(value)}"
         inside = seen if is_layer else set(seen)  # a list may appear twice, but a shared layer counts once
         inside.add(id(value))
-        for suffix, part in _parts(value):
+        parts: Iterator[tuple[str, Any]]
+        if isinstance(value, (*SEQUENCES, Mapping)):
+            yield f"the type of {label}", f"a {type(value).__name__} of {len(value)}"
+            parts = itertools.islice(_items(value), None if label.startswith(RESULT) else MOST_ITEMS)
+        elif isinstance(value, DEFINITIONS) or not (hasattr(value, "__dict__") or hasattr(value, "__slots__")):
+            parts, layers = iter([(OPAQUE, _outline(value))]), False
+        else:
+            parts = _attributes(value)
+        for suffix, part in parts:
             yield from _leaves(label + suffix, part, layers, inside, depth - (not is_layer))
 
 
-def _parts(value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        for position, (key, item) in zip(range(MOST_ITEMS), list(value.items())):
+def _items(container: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(container, Mapping):
+        for position, (key, item) in enumerate(list(container.items())):
             if not (isinstance(key, str) and "inplace" in key and isinstance(item, int)):
                 yield f"[{key!r}]" if isinstance(key, (str, int)) else f"[#{position}]", item
-    elif isinstance(value, (list, tuple, collections.deque)):
-        yield from ((f"[{position}]", item) for position, item in zip(range(MOST_ITEMS), value))
     else:
-        own = dict(getattr(value, "__dict__", {}))
-        own |= {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
-        if isinstance(value, nn.Module):
-            is_plain = type(value).__module__.startswith("torch.")
-            own = {name: item for name, item in own.items() if not is_plain and name not in MODULE_INTERNALS}
-            own |= {**value._parameters, **value._buffers, **value._modules}
-        # A flag is a setting, and the very thing that an edit changes. What it does shows in the numbers.
-        yield from ((f".{name}", item) for name, item in own.items() if not _is_setting(name, item))
+        yield from ((f"[{position}]", item) for position, item in enumerate(container))
 
 
-def _is_setting(name: str, value: object) -> bool:
-    if type(value) is dict and "inplace" in value:
-        return True
-    return isinstance(value, bool) or (isinstance(value, int) and (type(value) is not int or "inplace" in name))
+def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
+    own = dict(getattr(value, "__dict__", {}))
+    own |= {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
+    if isinstance(value, nn.Module):
+        is_plain = type(value).__module__.startswith("torch.")
+        own = {name: item for name, item in own.items() if not is_plain and name not in MODULE_INTERNALS}
+        own |= {**value._parameters, **value._buffers, **value._modules}
+    for name, item in own.items():
+        if not _is_flag(name, item):
+            yield f".{name}{SWITCH * isinstance(item, bool)}", item
+
+
+def _is_flag(name: str, value: object) -> bool:
+    """A flag is the very thing that an edit changes. What it does shows in the numbers."""
+    if type(value) is dict:
+        return "inplace" in value
+    return isinstance(value, Flag) or (isinstance(value, int) and "inplace" in name.lower().replace("_", ""))
+
+
+def _outline(value: Any) -> Any:
+    """What tells one function, class or native object from another."""
+    if isinstance(value, functools.partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, types.FunctionType):
+        cells = []
+        for cell in value.__closure__ or ():
+            with contextlib.suppress(ValueError):  # its variable is not bound
+                cells.append(cell.cell_contents)
+        return value.__qualname__, value.__defaults__, cells
+    return getattr(value, "__name__", None) or re.sub(r"0x\w+", "", repr(value))

@@ -77,7 +77,7 @@ class Expansion:
         base, plan = self._searcher.setting, self._goals.plan
         settings = [base]
         if run.work < SMALL_RUN or self._goals.patient:
-            has_state = any(spec.kind in ("make", "pickled") for _, spec in recipe.walk())
+            has_state = recipe.has_state()
             if first and recipe.kind == "call" and (has_state or self._thorough) and run.work < 10 * SMALL_RUN:
                 settings.append(base._replace(calls=2))
             if has_state and base.training:

@@ -38,8 +38,9 @@ CALLERS_PER_LEVEL = 3
 
 
 class Planner:
-    def __init__(self, job: Job, world: World, project: Project, goals: Goals, announce: Callable[[str], None]) -> None:
-        self._job, self._world, self._project, self._goals, self._announce = job, world, project, goals, announce
+    def __init__(self, job: Job, world: World, project: Project, goals: Goals, begin: Callable[[str], str]) -> None:
+        """`begin` announces an activity, and returns how that ended an earlier worker."""
+        self._job, self._world, self._project, self._goals, self._begin = job, world, project, goals, begin
         self._plan = goals.plan
         self._guesser, self._survey = Guesser(world), Survey(world, project)
         self._effort = 4 if job.patient else 1
@@ -61,16 +62,13 @@ class Planner:
                 groups.setdefault(member, []).append(need)
         self._plan.hits |= {name for name in self._world.definitions.hits if name.endswith(tracer.BUILT)}
         if self._job.captured and groups:
-            self._replay_recorded({each for member in groups for each in self._outwards(member)})
+            self._replay_recorded({each for member in groups for each in self._project.outwards(member)})
         for member, needs in groups.items():
             self._guess(member, needs, LONG if self._is_small else BRIEF)
         for stage in (self._learn_from_parents, self._guess_again, self._run_scripts):
             for member, needs in groups.items():
                 if self._goals.unmet(needs):
                     stage(member, needs)
-
-    def _outwards(self, member: Member) -> list[Member]:
-        return [each for level in self._project.levels(member) for each in level]
 
     def _callable(self, members: list[Member]) -> list[Member]:
         return [m for m in members if m.name != SCRIPT and m.method not in BUILT and m not in self._project.variables]
@@ -99,7 +97,7 @@ class Planner:
         self._guess(member, needs, LONG * self._effort // 2)
 
     def _run_scripts(self, member: Member, needs: list[Need]) -> None:
-        for script in self._outwards(member):
+        for script in self._project.outwards(member):
             if script.name == SCRIPT and self._goals.unmet(needs):
                 self._enter(script, BRIEF)
 
@@ -137,9 +135,8 @@ class Planner:
             return None
 
     def _is_fatal(self, member: Member) -> bool:
-        if reason := self._job.fatal.get(_title(member)):
+        if reason := self._begin(_title(member)):
             self._plan.obstacles[member] = reason
-        self._announce(_title(member))
         return bool(reason)
 
     def _searcher(self, member: Member, limits: Limits) -> Searcher:
@@ -179,7 +176,7 @@ class Planner:
 
     def _learn_from_parents(self, member: Member, needs: list[Need]) -> None:
         """Replays classes with the arguments that the file's own factories give them."""
-        entries = [entry for entry in self._callable(self._outwards(member)) if entry.method in ("", "forward")]
+        entries = [entry for entry in self._callable(self._project.outwards(member)) if entry.method in ("", "forward")]
         wanted = {word for need in self._goals.unmet(needs) for word in self._goals.branches.conditions(need, False)}
         wanted |= {word for entry in entries[:4] for word in (entry.name, *entry.name.split("_"))}
         functions = self._callable(

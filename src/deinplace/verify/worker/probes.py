@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from .sources import Source
-from .syntax import DEFINITIONS, FUNCTIONS, blocks, is_docstring, own_nodes, trains
+from .syntax import DEFINITIONS, FUNCTIONS, blocks, first_line, is_docstring, last_line, own_nodes, trains
 
-STATEMENT, ARM, LIVELY, FLAG, MADE = "hit", "arm", "lively", "flag", "made"
-MAY_HAVE_ARMS = re.compile(r"\b(else|and|or|lambda|for)\b")
+STATEMENT, DONE, ARM, LIVELY, FLAG, MADE = "hit", "done", "arm", "lively", "flag", "made"
+MAY_HAVE_ARMS = re.compile(r"\b(else|and|or|lambda|for)\b|[<>!=]=.*[<>!=]=|[<>].*[<>]", re.DOTALL)
+HEADS = {ast.Return: "value", ast.If: "test", ast.While: "test", ast.For: "iter"}
+"""A statement that cannot be followed by a probe is done when this part of it has been computed."""
+SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Delete, ast.Assert)
 
 
 def probe(path: str, node: ast.stmt | ast.expr, kind: str = STATEMENT) -> str:
@@ -34,10 +37,16 @@ def arms(source: Source, statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.ex
             yield from ((node, value) for value in node.values[1:])
         elif isinstance(node, ast.Lambda):
             yield node, node.body
-        elif isinstance(node, ast.DictComp):
-            yield node, node.value
-        elif isinstance(node, (ast.ListComp, ast.SetComp, ast.GeneratorExp)):
-            yield node, node.elt
+        elif isinstance(node, ast.Compare):
+            yield from ((node, value) for value in node.comparators[1:])
+        elif isinstance(node, (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)):
+            results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            _, *clauses = (part for loop in node.generators for part in (loop.iter, *loop.ifs))
+            yield from ((node, part) for part in (*results, *clauses))
+
+
+def can_finish(statement: ast.stmt) -> bool:
+    return isinstance(statement, SIMPLE) or bool(getattr(statement, HEADS.get(type(statement), ""), None))
 
 
 def instrumented(source: Source, extra: frozenset[str]) -> ast.Module:
@@ -61,14 +70,19 @@ class _Instrumenter:
             self._expressions(node)
             if isinstance(node, ast.For) and ".backward(" in self._source.whole_lines(node) and trains(node):
                 node.iter = _located(ast.Call(ast.Name("__few__", ast.Load()), [node.iter], []), node.iter)
+            if node.lineno in self._lines and probe(self._source.path, node, DONE) in self._extra:
+                if head := HEADS.get(type(node)):
+                    setattr(node, head, self._call(DONE, node, getattr(node, head)))
+                else:
+                    probed.append(ast.copy_location(ast.Expr(self._call(DONE, node)), node))
             for inner in blocks(node):
                 self.block(inner, not isinstance(node, FUNCTIONS) if isinstance(node, DEFINITIONS) else in_class)
         body[:] = probed
 
     def _expressions(self, statement: ast.stmt) -> None:
         skippable = {arm for _, arm in arms(self._source, statement)}
-        first = min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", ()))])
-        if not skippable and not any(first <= line <= (statement.end_lineno or 0) for line in self._lines):
+        first, last = first_line(statement), last_line(statement)
+        if not skippable and not any(first <= line <= last for line in self._lines):
             return
 
         def wrapped(node: Any) -> Any:

@@ -56,6 +56,13 @@ class Spec(NamedTuple):
     def tensors(self, place: Place = ()) -> list[tuple[Place, Spec]]:
         return [(where, spec) for where, spec in self.walk(place) if spec.kind in TENSORS]
 
+    def has_state(self) -> bool:
+        return any(spec.kind in ("make", "pickled") for _, spec in self.walk())
+
+    def callee(self) -> tuple[Any, ...]:
+        """What a recipe runs, whatever its arguments."""
+        return self.value, dict(self.parts).get(TARGET, OMIT).value
+
     def unit_lengths(self) -> int:
         return sum(spec.value.count(1) for _, spec in self.tensors())
 

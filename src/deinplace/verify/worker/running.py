@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import contextlib
 import itertools
-import types
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +16,7 @@ from . import chance, reference, shims, tracer
 from .building import Builder, generator, invoke
 from .failures import Frame, detach_frames
 from .guards import MEMORY_BYTES, time_limit
-from .observing import ARGUMENT, GRADIENT, RESULT, STATE, VARIABLE, Values, leaves, sampled, variables
+from .observing import ARGUMENT, GRADIENT, OPAQUE, RESULT, STATE, VARIABLE, Values, leaves, sampled, variables
 from .recipes import TARGET, Scenario, Spec
 from .steps import IMPORT
 from .syntax import last_assigned, loop_variables, trains
@@ -144,7 +143,7 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) ->
             built if not method or (method == "forward" and isinstance(built, nn.Module)) else getattr(built, method)
         )
         result = invoke(called, arguments)
-        if isinstance(result, types.GeneratorType):
+        if isinstance(result, Iterator):
             result = [(item, _copy(item)) for item in itertools.islice(result, MOST_YIELDS)]
         run.result = seen[RESULT + ordinal] = result
         after = dict(leaves(given, layers=False))
@@ -235,7 +234,7 @@ def _observe(seen: dict[str, Any], builder: Builder, run: Run, backward: bool) -
 
 def _weighted(tensors: dict[str, torch.Tensor], roots: tuple[str, ...]) -> Iterator[torch.Tensor]:
     for label, tensor in tensors.items():
-        wanted = label.startswith((RESULT, ARGUMENT, f"{STATE} self", *roots))
+        wanted = label.startswith((RESULT, ARGUMENT, f"{STATE} self", *roots)) and OPAQUE not in label
         if (
             wanted
             and tensor.requires_grad

@@ -7,8 +7,7 @@ import glob
 import os
 import pickle
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
 import torch
 
@@ -16,14 +15,15 @@ from . import reference, shims, tracer
 from .branches import Branches
 from .entries import Project
 from .judging import Behaviour, behaviour, judge
+from .ledger import Ledger, Tally
 from .messages import Change, Evidence, Found, Job, Outcome, Rewrite
 from .modules import describe
-from .needs import Need, Needs, extra_probes
+from .needs import Need, Needs, extra_probes, without_shared_arms
 from .plan import Goals, Plan
 from .planner import Planner
 from .recipes import Scenario
 from .sources import Source, Sources
-from .syntax import last_line, statements
+from .syntax import around, statements
 from .world import World
 
 MOST_LIBRARIES = 1000
@@ -39,21 +39,6 @@ def refusal(device: str) -> str:
     return ""
 
 
-@dataclass
-class Tally:
-    """The runs that executed one change."""
-
-    inputs: int = 0
-    largest_error: float = 0.0
-    devices: dict[str, None] = field(default_factory=dict)
-    repaired: bool = False
-    doubt: str = ""
-    """Why some run is no evidence."""
-    suspicion: str = ""
-    """A difference on unusual inputs."""
-    counterexample: str = ""
-
-
 class Session:
     def __init__(self, job: Job, cache: str, announce: Callable[[str], None]) -> None:
         self._job, self._cache, self._announce = job, cache, announce
@@ -64,7 +49,7 @@ class Session:
         )
         self._watched = [path for path in paths if _parses(self._sources, path)]
         self._plan: Plan = pickle.loads(job.known) if job.known else Plan()
-        self._behaviours: dict[int, Behaviour] = {}
+        self._originals: list[tuple[Scenario, Behaviour | str]] = []
         self._failure, self._lazy = "", True
         self._needs: list[list[Need]] = []
         shims.scripted_files.add(job.path)
@@ -90,30 +75,32 @@ class Session:
             involved = [own for change, own in zip(job.changes, self._needs) if not _is_simple(sources[0], change, job)]
             simple = set(needs).difference(*involved)
             goals = Goals(self._plan, needs, simple, Branches(self._project, self._sources), job.patient)
-            Planner(job, self._old, self._project, goals, self._announce).cover()
+            Planner(job, self._old, self._project, goals, self._begin).cover()
         return Found(pickle.dumps(self._plan), self._libraries())
 
     def _original_needs(self, finder: Needs, change: Change) -> list[Need]:
         source = self._sources[self._job.path]
         needs = finder.of_spans(source, change.old, change.layer_flag)
-        if not needs and not change.lines:
+        if change.old and not (needs or change.lines):
             lines = [source.line_at(start) for start, _ in change.old]
-            lines += (
-                [node.lineno for node in statements(source.tree.body) if node.lineno > lines[-1]][:1] if lines else []
-            )
-            needs = [need for line in lines for need in finder.near(source, line)]
+            following = [node.lineno for node in statements(source.tree.body) if node.lineno > lines[-1]]
+            needs = [need for line in [*lines, *following[:1]] for need in finder.near(source, line)]
         for path, line in change.lines:
             needs += (
                 finder.of_line(self._sources[path], line) if path in self._watched else [Need(path, line, frozenset())]
             )
         return needs
 
+    def _begin(self, activity: str) -> str:
+        """Announces what is about to run. Returns how it ended an earlier worker, if it did."""
+        self._announce(activity)
+        return self._job.fatal.get(activity, "")
+
     def _load(self, sources: Sources, extra: frozenset[str], activity: str) -> tuple[World, str]:
         watched = [path for path in self._watched if sources.exists(path) or path == self._job.path]
         world = World(self._job.root, sources, watched, extra, self._cache, self._lazy)
-        if activity in self._job.fatal:
-            return world, self._job.fatal[activity]
-        self._announce(activity)
+        if crash := self._begin(activity):
+            return world, crash
         try:
             world.module(self._job.path)
         except BaseException as error:
@@ -133,27 +120,29 @@ class Session:
 
     def compare(self, rewrite: Rewrite) -> Outcome:
         if self._failure:
-            return self._undecided(rewrite, self._failure)
+            return _undecided(rewrite, self._failure)
         sources = Sources({**self._job.texts, **rewrite.texts})
         try:
             compile(sources[self._job.path].text, self._job.path, "exec", dont_inherit=True)
         except SyntaxError as error:
-            return self._broken(rewrite, f"the new version has a syntax error at line {error.lineno}: {error.msg}")
+            return _broken(rewrite, f"the new version has a syntax error at line {error.lineno}: {error.msg}")
         watched = [sources[path] for path in self._watched if _parses(sources, path) or path == self._job.path]
         finder, before = Needs(watched, original=False), self._sources[self._job.path]
-        needs = {
-            number: finder.of_spans(watched[0], spans, False) + finder.rebound_imports(before, watched[0], spans)
-            for number, spans in rewrite.spans.items()
-        }
+        tallies = {}
+        for number, spans in rewrite.spans.items():
+            needs = finder.of_spans(watched[0], spans, False) + finder.rebound_imports(before, watched[0], spans)
+            tallies[number] = Tally(*without_shared_arms(self._needs[number], needs))
+        # Before a new version is loaded, which may replace what the original has put into torch or a registry.
+        self._originals = self._originals or self._run_originals()
         world = self._old
         if rewrite.texts:
-            extra = extra_probes(need for own in needs.values() for need in own)
+            extra = extra_probes(need for tally in tallies.values() for need in tally.new_needs)
             world, failure = self._load(sources, extra, "loading the new version")
             if failure in self._job.fatal.values():
-                return self._undecided(rewrite, failure)
+                return _undecided(rewrite, failure)
             if failure := failure or self._new_failure(world):
-                return self._broken(rewrite, failure)
-        return self._run_scenarios(rewrite, world, needs)
+                return _broken(rewrite, failure)
+        return self._run_rewrite(rewrite, world, Ledger(tallies, _built(self._old), _built(world)))
 
     def _new_failure(self, world: World) -> str:
         """A definition that loads only in the original."""
@@ -172,88 +161,54 @@ class Session:
         _, line, error = min(failures(world), key=lambda each: type(each[2]) in before)
         return f"line {line} of the new version raises {describe(error)} when it is loaded"
 
-    def _undecided(self, rewrite: Rewrite, reason: str) -> Outcome:
-        return Outcome(dict.fromkeys(rewrite.spans, Evidence(unmet=reason)))
-
-    def _broken(self, rewrite: Rewrite, reason: str) -> Outcome:
-        return Outcome(dict.fromkeys(rewrite.spans, Evidence(counterexample=reason)), reason)
-
     def _scenarios(self) -> list[Scenario]:
         devices = ["cpu", *["cuda"] * torch.cuda.is_available()] if self._job.device == "auto" else [self._job.device]
         return [
             each._replace(setting=each.setting._replace(device=d)) for d in devices for each in self._plan.scenarios
         ]
 
-    def _run_scenarios(self, rewrite: Rewrite, world: World, new_needs: dict[int, list[Need]]) -> Outcome:
-        tallies = {number: Tally() for number in rewrite.spans}
-        old_hits, new_hits, raising = set[str](), set[str](), set[int]()
-        first_difference = ""
-        for position, scenario in enumerate(self._scenarios()):
-            if (activity := f"running {scenario.recipe}") in self._job.fatal:
-                for tally in tallies.values():
-                    tally.doubt = self._job.fatal[activity]
-                continue
-            self._announce(activity)
-            if position not in self._behaviours:
-                self._behaviours[position] = behaviour(self._old, scenario)
-            old = self._behaviours[position]
-            if old.run.error:
-                continue
-            judgement = judge(self._old, world, scenario, old)
-            assert judgement.new is not None
-            ran_before, ran_after = old.run.trace.hits, judgement.new.run.trace.hits
-            counterexample = judgement.difference and f"{judgement.difference}, for {scenario}"
-            if counterexample and scenario.unusual and not self._job.own_edits:
-                suspicion, counterexample = (
-                    f"the versions differ on an input that may never occur: {counterexample}",
-                    "",
-                )
-            else:
-                suspicion = ""
-            first_difference = first_difference or counterexample
-            raising |= {position} if judgement.new.raises else set()
-            for number, tally in tallies.items():
-                if not (_touches(self._needs[number], ran_before) or _touches(new_needs[number], ran_after)):
-                    continue
-                tally.counterexample = tally.counterexample or counterexample
-                tally.doubt = tally.doubt or judgement.doubt
-                tally.suspicion = tally.suspicion or suspicion
-                if not (counterexample or judgement.doubt):
-                    tally.inputs += 1
-                    tally.largest_error = max(tally.largest_error, judgement.largest_error)
-                    tally.devices[scenario.setting.device] = None
-                    tally.repaired |= old.raises and not judgement.new.raises
-            if counterexample and (rewrite.stop_early or all(tally.counterexample for tally in tallies.values())):
-                break
-            if not (counterexample or judgement.doubt):
-                old_hits |= ran_before
-                new_hits |= ran_after
-        if first_difference and not any(tally.counterexample for tally in tallies.values()):
-            return self._broken(rewrite, first_difference)
-        evidence = {}
-        for number, tally in tallies.items():
-            unmet = tally.suspicion or self._unmet(self._needs[number], old_hits | _built(self._old), tally, True)
-            unmet = unmet or self._unmet(new_needs[number], new_hits | _built(world), tally, False)
-            evidence[number] = Evidence(unmet, _summary(tally), tally.repaired, tally.counterexample)
-        missing = tuple(sorted(self._old.definitions.missing_imports | world.definitions.missing_imports))
-        return Outcome(evidence, first_difference, frozenset(raising), missing)
+    def _run_originals(self) -> list[tuple[Scenario, Behaviour | str]]:
+        """What the original does in each scenario, or how that ended an earlier worker."""
+        found: list[tuple[Scenario, Behaviour | str]] = []
+        for scenario in self._scenarios():
+            crash = self._begin(f"running {scenario.recipe}")
+            found.append((scenario, crash or behaviour(self._old, scenario)))
+        return found
 
-    def _unmet(self, needs: Sequence[Need], hits: set[str], tally: Tally, original: bool) -> str:
-        need = next((need for need in needs if not (need.optional or need.met(hits))), None)
-        if need is None:
-            return ""
-        if tally.doubt:
-            return tally.doubt
-        if not original:
-            return f"in the new version, {need.describe(self._job.path)}"
-        members = [
-            m
-            for start in self._project.holding(need.path, need.line)
-            for level in self._project.levels(start)
-            for m in level
-        ]
-        obstacle = next((self._plan.obstacles[member] for member in members if member in self._plan.obstacles), "")
-        return "; ".join(filter(None, [need.describe(self._job.path), obstacle]))
+    def _run_rewrite(self, rewrite: Rewrite, world: World, ledger: Ledger) -> Outcome:
+        raising, difference, tallies = set[int](), "", ledger.tallies.values()
+        for position, (scenario, old) in enumerate(self._originals):
+            if isinstance(old, str):
+                ledger.original_crashed(old)
+            elif old.run.error:
+                continue
+            elif crash := self._begin(f"running the new version of {scenario.recipe}"):
+                ledger.rewrite_crashed(old, crash)
+            else:
+                judgement = judge(self._old, world, scenario, old, trust_unusual=self._job.own_edits)
+                ledger.note(scenario, old, judgement)
+                raising |= {position} if judgement.new.raises else set()
+                difference = difference or judgement.difference
+                if difference and (rewrite.stop_early or all(tally.counterexample for tally in tallies)):
+                    break
+        if difference and not any(tally.counterexample for tally in tallies):
+            return _broken(rewrite, difference)
+        missing = tuple(sorted(self._old.definitions.missing_imports | world.definitions.missing_imports))
+        return Outcome(ledger.evidence(self._job.path, self._obstacle), difference, frozenset(raising), missing)
+
+    def _obstacle(self, need: Need) -> str:
+        members = (
+            each for start in self._project.holding(need.path, need.line) for each in self._project.outwards(start)
+        )
+        return next(filter(None, map(self._plan.obstacles.get, members)), "")
+
+
+def _undecided(rewrite: Rewrite, reason: str) -> Outcome:
+    return Outcome(dict.fromkeys(rewrite.spans, Evidence(unmet=reason)))
+
+
+def _broken(rewrite: Rewrite, reason: str) -> Outcome:
+    return Outcome(dict.fromkeys(rewrite.spans, Evidence(counterexample=reason)), reason)
 
 
 def _parses(sources: Sources, path: str) -> bool:
@@ -268,25 +223,12 @@ def _is_simple(source: Source, change: Change, job: Job) -> bool:
     if not job.own_edits or job.patient:
         return False
     lines = {source.line_at(start) for start, _ in change.old}
-    holders = (
-        [node for node in statements(source.tree.body) if node.lineno <= line <= last_line(node)] for line in lines
-    )
+    holders = (around(source.tree.body, line) for line in lines)
     return change.layer_flag or all(
         each and isinstance(each[-1], ast.AugAssign) and isinstance(each[-1].target, ast.Name) for each in holders
     )
 
 
-def _touches(needs: Sequence[Need], hits: set[str]) -> bool:
-    return any(not need.probes.isdisjoint(hits) or need.only_after in hits for need in needs)
-
-
 def _built(world: World) -> set[str]:
     """The layers built while loading, which a run still has to call."""
     return {name for name in world.definitions.hits if name.endswith(tracer.BUILT)}
-
-
-def _summary(tally: Tally) -> str:
-    if not tally.inputs:
-        return "both versions load"
-    runs = f"{tally.inputs} run{'s' * (tally.inputs > 1)} on {' and '.join(tally.devices)}"
-    return f"{runs}, largest relative error {tally.largest_error:.1g}" if tally.largest_error else f"{runs}, identical"

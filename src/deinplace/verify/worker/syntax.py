@@ -29,6 +29,11 @@ def statements(body: Iterable[ast.stmt], *, nested: bool = True) -> Iterator[ast
                 yield from statements(block, nested=nested)
 
 
+def around(body: Iterable[ast.stmt], line: int) -> list[ast.stmt]:
+    """The statements that hold a line, the outermost first."""
+    return [node for node in statements(body) if node.lineno <= line <= last_line(node)]
+
+
 def own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
     """The nodes of a statement, without the statements inside it."""
     pending: list[ast.AST] = [statement]
@@ -89,6 +94,10 @@ def is_main_guard(node: ast.stmt) -> bool:
     return (
         isinstance(node, ast.If) and "__name__" in mentions(ast.walk(node.test)) and "__main__" in ast.dump(node.test)
     )
+
+
+def first_line(node: ast.stmt) -> int:
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
 
 
 def last_line(node: ast.stmt | ast.expr) -> int:

@@ -111,12 +111,12 @@ class _WatchedPartial(functools.partial):  # type: ignore[type-arg]
         return _made(self.probe, super().__call__(*args, **kwargs))
 
 
-def _hit(probe: str) -> None:
+def hit(probe: str) -> None:
     current.hits.add(probe)
     current.spend(STATEMENT_WORK)
 
 
-def _arm(probe: str, value: Any) -> Any:
+def arm(probe: str, value: Any = None) -> Any:
     current.hits.add(probe)
     return value
 
@@ -199,6 +199,8 @@ class CountingElements(TorchFunctionMode):
 
 
 def install() -> None:
-    vars(builtins).update(__hit__=_hit, __arm__=_arm, __lively__=_lively, __flag__=_flag, __made__=_made, __few__=_few)
+    vars(builtins).update(
+        __hit__=hit, __arm__=arm, __done__=arm, __lively__=_lively, __flag__=_flag, __made__=_made, __few__=_few
+    )
     nn.modules.module.register_module_parameter_registration_hook(_count_parameter)
     nn.Module.__call__ = _watched_call  # type: ignore[method-assign]

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from .sources import Source, Sources
-from .syntax import FUNCTIONS, Function, assigned, called_name, last_line, mentions, own_nodes, statements
+from .syntax import FUNCTIONS, Function, assigned, called_name, first_line, last_line, mentions, own_nodes, statements
 
 DEEPEST = 3
 TENSOR_ATTRIBUTES = frozenset(dir(torch.Tensor)) - {"type", "dim", "size", "mode", "stride", "norm", "bias"}
@@ -62,7 +62,7 @@ def definition(sources: Sources, function: Any) -> Function | None:
 @functools.cache
 def _functions(source: Source) -> dict[int, Function]:
     found = (node for node in statements(source.tree.body) if isinstance(node, FUNCTIONS))
-    return {min(part.lineno for part in (node, *node.decorator_list)): node for node in found}
+    return {first_line(node): node for node in found}
 
 
 @functools.cache

@@ -18,8 +18,9 @@ from typing import Any
 
 import torch
 
-from . import chance, shims
+from . import chance, shims, tracer
 from .modules import Definitions, Package
+from .probes import FLAG
 from .sources import Source, Sources
 from .steps import Step, plain_steps, probed_steps
 
@@ -39,6 +40,7 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """The `watched` files get probes. The first is the file under test, and has the `extra` ones."""
         self.sources, self.watched = sources, watched
         self.definitions = Definitions(self._text_of, lazy)
+        self.follows_flags = any(name.endswith(FLAG) for name in extra)
         self._root, self._extra, self._cache = root, extra, cache
         self._modules: dict[str, ModuleType] = {}
         self._by_path: dict[str, ModuleType] = {}
@@ -131,6 +133,8 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self._modules[name] = module
         if path is None:
             return
+        if path == self.watched[0]:
+            vars(module).update(__hit__=self._while_active(tracer.hit), __arm__=self._while_active(tracer.arm))
         try:
             source = self.sources[path]
             translate = path in self.watched and "cuda" in source.text
@@ -142,6 +146,16 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         classes = [each for each in vars(module).values() if isinstance(each, type) and each.__module__ == name]
         for holder in (module, *classes) if path in self.watched else (module,):
             self._starts += _restorers(holder, everything=path in self.watched)
+
+    def _while_active(self, probe: Callable[..., Any]) -> Callable[..., Any]:
+        """Through a patch to torch or a library's registry, one version may call the other, and agree with itself."""
+
+        def guarded(*arguments: Any) -> Any:
+            if World._active is not self:
+                raise tracer.current.halt(tracer.Unavailable("it calls the other version, through what they share"))
+            return probe(*arguments)
+
+        return guarded
 
     def _spec(self, name: str, path: str) -> importlib.machinery.ModuleSpec:
         folders = [os.path.dirname(path)] if os.path.basename(path) == "__init__.py" else None

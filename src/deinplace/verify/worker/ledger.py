@@ -1,0 +1,111 @@
+"""Adds up what the runs of one comparison show about each change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from .judging import Behaviour, Judgement
+from .messages import Evidence
+from .needs import Need
+from .recipes import Scenario
+
+
+@dataclass
+class Tally:
+    """The runs that executed one change."""
+
+    old_needs: Sequence[Need]
+    new_needs: Sequence[Need]
+    runs: int = 0
+    largest_error: float = 0.0
+    devices: dict[str, None] = field(default_factory=dict)
+    repaired: bool = False
+    counterexample: str = ""
+    doubt: str = ""
+    """Why some run is no evidence. Other runs may make up for it."""
+    suspicion: str = ""
+    """A sign of a difference, which no other run can clear."""
+    writes: dict[Any, tuple[bool, str]] = field(default_factory=dict)
+    """For each callee that treats its arguments otherwise: whether in train mode, and the doubt."""
+    agreed: set[tuple[Any, bool]] = field(default_factory=set)
+    """The callees that showed no difference, each with its mode."""
+
+    def is_touched(self, old_hits: Set[str], new_hits: Set[str] = frozenset()) -> bool:
+        sides = (self.old_needs, old_hits), (self.new_needs, new_hits)
+        return any(need.only_after in hits or need.probes & hits for needs, hits in sides for need in needs)
+
+    def note(self, scenario: Scenario, old: Behaviour, judgement: Judgement) -> None:
+        recipe, setting = scenario.recipe, scenario.setting
+        self.counterexample = self.counterexample or judgement.difference
+        self.suspicion = self.suspicion or judgement.suspicion
+        self.doubt = self.doubt or judgement.doubt
+        if judgement.needs_caller:
+            self.writes.setdefault(recipe.callee(), (setting.training, judgement.doubt))
+        if judgement.agrees:
+            self.runs += 1
+            self.largest_error = max(self.largest_error, judgement.largest_error)
+            self.devices[setting.device] = None
+            self.repaired |= old.raises and not judgement.new.raises
+            modes = [setting.training] if recipe.has_state() else [True, False]
+            self.agreed.update((recipe.callee(), mode) for mode in modes)
+
+    def unsettled_write(self) -> str:
+        """A layer may write to its argument in one mode only, so its own other runs settle nothing. A caller's do."""
+        for callee, (training, doubt) in self.writes.items():
+            if not any(other != callee and mode == training for other, mode in self.agreed):
+                return doubt
+        return ""
+
+    def summary(self) -> str:
+        if not self.runs:
+            return "both versions load"
+        runs = f"{self.runs} run{'s' * (self.runs > 1)} on {' and '.join(self.devices)}"
+        return (
+            f"{runs}, largest relative error {self.largest_error:.1g}" if self.largest_error else f"{runs}, identical"
+        )
+
+
+class Ledger:
+    def __init__(self, tallies: Mapping[int, Tally], old_hits: set[str], new_hits: set[str]) -> None:
+        """The hits are those that count before any run."""
+        self.tallies = tallies
+        self._old_hits, self._new_hits = old_hits, new_hits
+
+    def note(self, scenario: Scenario, old: Behaviour, judgement: Judgement) -> None:
+        before, after = old.run.trace.hits, judgement.new.run.trace.hits
+        for tally in self.tallies.values():
+            if tally.is_touched(before, after):
+                tally.note(scenario, old, judgement)
+        if judgement.agrees:
+            self._old_hits |= before
+            self._new_hits |= after
+
+    def original_crashed(self, reason: str) -> None:
+        for tally in self.tallies.values():
+            tally.doubt = reason
+
+    def rewrite_crashed(self, old: Behaviour, reason: str) -> None:
+        for tally in self.tallies.values():
+            if tally.is_touched(old.run.trace.hits):
+                tally.suspicion = reason
+
+    def evidence(self, path: str, obstacle: Callable[[Need], str]) -> dict[int, Evidence]:
+        """`obstacle` says why the search did not meet a need of the original."""
+
+        def unmet(tally: Tally) -> str:
+            if need := _first_unmet(tally.old_needs, self._old_hits):
+                return tally.doubt or "; ".join(filter(None, [need.describe(path), obstacle(need)]))
+            if need := _first_unmet(tally.new_needs, self._new_hits):
+                return tally.doubt or f"in the new version, {need.describe(path)}"
+            return tally.unsettled_write()
+
+        return {
+            number: Evidence(tally.suspicion or unmet(tally), tally.summary(), tally.repaired, tally.counterexample)
+            for number, tally in self.tallies.items()
+        }
+
+
+def _first_unmet(needs: Sequence[Need], hits: Set[str]) -> Need | None:
+    return next((need for need in needs if not (need.optional or need.met(hits))), None)
