@@ -49,6 +49,14 @@ def test_a_column_is_paired_with_a_vector(loss):
     """)
 
 
+def test_gathered_values_are_paired_with_their_targets():
+    migrate("""
+        def error(scores, actions, targets):
+            taken = scores.gather(1, actions)
+            return F.l1_loss(taken, targets)
+    """).run("assert error(torch.eye(2), torch.tensor([[0], [0]]), torch.tensor([1.0, 0.0])) == 0")
+
+
 def test_losses_of_unknown_ranks_are_listed_and_broadcasting_in_0_4_stays():
     assert migrate("def f(a, b):\n    return F.mse_loss(a, b)").listed == {"legacy-loss-shapes"}
     assert not migrate("def f(a, b):\n    return F.mse_loss(a.view(-1, 1), b.view(-1))", "0.4").rewritten

@@ -20,7 +20,8 @@ RULE = Rule(
     "A buffer that a loop fills becomes a list and `torch.stack` or `torch.cat`.",
     "Each store overwrites rows that earlier steps saved, and makes backward copy the whole buffer. A list does "
     "neither. Where the loop may skip, repeat or read ahead, the list starts from the buffer's own rows. "
-    "So it does where seven or more statements fill the rows one by one.",
+    "So it does where seven or more statements fill the rows one by one. A store casts its value and moves it to the "
+    "buffer's device, so where the code shows another dtype or device, each row gets a `.to(...)`.",
     before="""\
 import torch
 
@@ -91,14 +92,24 @@ class Lists:
     def candidates(self) -> Iterator[Edit]:
         if self.buffer.traits & DATA_SIZED and self.chunked:
             return
-        options = [self._forms(site) for site in self.sites]
+        options = first_choices = [self._forms(site) for site in self.sites]
         counting = None if self.buffer.traits & DATA_SIZED else appending.in_order(self.region)
         if counting and all(forms and forms[0].template in _NEED_NO_BUFFER for forms in options):
             yield self._edit(self._appended([forms[0] for forms in options], counting), options)
             options = [forms[1:] or forms for forms in options] if any(forms[1:] for forms in options) else []
-        for forms in in_step(options) if options and not self.chunked else ():
-            if (splices := self._unbound(forms)) is not None:
+        if self.chunked:
+            return
+        attempts = [(forms, bool(self.buffer.traits & DATA_SIZED)) for forms in (in_step(options) if options else ())]
+        if self._has_computed_size() and all(first_choices):
+            attempts.append(([forms[0] for forms in first_choices], True))
+        for forms, may_be_empty in attempts:
+            if (splices := self._unbound(forms, may_be_empty=may_be_empty)) is not None:
                 yield self._edit(splices, [[form] for form in forms])
+
+    def _has_computed_size(self) -> bool:
+        """A size such as `n - 1` may be zero, and `stack` takes no empty list."""
+        sizes = self.region.allocation.sizes if self.region.allocation else ()
+        return any(isinstance(part, ast.Sub | ast.FloorDiv) for size in sizes for part in ast.walk(size))
 
     def _edit(self, splices: list[Splice], options: Sequence[Sequence[Fitting]]) -> Edit:
         reads = [Splice(*self.code.span(read), self._entry(read)) for read in self.region.uses.reads]
@@ -145,10 +156,8 @@ class Lists:
     def _appended(self, forms: list[Fitting], counting: loops.Counting) -> list[Splice]:
         region = self.region
         assert region.allocation
-        made, pairs = (
-            region.allocation.statement,
-            sorted(zip(self.sites, forms, strict=True), key=lambda p: p[0].node.lineno),
-        )
+        made = region.allocation.statement
+        pairs = sorted(zip(self.sites, forms, strict=True), key=lambda pair: pair[0].node.lineno)
         splices = [Splice(*self.code.span(made), f"{self.rows} = []")]
         seed, block = pairs[0][0].statement, self.subject.block_of(made)
         if seed in block[: block.index(made) + 2] and not self.subject.shares_line(made):
@@ -165,9 +174,9 @@ class Lists:
 
     def _unused_counter(self, name: str) -> list[Splice]:
         loop = self.region.loop
-        loads = Bindings.around(self.subject, loop).loads[name]
+        loads = Bindings.around(self.subject, loop).loads
         targets = {node for target in self.region.uses.stores.values() for node in ast.walk(target)}
-        if not isinstance(loop, ast.For) or not targets.issuperset(loads):
+        if not isinstance(loop, ast.For) or not targets.issuperset(loads[name]):
             return []
         match loop.target, loop.iter:
             case ast.Tuple([_, item]), ast.Call(args=[items]):
@@ -177,9 +186,7 @@ class Lists:
                 brackets = [Splice(start, inner_start, ""), Splice(inner_end, end, "")]
                 on_one_line = loop.iter.lineno == loop.iter.end_lineno and not isinstance(items, ast.GeneratorExp)
                 return [Splice(*self.code.span(loop.target), text), *brackets] if on_one_line else []
-        return (
-            [Splice(*self.code.span(loop.target), "_")] if "_" not in Bindings.around(self.subject, loop).loads else []
-        )
+        return [] if loads.get("_") else [Splice(*self.code.span(loop.target), "_")]
 
     def _joined(self, rows: str, dim: int) -> str:
         if self._unpacks_scalars():
@@ -194,7 +201,7 @@ class Lists:
             for site, target in self.region.uses.stores.items()
         )
 
-    def _unbound(self, forms: list[Fitting]) -> list[Splice] | None:
+    def _unbound(self, forms: list[Fitting], *, may_be_empty: bool) -> list[Splice] | None:
         region, name, rows = self.region, self.region.name, self.rows
         outer, *inner = region.dims
         start, joined = f"list({name}.unbind({outer}))", self._joined(rows, outer)
@@ -202,7 +209,7 @@ class Lists:
             row, dim = self.subject.new_name(region.loop, "row"), inner[0] - (outer >= 0)
             start = f"[list({row}.unbind({dim})) for {row} in {name}.unbind({outer})]"
             joined = self._joined(f"[{self._joined(row, dim)} for {row} in {rows}]", outer)
-        if self.buffer.traits & DATA_SIZED:
+        if may_be_empty:
             if inner:
                 return None
             joined += f" if {rows} else {name}"

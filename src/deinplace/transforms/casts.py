@@ -1,4 +1,4 @@
-"""A write keeps its target's dtype and device, and a functional form does not. When must an edit say so?"""
+"""A write keeps its target's dtype and device, and a functional form does not. These say when that matters."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ _SETS_DEVICE = re.compile(r"device|\.(to|cuda|cpu|type|type_as)\(|\*\*")
 _FOLLOWS_A_DTYPE = re.compile(r"\.dtype\b|\.type_as\(|dtype=(self\.)?dtype\b")
 _OTHER_PRECISION = re.compile(r"\.(double|half|b?float16|float64)\b|(Double|Half)Tensor")
 _OTHER_DEVICE = re.compile(r"\.cuda\b|\.device\b|\bdevice\s*[=),]")
-_COMPLEX = re.compile(r"fft|stft|as_complex|complex[_(61]|cfloat|cdouble|\.polar\(|\.eig(vals)?\(|\dj\b")
+_MAKES_COMPLEX = re.compile(r"fft|stft|as_complex|\.complex\(|\.eig(vals)?\(")
+_WORKS_ON_COMPLEX = re.compile(r"\.(complex(64|128)|cfloat|cdouble|conj|imag|polar)\b|\b[\d.]+j\b")
 
 
 def may_promote(subject: Subject, target: ast.expr, operand: Value) -> bool:
@@ -44,8 +45,15 @@ def is_left_on_the_cpu(subject: Subject, buffer: ast.expr) -> bool:
     return is_bare and bool(_OTHER_DEVICE.search(subject.code.text))
 
 
+def works_on_complex(subject: Subject, node: ast.AST) -> bool:
+    """Whether a function shows complex numbers. They may come from its caller, which a test run cannot tell."""
+    return bool(_WORKS_ON_COMPLEX.search(subject.scope_text(node)))
+
+
 def complex_doubt(subject: Subject) -> str:
-    return "its scatter has no gradient if the tensor is complex" * bool(_COMPLEX.search(subject.code.text))
+    """`select_scatter` and `slice_scatter` have no gradient for a complex tensor."""
+    shown = _MAKES_COMPLEX.search(subject.code.text) or _WORKS_ON_COMPLEX.search(subject.code.text)
+    return "its scatter has no gradient if the tensor is complex" if shown else ""
 
 
 def _precisions_may_differ(subject: Subject, buffer: ast.expr) -> bool:

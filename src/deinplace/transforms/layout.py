@@ -44,6 +44,10 @@ class Layout:
     def text(self, node: Positioned) -> str:
         return self.code.segment(node)
 
+    def scope_text(self, node: ast.AST) -> str:
+        scope = self.scope_of(node)
+        return self.code.text if isinstance(scope, ast.Module) else self.text(scope)
+
     def quote(self, node: Positioned) -> str:
         """For a message: on one line, cut short, and in backticks."""
         text = " ".join(self.text(node).split())

@@ -19,7 +19,8 @@ RULE = Rule(
     "matrix-entries",
     "A small matrix that is set entry by entry becomes one `torch.stack`.",
     "Each store is an operation of its own in the graph, whose backward copies the whole matrix. "
-    "One `stack` is shorter, and shows the matrix as it is.",
+    "One `stack` is shorter, and shows the matrix as it is. Without a batch it is `hstack`, which also takes "
+    "entries of shape (1,).",
     before="""\
 import torch
 

@@ -61,6 +61,8 @@ class Scatter:
             moves = not self.computed and casts.is_left_on_the_cpu(self.subject, indexed.base)
             inner = iter(self._converted() if moves else self._fittings())
         if basic or not indexed.selecting:
+            if casts.works_on_complex(self.subject, self.target):
+                return
             doubt = doubt or casts.complex_doubt(self.subject)
         for template, own_doubt in inner:
             for view, part in reversed(list(zip(views, basic, strict=False))):

@@ -57,9 +57,7 @@ class Subject(Layout):
         return self.ledger.value(node)
 
     def new_name(self, near: ast.AST, *wishes: str, taken: Iterable[str] = ()) -> str:
-        scope = self.scope_of(near)
-        within = self.code.text if isinstance(scope, ast.Module) else self.text(scope)
-        return self.names.unused(*wishes, within=within, taken=taken)
+        return self.names.unused(*wishes, within=self.scope_text(near), taken=taken)
 
     def is_pure(self, root: ast.AST) -> bool:
         """Whether evaluating it twice, or at another moment, is the same as once."""

@@ -115,7 +115,8 @@ _ALL = (
     _rule(
         "data-resize",
         "`v.data.resize_(...)` resizes `v` again",
-        "Since PyTorch 1.1, reshaping `.data` no longer reshapes its owner, which silently keeps its stale rows.",
+        "Since PyTorch 1.1, reshaping `.data` no longer reshapes its owner. That raised at first, and today the owner "
+        "silently keeps its stale rows.",
         "holder = torch.zeros(4)\nholder.data.resize_(2).fill_(1)",
         *(".data", ""),
     ),
@@ -151,7 +152,7 @@ _ALL = (
     _rule(
         "integer-division",
         "Division of integer tensors truncates again",
-        "It truncated until PyTorch 1.5 and gives floats since 1.7. `//` is written only if neither side can be "
+        "It truncated until PyTorch 1.6 and gives floats since 1.7. `//` is written only if neither side can be "
         "negative, since it rounds down.",
         "half = torch.LongTensor([-3, 3]) / 2",
         *("torch.LongTensor([-3, 3]) / 2", 'torch.div(torch.LongTensor([-3, 3]), 2, rounding_mode="trunc")'),
@@ -159,7 +160,7 @@ _ALL = (
     _rule(
         "float-range",
         "`arange` and `full` give floats again",
-        "`arange` gave floats for any arguments until PyTorch 0.4.1, and `full` until 1.7. `torch.range` is "
+        "`arange` gave floats for any arguments until PyTorch 0.4.1, and `full` until 1.6. `torch.range` is "
         "deprecated, and included its end.",
         "ramp = torch.arange(0, 4)\nramp /= 4",
         *("0, 4", "0, 4, dtype=torch.float32"),

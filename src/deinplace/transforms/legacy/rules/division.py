@@ -1,4 +1,4 @@
-"""Division that gave whole numbers: of integer tensors until 1.5, and of ints on Python 2."""
+"""Division that gave whole numbers: of integer tensors until 1.6, and of ints on Python 2."""
 
 from __future__ import annotations
 

@@ -154,9 +154,10 @@ def _paired_loss(subject: Subject, call: ast.Call) -> None:
     a, b = subject.facts[first], subject.facts[second]
     if (a.rank is not None and a.rank == b.rank) or (a.last == b.last == 1 and None in (a.rank, b.rank)):
         return
-    evident = None not in (a.rank, b.rank) or (
-        (1 in (a.last, b.last) or 1 in (a.rank, b.rank)) and not subject.beside_migrated
-    )
+    # A `gather` that feeds a loss picks one value for each row, and keeps a dimension for it.
+    picks = any(last_name(maker) == "gather" for side in (first, second) for maker in _makers(subject, side))
+    hinted = picks or 1 in (a.last, b.last, a.rank, b.rank)
+    evident = None not in (a.rank, b.rank) or (hinted and not subject.beside_migrated)
     if not evident:
         if silent:
             reason = (
@@ -234,15 +235,16 @@ def _flat_copies(subject: Subject) -> None:
         if len(call.args) != 1 or not is_repeatable(receiver) or subject.facts[receiver].rank == 1:
             continue
         source, target = call.args[0], ast.unparse(receiver).removesuffix(".data")
-        makers = [
-            node.value
-            for node in own_nodes(subject.scope_of(call).body)
-            if isinstance(node, ast.Assign) and ast.unparse(source) in map(ast.unparse, node.targets)
-        ]
-        texts = [ast.unparse(maker).replace(".data.", ".") for maker in makers or [source]]
+        texts = [ast.unparse(maker).replace(".data.", ".") for maker in _makers(subject, source)]
         if all(
             (f"({target}.numel())" in text or f"({target}.nelement())" in text) and ".view" not in text
             for text in texts
         ):
             template = f"{{self:atom}}.view_as({escaped(subject.text(receiver))})"
             subject.rewrite("legacy-flat-copy", source, template, "was copied in element by element", raises=True)
+
+
+def _makers(subject: Subject, node: ast.expr) -> list[ast.expr]:
+    """What its function assigns to a name, or else the expression itself."""
+    assignments = (each for each in own_nodes(subject.scope_of(node).body) if isinstance(each, ast.Assign))
+    return [each.value for each in assignments if ast.unparse(node) in map(ast.unparse, each.targets)] or [node]
