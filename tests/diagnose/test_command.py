@@ -197,6 +197,14 @@ def test_fix_writes_nothing_if_the_script_then_fails(project, tmp_path):
     assert (tmp_path / "model.py").read_text() == FAULTY
 
 
+def test_fix_names_a_file_that_was_saved_meanwhile(project, tmp_path):
+    project(train="import model\nmodel.step()\nprint('# saved', file=open('model.py', 'a'))\n")
+    done = diagnose("--fix", "train.py")
+    assert done.returncode == 2
+    assert "error: model.py: not written: the file changed on disk" in done.stderr
+    assert (tmp_path / "model.py").read_text().startswith(FAULTY)
+
+
 def test_fix_leaves_training_logic_alone(project, tmp_path):
     project(
         train="""
