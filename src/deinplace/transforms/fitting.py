@@ -64,6 +64,8 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
 def is_tensor(site: Site, node: ast.expr | None) -> bool:
     """Whether a stored value cannot be a plain number, which a caller may pass where a test run passed a tensor."""
     subject, value = site.subject, stored_value(site)
+    if node and any(map(_is_sliced, leaves(subject, node))):
+        return True
     if value.atoms or not value.objects or value.has(ARRAY):
         return False
     if node is None or not value.has(OPAQUE):
@@ -77,6 +79,11 @@ def is_tensor(site: Site, node: ast.expr | None) -> bool:
         or _is_no_number(subject, origin)
         for origin in origins_of(subject, node)
     )
+
+
+def _is_sliced(node: ast.expr) -> bool:
+    indices = getattr(node.slice, "elts", [node.slice]) if isinstance(node, ast.Subscript) else ()
+    return any(isinstance(index, ast.Slice) for index in indices)
 
 
 def _is_no_number(subject: Subject, node: ast.expr) -> bool:

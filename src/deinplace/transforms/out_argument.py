@@ -43,9 +43,8 @@ def rewrites(sites: Sequence[Site]) -> Iterator[Rewrite]:
             for keyword in site.node.keywords:
                 if keyword.arg == "out":
                     candidates = tuple(_candidates(site, site.node, keyword.value))
-                    yield Rewrite(
-                        (site,), candidates, "" if candidates else "no single reference could take the new tensor"
-                    )
+                    reason = "" if candidates else "no single reference could take the new tensor"
+                    yield Rewrite((site,), candidates, reason)
 
 
 def _dead_allocation(site: Site, name: str) -> list[Splice]:
@@ -57,14 +56,11 @@ def _dead_allocation(site: Site, name: str) -> list[Splice]:
     for statement in reversed(block[: block.index(site.statement)]):
         if allocation(subject, statement, name):
             lines = range(statement.lineno, (site.statement.end_lineno or 0) + 1)
-            is_dead = (
-                sum(use.lineno in lines for use in (*loads, *bindings.stores[name])) == 2
-                and name not in subject.names_in_scope(site.node).captured
-            )
+            is_dead = sum(use.lineno in lines for use in (*loads, *bindings.stores[name])) == 2
+            is_private = name not in subject.names_in_scope(site.node).captured
             is_replaced = site.stands_alone or len(loads) == 1
-            return (
-                [subject.removal(statement)] if is_dead and is_replaced and not subject.shares_line(statement) else []
-            )
+            removable = is_dead and is_private and is_replaced and not subject.shares_line(statement)
+            return [subject.removal(statement)] if removable else []
     return []
 
 
@@ -87,6 +83,9 @@ def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
         operator.dtype not in ("bool", "long", "other")
         and dtypes.of(subject.value(out)) == dtypes.of(operands) != MIXED
     )
+    widens = operator.name.startswith("cum")  # integers, to int64
+    is_own_operand = [subject.text(given) for given in call.args] == [target]
+    same_dtype |= is_own_operand and operator.elementwise and operator.dtype == "same" and not widens
     template = VALUE if is_factory or same_dtype or not operands.maybe_tensor else f"{VALUE}.to({target}.dtype)"
     if site.rewritable and not isinstance(out, ast.Subscript) and not (site.stands_alone and site.facts.unbound):
         start = site.code.start(site.statement)

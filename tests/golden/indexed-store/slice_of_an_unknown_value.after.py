@@ -1,0 +1,7 @@
+import torch
+
+
+def pad(sample, count):
+    out = torch.zeros(5, 3)
+    out = out.slice_scatter(sample["patches"][:count], dim=0, end=count)
+    return out
