@@ -9,6 +9,7 @@ import textwrap
 import time
 
 import pytest
+import torch
 
 TWO_FUNCTIONS = """
 import ctypes, os, shutil, socket, subprocess, sys, threading
@@ -122,6 +123,18 @@ def test_a_rewrite_that_never_ends_is_different(bench):
 def test_a_rewrite_that_cannot_be_run_on_some_inputs_is_not_equal(bench, fault):
     text = "import os\ndef f(x):\n    y = x.sin()\n    y[0] = 1\n    return y\n"
     assert bench.verdict(text, "y[0] = 1", f"y[0] = 1; [lambda: 0, lambda: {fault}][len(x) > 4]()").run == "not-run"
+
+
+def test_failed_attempts_give_their_memory_back(bench):
+    hoard = "hoard = bytes(3 << 30); a, b, c = tuple(getattr(x, 'shape'))"  # a first guess has two axes
+    assert bench.verdict(TWO_FUNCTIONS.format(hoard), *EDITS[0]).run == "equal"
+
+
+@pytest.mark.skipif(sys.platform != "linux" or torch.cuda.is_available(), reason="memory has no limit here")
+@pytest.mark.parametrize(("length", "run"), [(20, "equal"), (40, "not-run")])
+def test_a_guess_of_large_sizes_gets_little_memory(bench, length, run):
+    greedy = f"x = x @ torch.ones({length}, 2); bytes(1 << 30)"
+    assert bench.verdict(TWO_FUNCTIONS.format(greedy), *EDITS[0]).run == run
 
 
 def session_members(session):

@@ -11,6 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from . import chance, tracer
+from .failures import detach_frames
 from .guards import time_limit
 from .steps import IMPORT, RAISE, SCRIPT, Step
 
@@ -114,6 +115,7 @@ class Definitions:
             if step.kind == RAISE:
                 raise
             self.stub(namespace, step, error)
+            detach_frames(error)  # an import in the middle of a run would keep that run's model alive
             self.failures.append((step.code.co_filename, step.first_line, error))
         finally:
             tracer.begin(outer)

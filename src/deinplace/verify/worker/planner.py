@@ -28,7 +28,7 @@ from .survey import Sample, Survey
 from .usage import methods
 from .world import World
 
-LIGHT = Limits(work=2e5, weights=4e5, memory=128 << 20)
+LIGHT = Limits(work=2e5, weights=4e5, memory=256 << 20)
 HEAVY = Limits(work=6e6, weights=1.5e8)
 FILE_WORK = 2.5e6
 """Four times as much for a patient job."""

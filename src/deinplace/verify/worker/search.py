@@ -22,7 +22,8 @@ from .world import World
 
 COSTLY = 5e4
 """An attempt counts once more for each such amount of work."""
-REPEATED = 2e5
+CHEAP = 2e5
+"""The work of a run that is worth repeating."""
 LONG_GUESS = 32
 FATIGUE = 0.04
 """How much of a statement's worth of progress an attempt loses with each repair of it that fails."""
@@ -150,7 +151,7 @@ class Searcher:
             budget.spend(run.trace.work)
             if run.raises_in_place and not self._tolerant:
                 self._tolerant = True
-            elif reuse and reuse.error and run.error is None and run.work < REPEATED:
+            elif reuse and reuse.error and run.error is None and run.work < CHEAP:
                 reuse = None
             else:
                 break
