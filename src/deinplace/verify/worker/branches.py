@@ -7,11 +7,11 @@ import functools
 from collections.abc import Iterable, Set
 
 from .entries import Project
+from .flows import feeding
 from .needs import Need
 from .probes import ARM, arms, probe
 from .sources import Sources
 from .syntax import FUNCTIONS, Function, is_docstring, last_line, mentions, own_nodes, statements
-from .usage import feeding
 
 
 class Branches:

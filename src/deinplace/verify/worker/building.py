@@ -16,10 +16,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import shims, tracer
+from . import tracer
 from .modules import Stub
 from .recipes import BINARY, COUNT, FROZEN, INDEX, MASK, ORDER, POSITIVE, SEQUENCES, TENSORS, UNIT, Place, Setting, Spec
 from .tracer import ELEMENT_WORK, TooLarge
+from .weights import LARGE, POOL, pool, pooled_noise, quick_weights
 from .world import World
 
 SCALES = {"small": 0.05, "large": 3.0}
@@ -103,7 +104,7 @@ class Builder:
         if kind == "factory":
             return AnyLayer
         with_arguments = self.arguments(parts, place)
-        with shims.quick_weights():
+        with quick_weights():
             made = AnyLayer() if kind == "layer" else invoke(resolve(self._world, value), with_arguments)
         self.adopt(made)
         return made
@@ -137,12 +138,12 @@ class Builder:
             return
         count = weights.numel()
         spread = 0.3 * (count / len(weights)) ** -0.5 if weights.dim() > 1 else 0.2
-        if count <= shims.LARGE:
-            noise = shims.pool(normal=True)[start % shims.POOL :][:count].view(weights.shape)
+        if count <= LARGE:
+            noise = pool(normal=True)[start % POOL :][:count].view(weights.shape)
             weights.nan_to_num_(0.0 if self._setting.shake_weights else spread, math.inf, -math.inf)
             weights.add_(noise.to(weights), alpha=spread * self._setting.shake_weights)
         elif not weights.view(-1)[:8].std() > 0:
-            shims.pooled_noise(weights, start, spread, float(weights.view(-1)[0].nan_to_num()))
+            pooled_noise(weights, start, spread, float(weights.view(-1)[0].nan_to_num()))
         if self._jitter:
             weights.mul_(1 + JITTER * torch.randn(weights.shape, generator=generator(start)))
 

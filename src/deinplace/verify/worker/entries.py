@@ -23,7 +23,7 @@ from .syntax import (
 
 DEEPEST = 4
 CALLED = ("forward", "__call__")
-BUILT = ("__init__", "__post_init__", "__new__")
+CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 SCRIPT = ""
 
 
@@ -104,8 +104,8 @@ class Project:
             # What a constructor builds, or a hook does, shows when the object is used.
             yield member._replace(method="forward")
             kept = {name for node in statements(self.nodes.get(member, ())) for name in assigned(node)}
-            for other in self._methods(member[:2]) if member.method in BUILT else ():
-                if other.method not in BUILT and kept & self._mentions(other):
+            for other in self._methods(member[:2]) if member.method in CONSTRUCTORS else ():
+                if other.method not in CONSTRUCTORS and kept & self._mentions(other):
                     yield other
             if member._replace(method="forward") not in self.nodes:
                 yield from self._users(member.path, member.name)
@@ -114,7 +114,7 @@ class Project:
         if not member.method:
             yield from self._users(member.path, member.name) if member.name else ()
         elif member.method in CALLED or member.method.startswith("__"):
-            yield from self._users(member.path, member.name) if member.method not in BUILT else ()
+            yield from self._users(member.path, member.name) if member.method not in CONSTRUCTORS else ()
             if member.method in CALLED:
                 yield from (other for other in self._methods(member[:2]) if other != member and self._calls_self(other))
         else:

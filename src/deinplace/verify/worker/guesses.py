@@ -5,14 +5,14 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-import torch
 from torch import nn
 
 from .building import resolve
 from .recipes import COUNT, FLOAT, INDEX, MASK, OMIT, TARGET, Place, Spec, const, sequence, size
 from .recorder import reference
+from .signatures import EMPTY, Parameter, callee, parameters
 from .usage import Usage, definition, first_layer, methods, usage_in_script, usage_of
 from .world import World
 
@@ -20,7 +20,6 @@ SIDE = 4
 """Every length starts the same, so that only ranks and kinds can be wrong. Variants pull them apart later."""
 IMAGE_SIDE = 8
 NESTING = 2
-EMPTY = inspect.Parameter.empty
 
 
 def _layer(name: str) -> Spec:
@@ -56,50 +55,6 @@ OTHER_NUMBERS: dict[type, tuple[float, ...]] = {float: (0.0, 0.2, 2.0), int: (1,
 MASK_NAME = re.compile(r"\w*mask\w*|(is|has)_\w+|valid|done|keep|visible|active|absent")
 INDEX_NAME = re.compile(r"\w*(ids|idxs?|indices|index|labels)|symbols|words|classes")
 LIST_NAME = re.compile(r"\w*(sizes|dims|widths|depths|_list|hiddens)|layers|channels|filters|strides|blocks|cfg")
-
-
-class Parameter(NamedTuple):
-    key: str
-    default: Any
-    annotation: str
-    function: Any
-
-    @property
-    def name(self) -> str:
-        return self.key.lstrip("=")
-
-
-def parameters(target: Any) -> list[Parameter]:
-    """Those of a function, a bound method or a class. A constructor's `**kwargs` stand for its base's."""
-    chain = (
-        [vars(b)["__init__"] for b in target.__mro__ if "__init__" in vars(b)] if isinstance(target, type) else [target]
-    )
-    found: dict[str, Parameter] = {}
-    for level, function in enumerate(chain):
-        try:
-            listed = list(inspect.signature(function).parameters.values())[isinstance(target, type) :]
-        except (TypeError, ValueError):
-            break
-        for each in listed:
-            key = (
-                "*"
-                if each.kind == each.VAR_POSITIONAL
-                else "=" * (level > 0 or each.kind == each.KEYWORD_ONLY) + each.name
-            )
-            if each.kind != each.VAR_KEYWORD and not (level and key == "*"):
-                annotation = (
-                    ""
-                    if each.annotation is EMPTY
-                    else getattr(each.annotation, "__name__", "") + " " + str(each.annotation)
-                )
-                found.setdefault(
-                    each.name, Parameter(key, each.default, annotation, getattr(function, "__func__", function))
-                )
-        if not any(each.kind == each.VAR_KEYWORD for each in listed) or (
-            len(chain) > level + 1 and chain[level + 1] in (nn.Module.__init__, object.__init__)
-        ):
-            break
-    return list(found.values())
 
 
 def documented(function: Any, name: str) -> tuple[tuple[int, ...], bool] | None:
@@ -338,13 +293,6 @@ class Guesser:
         values = (scope.get(name, getattr(nn, name, None)) for name in names if name[:1].isupper())
         builds = any(isinstance(value, type) and issubclass(value, nn.Module) for value in values)
         return builds and "backward" not in names and definition(self._world.sources, function) is not None
-
-
-def callee(built: Any, method: str) -> Any:
-    """The function whose parameters a call has to fill."""
-    if isinstance(built, type) and issubclass(built, torch.autograd.Function):
-        return built.forward
-    return getattr(built, method) if method else built
 
 
 def _at_least(shape: tuple[int, ...], usage: Usage) -> tuple[int, ...]:

@@ -89,6 +89,10 @@ class Definitions:
         self.failures: list[tuple[str, int, BaseException]] = []
         self.hits: set[str] = set()
 
+    def built(self) -> set[str]:
+        """The layers built while loading, which a run still has to call."""
+        return {name for name in self.hits if name.endswith(tracer.BUILT)}
+
     def run(self, module: ModuleType, steps: list[Step]) -> None:
         deferred: dict[str, Callable[[], None]] = {}
         if self._lazy and isinstance(module, Package):

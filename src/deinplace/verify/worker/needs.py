@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from .messages import Span
-from .probes import ARM, DONE, FLAG, LIVELY, MADE, arms, can_finish, probe
+from .probes import ARM, DONE, FLAG, LIVELY, MADE, STATEMENT, arms, can_finish, probe
 from .sources import Source
 from .syntax import (
     DEFINITIONS,
@@ -173,7 +173,7 @@ def without_shared_arms(old: Sequence[Need], new: Sequence[Need]) -> tuple[list[
 
 
 def extra_probes(needs: Iterable[Need]) -> frozenset[str]:
-    return frozenset(name.removesuffix(LEAF) for need in needs for name in need.probes if not name.endswith(":hit"))
+    return frozenset(name.removesuffix(LEAF) for need in needs for name in need.probes if not name.endswith(STATEMENT))
 
 
 def _touched(

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from . import variants
 from .branches import Branches
 from .entries import Member
-from .guesses import callee, documented
+from .guesses import documented
 from .needs import Need
 from .recipes import TARGET, Place, Scenario, Spec
 from .repairs import without_arguments
 from .running import Run
 from .search import Budget, Searcher
+from .signatures import callee
 
 SMALL_RUN = 2e4
 """A run with less work than this is repeated in every setting."""
@@ -61,8 +62,9 @@ class Expansion:
         goals, is_small = self._goals, run.work < SMALL_RUN
         self._thorough = is_small and any(goals.branches.was_entered(need, run.trace.hits) for need in self._involved)
         if is_small and (self._thorough or not recipe.tensors()):
-            fixed = _documented(recipe, run)
-            recipe, run = variants.natural(self._searcher, recipe, run, fixed, self._budget.share(6e4))
+            fixed, budget = _documented(recipe, run), self._budget.share(6e4)
+            recipe, run = variants.with_tensors(self._searcher, recipe, budget) or (recipe, run)
+            recipe, run = variants.natural(self._searcher, recipe, run, fixed, budget)
         called = run.trace.hits - run.construction
         touches = any(not need.probes.isdisjoint(called) for need in goals.needs)
         # A small run may reach a change in another setting, or in its backward pass.

@@ -14,16 +14,17 @@ from torch import nn
 
 from . import tracer
 from .building import resolve
-from .entries import BUILT, SCRIPT, Member, Project
-from .guesses import EMPTY, Guesser, parameters
+from .entries import CONSTRUCTORS, SCRIPT, Member, Project
+from .guesses import Guesser
 from .messages import SMALL_FILE, Job
 from .modules import describe
 from .needs import Need
 from .plan import Expansion, Goals
-from .probes import line_of
+from .probes import place_of
 from .recipes import TARGET, Setting, Spec
 from .running import Limits, Run
 from .search import Budget, Searcher
+from .signatures import EMPTY, parameters
 from .survey import Sample, Survey
 from .usage import methods
 from .world import World
@@ -60,7 +61,7 @@ class Planner:
         for need in self._goals.needs:
             for member in self._project.holding(need.path, need.line):
                 groups.setdefault(member, []).append(need)
-        self._plan.hits |= {name for name in self._world.definitions.hits if name.endswith(tracer.BUILT)}
+        self._plan.hits |= self._world.definitions.built()
         if self._job.captured and groups:
             self._replay_recorded({each for member in groups for each in self._project.outwards(member)})
         for member, needs in groups.items():
@@ -71,12 +72,14 @@ class Planner:
                     stage(member, needs)
 
     def _callable(self, members: list[Member]) -> list[Member]:
-        return [m for m in members if m.name != SCRIPT and m.method not in BUILT and m not in self._project.variables]
+        return [
+            m for m in members if m.name != SCRIPT and m.method not in CONSTRUCTORS and m not in self._project.variables
+        ]
 
     def _guess(self, member: Member, needs: list[Need], patience: int) -> None:
         """A layer is called on its own, where nothing dilutes a difference. Any helper is called by its callers."""
         if member.name == SCRIPT:
-            if any(line_of(name) == need.line for need in needs for name in need.probes):
+            if any(place_of(name)[1] == need.line for need in needs for name in need.probes):
                 self._enter(member, LONG)
             return
         levels = [found for level in self._project.levels(member) if (found := self._callable(level))]
@@ -90,7 +93,7 @@ class Planner:
                 elif entry in roots and self._spare_callers:  # an error may show only in a caller
                     self._spare_callers -= entry not in self._patience
                     self._enter(entry, max(BRIEF, patience // 4))
-        if member.method in BUILT and self._goals.unmet(needs):
+        if member.method in CONSTRUCTORS and self._goals.unmet(needs):
             self._enter(member, BRIEF)
 
     def _guess_again(self, member: Member, needs: list[Need]) -> None:
@@ -129,7 +132,7 @@ class Planner:
             method = "__call__" if member.method == "forward" and not hasattr(target, "forward") else member.method
             if not any(method in vars(base) for base in target.__mro__) or getattr(target, method) is nn.Module.forward:
                 return None
-            return _call(self._makes.get(home) or self._guesser.make(home), None if method in BUILT else method)
+            return _call(self._makes.get(home) or self._guesser.make(home), None if method in CONSTRUCTORS else method)
         except BaseException as error:
             self._plan.obstacles[member] = f"{_title(member)} cannot be loaded: {describe(error)}"
             return None
@@ -202,9 +205,9 @@ class Planner:
         for sample in samples:
             unmet = self._goals.unmet(needs)
             places = {(need.path, need.line) for need in unmet}
-            builds = any((name.rsplit(":", 5)[0], line_of(name)) in places for name in sample.hits)
+            builds = not places.isdisjoint(map(place_of, sample.hits))
             in_constructor = all(
-                each.method in BUILT for need in unmet for each in self._project.holding(need.path, need.line)
+                each.method in CONSTRUCTORS for need in unmet for each in self._project.holding(need.path, need.line)
             )
             kind = entry.name if entry.method else "a factory"
             is_fresh = kind not in self._replayed or (not in_constructor and sample.weights < LIGHT.weights)

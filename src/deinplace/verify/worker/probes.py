@@ -22,8 +22,9 @@ def probe(path: str, node: ast.stmt | ast.expr, kind: str = STATEMENT) -> str:
     return f"{path}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}:{kind}"
 
 
-def line_of(name: str) -> int:
-    return int(name.rsplit(":", 5)[1])
+def place_of(name: str) -> tuple[str, int]:
+    path, line, *_ = name.rsplit(":", 5)
+    return path, int(line)
 
 
 def arms(source: Source, statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr]]:
@@ -59,7 +60,7 @@ def instrumented(source: Source, extra: frozenset[str]) -> ast.Module:
 class _Instrumenter:
     def __init__(self, source: Source, extra: frozenset[str]) -> None:
         self._source, self._extra = source, extra
-        self._lines = {line_of(name) for name in extra}
+        self._lines = {line for _, line in map(place_of, extra)}
 
     def block(self, body: list[ast.stmt], in_class: bool) -> None:
         probed: list[ast.stmt] = []

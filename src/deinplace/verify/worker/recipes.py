@@ -53,8 +53,8 @@ class Spec(NamedTuple):
         for key, part in self.parts:
             yield from part.walk((*place, key))
 
-    def tensors(self, place: Place = ()) -> list[tuple[Place, Spec]]:
-        return [(where, spec) for where, spec in self.walk(place) if spec.kind in TENSORS]
+    def tensors(self) -> list[tuple[Place, Spec]]:
+        return [(place, spec) for place, spec in self.walk() if spec.kind in TENSORS]
 
     def has_state(self) -> bool:
         return any(spec.kind in ("make", "pickled") for _, spec in self.walk())

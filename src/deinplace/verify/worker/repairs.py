@@ -10,7 +10,8 @@ from typing import Any
 
 from . import tracer
 from .building import resolve
-from .guesses import SIDE, Guesser, callee, parameters, taken_by
+from .flows import feeding, names_at
+from .guesses import SIDE, Guesser, taken_by
 from .recipes import (
     BINARY,
     COUNT,
@@ -33,8 +34,9 @@ from .recipes import (
     size,
 )
 from .running import Run
+from .signatures import callee, parameters
 from .syntax import last_line
-from .usage import STANDARD_LAYERS, Usage, definition, feeding, names_at
+from .usage import STANDARD_LAYERS, Usage, definition
 from .world import World
 
 LONGEST = 4096

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import chance, reference, shims, tracer
+from . import chance, cuda, reference, tracer
 from .building import Builder, generator, invoke
 from .failures import Frame, detach_frames
 from .guards import MEMORY_BYTES, time_limit
@@ -92,7 +92,7 @@ def execute(
             world.reset()
             chance.seed_all(scenario.setting.seed)
             if scenario.setting.device == "cpu":
-                stack.enter_context(shims.on_cpu())
+                stack.enter_context(cuda.on_cpu())
             if tolerant:
                 stack.enter_context(reference.tolerating_writes())
             builder = Builder(world, scenario.setting, jitter)
@@ -113,7 +113,7 @@ def execute(
         run.error, run.frames = error, detach_frames(error)
     finally:
         tracer.begin(outer)
-    if scenario.setting.device == "cpu" and shims.newly_asks_for_cuda(run.error):
+    if scenario.setting.device == "cpu" and cuda.newly_asks_for_cuda(run.error):
         return execute(
             world, scenario, limits, backward=backward, tolerant=tolerant, jitter=jitter, strict_lines=strict_lines
         )
@@ -191,7 +191,7 @@ def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines
                 is_strict
                 or reference.is_in_place_error(error)
                 or isinstance(error, tracer.TimedOut)
-                or shims.lacks_cuda(error)
+                or cuda.lacks_cuda(error)
             ):
                 raise
             passed_over += 1

@@ -13,11 +13,13 @@ from dataclasses import dataclass, field
 from . import tracer
 from .differences import is_informative
 from .guards import is_out_of_memory, memory_limit
-from .guesses import Guesser, callee
+from .guesses import Guesser
 from .modules import describe
+from .probes import STATEMENT
 from .recipes import OMIT, TARGET, Place, Scenario, Setting, Spec
 from .repairs import NotFinite, Repairs
 from .running import Limits, Run, execute
+from .signatures import callee
 from .world import World
 
 COSTLY = 5e4
@@ -188,4 +190,4 @@ def _progress(run: Run) -> float:
 
 
 def _statements(run: Run) -> int:
-    return sum(name.endswith(":hit") for name in run.trace.hits)
+    return sum(name.endswith(STATEMENT) for name in run.trace.hits)

@@ -142,7 +142,8 @@ class Session:
                 return _undecided(rewrite, failure)
             if failure := failure or self._new_failure(world):
                 return _broken(rewrite, failure)
-        return self._run_rewrite(rewrite, world, Ledger(tallies, _built(self._old), _built(world)))
+        ledger = Ledger(tallies, self._old.definitions.built(), world.definitions.built())
+        return self._run_rewrite(rewrite, world, ledger)
 
     def _new_failure(self, world: World) -> str:
         """A definition that loads only in the original."""
@@ -227,8 +228,3 @@ def _is_simple(source: Source, change: Change, job: Job) -> bool:
     return change.layer_flag or all(
         each and isinstance(each[-1], ast.AugAssign) and isinstance(each[-1].target, ast.Name) for each in holders
     )
-
-
-def _built(world: World) -> set[str]:
-    """The layers built while loading, which a run still has to call."""
-    return {name for name in world.definitions.hits if name.endswith(tracer.BUILT)}

@@ -11,15 +11,16 @@ from typing import Any
 
 from torch import nn
 
-from . import shims, tracer
+from . import cuda, tracer
 from .building import Builder, invoke, resolve
 from .entries import Member, Project
 from .guards import time_limit
-from .guesses import EMPTY, parameters
 from .recipes import OMIT, SEQUENCES, Setting, Spec, const
 from .recorder import Freezer
 from .repairs import DEPTH, shrunk
 from .search import Budget
+from .signatures import EMPTY, parameters
+from .weights import no_weights
 from .world import World
 
 MOST_WEIGHTS = 1.5e8
@@ -93,7 +94,7 @@ class Survey:
         try:
             for each, initialise in originals.items():
                 each.__init__ = watched(initialise)  # type: ignore[misc]
-            with time_limit(LIMIT_S), shims.on_cpu(), shims.no_weights():
+            with time_limit(LIMIT_S), cuda.on_cpu(), no_weights():
                 builder = Builder(world, Setting())
                 made = invoke(resolve(world, make.value), builder.arguments(make.parts, ()))
         except BaseException:

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from .sources import Source, Sources
-from .syntax import FUNCTIONS, Function, assigned, called_name, first_line, last_line, mentions, own_nodes, statements
+from .syntax import FUNCTIONS, Function, called_name, first_line, last_line, mentions, statements
 
 DEEPEST = 3
 TENSOR_ATTRIBUTES = frozenset(dir(torch.Tensor)) - {"type", "dim", "size", "mode", "stride", "norm", "bias"}
@@ -297,23 +297,3 @@ def _integer(node: ast.AST | None) -> int | None:
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and (inner := _integer(node.operand)):
         return -inner
     return node.value if isinstance(node, ast.Constant) and type(node.value) is int else None
-
-
-@functools.cache
-def _flows(function: Function) -> list[tuple[ast.stmt, set[str], set[str]]]:
-    return [(node, assigned(node), mentions(own_nodes(node))) for node in statements(function.body)]
-
-
-def feeding(function: Function, names: set[str], before: int) -> list[str]:
-    """The names that the given ones may come from, nearest first."""
-    found = sorted(names)
-    for name in found:
-        for node, written, read in _flows(function):
-            if name in written and node.lineno <= before:
-                found += sorted(read.difference(found))
-    return found
-
-
-def names_at(function: Function, line: int) -> set[str]:
-    at_line = [read for node, _, read in _flows(function) if node.lineno <= line <= last_line(node)]
-    return at_line[-1] if at_line else set()

@@ -120,6 +120,17 @@ class _Broadcasts(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
+def with_tensors(searcher: Searcher, recipe: Spec, budget: Budget) -> tuple[Spec, Run] | None:
+    """For a call that has none: `a += b` on numbers says nothing of what it does to tensors."""
+    numbers = [(key,) for key, spec in recipe.parts if spec.kind in ("size", "const")]
+    for places in [numbers, *([place] for place in numbers)] if numbers and not recipe.tensors() else ():
+        changed = recipe.put_all((place, Spec(FLOAT, (SIDE, SIDE))) for place in places)
+        found, run = searcher.attempt(changed, budget)
+        if run.error is None:
+            return found, run
+    return None
+
+
 def natural(searcher: Searcher, recipe: Spec, run: Run, fixed: set[Place], budget: Budget) -> tuple[Spec, Run]:
     """The first ranks that run often owe that to broadcasting. The intended ones need less of it."""
 
@@ -133,15 +144,6 @@ def natural(searcher: Searcher, recipe: Spec, run: Run, fixed: set[Place], budge
         coarse_masks = sum(max(0, max(ranks[FLOAT], default=0) - 1 - rank) for rank in ranks[MASK])
         return len(watcher.places) + coarse_masks + candidate.unit_lengths()
 
-    numbers = [(key,) for key, spec in recipe.parts if spec.kind in ("size", "const")]
-    for places in [numbers, *([place] for place in numbers)] if numbers and not recipe.tensors() else ():
-        # `a += b` on numbers says nothing of what it does to tensors.
-        candidate, attempt = searcher.attempt(
-            recipe.put_all((place, Spec(FLOAT, (SIDE, SIDE))) for place in places), budget
-        )
-        if attempt.error is None:
-            recipe, run = candidate, attempt
-            break
     least = oddness(recipe)
     for place, _ in [pair for pair in recipe.tensors() if pair[0] not in fixed] * 2:
         spec = recipe.at(place) if place in dict(recipe.tensors()) else None

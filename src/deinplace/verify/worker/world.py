@@ -16,11 +16,10 @@ from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
-import torch
-
-from . import chance, shims, tracer
+from . import chance, cuda, tracer
 from .modules import Definitions, Package
 from .probes import FLAG
+from .restoring import restorers
 from .sources import Source, Sources
 from .steps import Step, plain_steps, probed_steps
 
@@ -138,14 +137,14 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         try:
             source = self.sources[path]
             translate = path in self.watched and "cuda" in source.text
-            with chance.undisturbed(), shims.CudaOnCpu() if translate else contextlib.nullcontext():
+            with chance.undisturbed(), cuda.CudaOnCpu() if translate else contextlib.nullcontext():
                 self.definitions.run(module, self.steps(source))
         except BaseException:
             del self._modules[name]
             raise
         classes = [each for each in vars(module).values() if isinstance(each, type) and each.__module__ == name]
         for holder in (module, *classes) if path in self.watched else (module,):
-            self._starts += _restorers(holder, everything=path in self.watched)
+            self._starts += restorers(holder, everything=path in self.watched)
 
     def _while_active(self, probe: Callable[..., Any]) -> Callable[..., Any]:
         """Through a patch to torch or a library's registry, one version may call the other, and agree with itself."""
@@ -191,38 +190,3 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def _ancestors(folder: str) -> list[str]:
     parent = os.path.dirname(folder)
     return [folder] if parent == folder else [folder, *_ancestors(parent)]
-
-
-def _restorers(holder: Any, everything: bool) -> Iterator[Callable[[], None]]:
-    """Functions that undo what a run may do to a module's or a class's variables."""
-    for name, value in list(vars(holder).items()):
-        if name.startswith("__"):
-            continue
-        if isinstance(value, torch.Tensor) or (everything and type(value) in (int, float, bool, type(None))):
-            yield functools.partial(_rebind, holder, name, value)
-        if isinstance(value, (torch.Tensor, torch.nn.Module)):
-            tensors = [value] if isinstance(value, torch.Tensor) else [*value.parameters(), *value.buffers()]
-            yield from (functools.partial(_refill, tensor, tensor.detach().clone()) for tensor in tensors)
-        elif everything and type(value) in (list, dict, set):
-            yield functools.partial(_restock, value, value.copy())
-        elif everything and isinstance(value, functools._lru_cache_wrapper):
-            yield value.cache_clear
-
-
-def _rebind(holder: Any, name: str, value: object) -> None:
-    if vars(holder).get(name) is not value:
-        setattr(holder, name, value)
-
-
-def _refill(tensor: torch.Tensor, start: torch.Tensor) -> None:
-    with contextlib.suppress(RuntimeError):  # a view cannot be detached in place
-        if not tensor.is_leaf:
-            tensor.detach_()
-    with contextlib.suppress(RuntimeError):  # nor an expanded tensor written
-        tensor.grad = None
-        tensor.data.copy_(start)
-
-
-def _restock(container: Any, start: Any) -> None:
-    container.clear()
-    (container.extend if isinstance(container, list) else container.update)(start)
