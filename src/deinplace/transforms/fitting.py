@@ -53,7 +53,9 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
         return [Fitting(VALUE)]
     converted = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
     tensor = VALUE if is_tensor(site, node) else converted
-    templates = [tensor, f"{tensor}.expand_as({slot})", f"{tensor}.reshape_as({slot})"]
+    # A store also takes a batch of one, which `expand_as` alone would refuse.
+    expandable = f"{tensor}.squeeze(0)" if fits == "loose" else tensor
+    templates = [tensor, f"{expandable}.expand_as({slot})", f"{tensor}.reshape_as({slot})"]
     templates = templates[fits == "loose" or tensor != VALUE :]
     if tensor == VALUE and node and has_no_dimensions(site.subject, target):
         # A store drops the dimension of a one-element parameter, whether or not a test run passed one.
