@@ -42,7 +42,7 @@ class Need:
     only_after: str = ""
     """A probe without which there is no such need."""
     optional: bool = False
-    """It only steers the search."""
+    """It need not be met."""
     arm: str = ""
     """The code of a skippable part inside a changed stretch, which may itself be unchanged."""
 
@@ -144,7 +144,9 @@ class Needs:
         for holder, arm in arms(source, statement):
             if _overlaps(source.span(arm), span):
                 code = ast.dump(arm) if _holds(span, source.span(holder)) else ""
-                yield replace(need(arm, ARM, "ran, but not its edited part"), arm=code)
+                # A new expression may bring a fallback, as for an empty list, that no input of the original needs.
+                optional = bool(code) and not self._original
+                yield replace(need(arm, ARM, "ran, but not its edited part"), arm=code, optional=optional)
         for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
             head, first = getattr(clause, "pattern", clause), clause.body[0]
             if _overlaps((source.span(head)[0], source.span(first)[0]), span):
@@ -166,10 +168,10 @@ class Needs:
             yield need(operand, LIVELY, "ran only on zeros or on an empty selection")
 
 
-def without_shared_arms(old: Sequence[Need], new: Sequence[Need]) -> tuple[list[Need], list[Need]]:
-    """An arm that a rewrite only moves need not run."""
-    shared = ({need.arm for need in old} & {need.arm for need in new}) - {""}
-    return [need for need in old if need.arm not in shared], [need for need in new if need.arm not in shared]
+def without_kept_arms(old: Sequence[Need], new: Sequence[Need]) -> list[Need]:
+    """The original's needs, but for the arms that the rewrite only moves."""
+    kept = {need.arm for need in new if need.arm}
+    return [need for need in old if need.arm not in kept]
 
 
 def extra_probes(needs: Iterable[Need]) -> frozenset[str]:

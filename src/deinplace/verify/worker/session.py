@@ -18,7 +18,7 @@ from .judging import Behaviour, behaviour, judge
 from .ledger import Ledger, Tally
 from .messages import Change, Evidence, Found, Job, Outcome, Rewrite
 from .modules import describe
-from .needs import Need, Needs, extra_probes, without_shared_arms
+from .needs import Need, Needs, extra_probes, without_kept_arms
 from .plan import Goals, Plan
 from .planner import Planner
 from .recipes import Scenario
@@ -131,7 +131,7 @@ class Session:
         tallies = {}
         for number, spans in rewrite.spans.items():
             needs = finder.of_spans(watched[0], spans, False) + finder.rebound_imports(before, watched[0], spans)
-            tallies[number] = Tally(*without_shared_arms(self._needs[number], needs))
+            tallies[number] = Tally(without_kept_arms(self._needs[number], needs), needs)
         # Before a new version is loaded, which may replace what the original has put into torch or a registry.
         self._originals = self._originals or self._run_originals()
         world = self._old
