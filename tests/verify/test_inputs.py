@@ -198,3 +198,20 @@ def test_unsaved_texts_come_before_the_disk(bench):
     overlay = {parts.path: "def double(x):\n    return x * 2\n"}
     [verdict] = bench.verifier.check_edits(bench.root, code, [bench.edit(code, "y += 1", "y = y + 1")], overlay=overlay)
     assert verdict.run == "equal"
+
+
+def test_a_list_of_indices_is_recognised_through_a_slice(bench):
+    text = """
+    def chain(local, parents):
+        world = local * 1
+        for j, p in enumerate(parents[1:], start=1):
+            world[:, j] = world[:, p] * local[:, j]
+        return world
+    """
+    assert bench.verdict(text, "world[:, p]", "world[:, p].clone()").run == "repaired"
+
+
+def test_a_scalar_may_have_one_axis(bench):
+    text = "def f(angle):\n    y = torch.zeros(2)\n    y[0] = angle.cos()\n    return y\n"
+    new = "y = torch.stack([angle.cos(), y[1]])"
+    assert bench.verdict(text, "y[0] = angle.cos()", new).run == "different"

@@ -28,6 +28,7 @@ STANDARD_LAYERS = (
     nn.RNNCellBase, nn.LayerNorm, nn.GroupNorm, nn.MultiheadAttention,
 )  # fmt: skip
 MASK_FIRST = ("masked_fill", "masked_fill_", "masked_select", "masked_scatter", "masked_scatter_", "where")
+ITERATING = ("zip", "enumerate", "len", "reversed", "ModuleList")
 TAKES_SIZES = re.compile(
     r"range|arange|eye|(new_)?(zeros|ones|empty|rand|randn)|view|reshape|repeat|expand|topk|Linear"
 )
@@ -195,6 +196,12 @@ class _Use:
         if isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str):
             self._usage.keys[node.slice.value] = None
             return
+        user = self._parents[node]
+        in_loop = isinstance(user, (ast.For, ast.comprehension)) or (
+            isinstance(user, ast.Call) and called_name(user) in ITERATING
+        )
+        if isinstance(node.slice, ast.Slice) and in_loop:  # a part of a list has the same items
+            self.read(node)
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         parts = [part for part in parts if not (isinstance(part, ast.Constant) and part.value is None)]
         dots = next((n for n, part in enumerate(parts) if getattr(part, "value", None) is ...), len(parts))
@@ -217,7 +224,7 @@ class _Use:
             name[0] in "gsi" and "torch" in mentions(ast.walk(call.func))
         ):
             self._usage.roles.add("index")
-        elif name in ("zip", "enumerate", "len", "reversed", "ModuleList"):
+        elif name in ITERATING:
             self._usage.roles.add("iterated")
             loop = self._parents[call]
             if name == "enumerate" and isinstance(loop, ast.For) and isinstance(loop.target, ast.Tuple):

@@ -97,6 +97,9 @@ def reshaped(recipe: Spec, fixed: set[Place]) -> Iterator[Spec]:
             yield recipe.put(place, spec.shaped(spec.value[1:]))
     numbers = [(key,) for key, spec in recipe.parts if spec.kind == "const" and isinstance(spec.value, float)]
     yield recipe.put_all((place, Spec(UNIT, ())) for place in numbers)  # a rate or a scale may be learned
+    scalars = [(place, spec) for place, spec in recipe.tensors() if not spec.value and place[0] != TARGET]
+    if scalars:  # a store drops the axis of `torch.randn(1)`, and `torch.stack` keeps it
+        yield recipe.put_all((place, spec.shaped([1])) for place, spec in scalars)
 
 
 class _Broadcasts(TorchFunctionMode):
