@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -58,7 +59,8 @@ def is_informative(values: Values) -> bool:
         return False
     if not outputs:
         outputs = [each for label, each in tensors if label.startswith((VARIABLE, STATE))]
-    return all(each.isnan().float().mean() < 0.5 and each.isfinite().any() for each in outputs if len(each))
+    suspect = (each for each in outputs if not cmath.isfinite(each.sum().item()))  # one operation clears most
+    return all(each.isnan().float().mean() < 0.5 and each.isfinite().any() for each in suspect)
 
 
 def has_gradients(values: Values) -> bool:
