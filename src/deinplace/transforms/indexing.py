@@ -23,6 +23,7 @@ class Part(NamedTuple):
     """Negative after an ellipsis."""
     doubt: str = ""
     is_mask: bool = False
+    may_be_tuple: bool = False
 
 
 class Indexed(NamedTuple):
@@ -51,7 +52,17 @@ def parse(subject: Subject, node: ast.Subscript) -> Indexed:
         items, base = _items(base) + items, base.value
     gap = next((n for n, item in enumerate(items) if isinstance(item, ast.Constant) and item.value is ...), len(items))
     dims = {n: n if n < gap else n - len(items) for n in range(len(items)) if n != gap}
-    return Indexed(base, tuple(_part(subject, items[n], dim) for n, dim in dims.items()))
+    parts = [_part(subject, items[n], dim) for n, dim in dims.items()]
+    if len(items) == 1 and parts and _may_be_tuple(subject, parts[0]):
+        parts = [parts[0]._replace(kind="other", may_be_tuple=True)]
+    return Indexed(base, tuple(parts))
+
+
+def _may_be_tuple(subject: Subject, part: Part) -> bool:
+    """A parameter that nothing shows to be a tensor. A run tries one guess, and a caller may pass `torch.where(m)`."""
+    if part.kind != "convertible" or subject.value(part.node).has(TENSOR, LIST, ARRAY):
+        return False
+    return getattr(part.node, "id", "") in Bindings.around(subject, part.node).parameters
 
 
 def _items(node: ast.Subscript) -> list[ast.expr]:

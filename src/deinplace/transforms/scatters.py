@@ -35,6 +35,16 @@ class Scatter:
         self.base, self.slot = row, row + indexing.spelled(self.subject, self.indexed.parts)
         return self
 
+    def fills_any_index(self) -> bool:
+        """Whether it stores a plain number under an index of which nothing is known."""
+        is_number = (
+            not self.computed and operands.is_number(self.stored) and isinstance(self.site.statement, ast.Assign)
+        )
+        return is_number and self._takes_any_number() and any(part.may_be_tuple for part in self.indexed.parts)
+
+    def _takes_any_number(self) -> bool:
+        return self.subject.value(self.indexed.base).dtype in (DEFAULT, "bool", "float32")
+
     def spellings(self) -> Iterator[Fitting]:
         indexed = self.indexed
         if any(part.kind == "other" for part in indexed.parts):
@@ -181,7 +191,7 @@ class Scatter:
 
     def _fills_exactly(self, mask: Part, indexed: Indexed) -> bool:
         """`masked_fill` aligns a mask with the last dimensions, and a store with the first."""
-        if len(indexed.selecting) > 1 or self.subject.value(indexed.base).dtype not in (DEFAULT, "bool", "float32"):
+        if len(indexed.selecting) > 1 or not self._takes_any_number():
             return False
         if mask.dim == -1:
             return not mask.doubt

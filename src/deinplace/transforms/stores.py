@@ -96,10 +96,25 @@ def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterato
     scatter = Scatter(site, target, value, computed=computed)
     if scatter.indexed.advanced and isinstance(statement, ast.Expr):
         return  # the call writes to a copy
+    if scatter.fills_any_index():
+        yield _through_a_mask(scatter, only_to_cure=only_to_cure)
     for template, own_doubt in scatter.spellings():
         splices = [Splice(*site.code.span(statement), store_to_assignment(scatter.base, template)), *inner]
         uses_torch = f"{scatter.torch}." in template or inner_uses_torch
         yield edit([site], splices, own_doubt, doubt, uses_torch=uses_torch, only_to_cure=only_to_cure)
+
+
+def _through_a_mask(scatter: Scatter, *, only_to_cure: bool) -> Edit:
+    """Only a store takes every kind of index. Autograd does not record one into a mask."""
+    site, subject, torch = scatter.site, scatter.subject, scatter.torch
+    mask = subject.new_name(site.node, "selected", "chosen")
+    marking = [
+        f"{mask} = {torch}.zeros_like({scatter.base}, dtype={torch}.bool)",
+        f"{mask}[{subject.text(scatter.target.slice)}] = True",
+    ]
+    filling = store_to_assignment(scatter.base, f"{scatter.base}.masked_fill({mask}, {VALUE})")
+    splices = [subject.before(site.statement, marking), Splice(*site.code.span(site.statement), filling)]
+    return edit([site], splices, uses_torch=True, only_to_cure=only_to_cure)
 
 
 def _unpacked(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterator[Edit]:
