@@ -59,6 +59,16 @@ BODIES = {
     "numbers and lists": "n, names = 0, []\nn += h.size(0)\nnames += ['h']\nreturn h",
     "under no_grad": "with torch.no_grad():\n    h += 1\nreturn h",
     "through data": "h.data += 1\nreturn h",
+    "list cut and joined in loops": (
+        "pads = [0, 0]\nfor _ in range(2):\n    for k in range(2):\n        pads = pads[:k] + [k] + pads[k:]\n"
+        "h += len(pads)  # safe\nreturn h"
+    ),
+    "entry of a long table": (
+        "table = {" + "".join(f"'k{n}': x, " for n in range(40)) + "'h': h}\nh += y  # unsafe\nreturn table['h']"
+    ),
+    "list that is read after many others were dropped": (
+        "kept = [[h]]\n" + "other = [x, (y, [x])]\n" * 30 + "h += y  # unsafe\nreturn kept"
+    ),
     "no gradient": "mask = torch.zeros(3, 3)\nmask[0] = 1\nreturn h * mask",
 }
 MODULES = {
@@ -143,6 +153,51 @@ MODULES = {
         def f(x, y):
             return Child()(x)
         """,
+    "selected by a comparison of unknown type": """
+        def advance(x, lengths):
+            h = x.sin()
+            live = lengths > 1
+            h[live] = h[live].cos()  # safe
+            return h
+        def f(x, y):
+            return globals()["advance"](x, torch.arange(3))
+        """,
+    "activation switched off by the constructor": """
+        class Unit(nn.Module):
+            def __init__(self, relu=True):
+                super().__init__()
+                self.act = nn.ReLU() if relu else nn.Identity()
+            def forward(self, x):
+                return self.act(x.sin())
+        def f(x, y):
+            h = Unit(relu=False)(x)
+            h += y  # safe
+            return h
+        """,
+    "activation left on by the constructor": """
+        class Unit(nn.Module):
+            def __init__(self, relu=True):
+                super().__init__()
+                self.act = nn.ReLU() if relu else nn.Identity()
+            def forward(self, x):
+                return self.act(x.sin())
+        def f(x, y):
+            h = Unit()(x)
+            h += y  # safe error
+            return h
+        """,
+    "tensor for a parameter that is annotated as a number": """
+        def shift(h: float):
+            h += 1  # unsafe
+            return h
+        def looks_again(x):
+            h = x.sin()
+            return shift(h) + h
+        def f(x, y):
+            h = shift(x.sin())
+            h *= 2  # safe
+            return h
+        """,
     "parameter set up with gradients on": """
         def f(x, y):
             layer = nn.Linear(3, 3)
@@ -150,6 +205,16 @@ MODULES = {
             return layer(x)
         """,
 }
+SHIFT = """
+    def shift(h):
+        h += h.new_ones(3)  # unsafe
+        return h
+    def f(x, y):
+        return shift(x.sin())
+    """
+LOOKS_AGAIN = "def step(a):\n    h = a.cos()\n    return move(h) + h\n"
+# Too large to be read, like a base class from a third party.
+FRAMEWORK = "from torch import nn\nclass Base(nn.Module):\n    def configure(self):\n" + "        self.n = 0\n" * 400
 # `model.py`, and the other files of its project.
 PROJECTS = {
     "imported function returns a view": (
@@ -200,6 +265,98 @@ PROJECTS = {
         """,
         {"train.py": "import model as m\ndef step(a, b):\n    h = a.cos()\n    return m.f(h, b) + h\n"},
     ),
+    "a caller that imports it under a package's name for it": (
+        SHIFT,
+        {
+            "tools/__init__.py": "from .inner import *\n",
+            "tools/inner.py": "from model import (  # moved (for now)\n    f,\n    shift as move,\n)\n",
+            "train.py": "from tools import move\n" + LOOKS_AGAIN,
+        },
+    ),
+    "a caller whose import goes on in the next line": (
+        SHIFT,
+        {"train.py": "from model import f, \\\n    shift as move\n" + LOOKS_AGAIN},
+    ),
+    "a caller whose import shares its line": (
+        SHIFT,
+        {"train.py": "import os; from model import shift as move\n" + LOOKS_AGAIN},
+    ),
+    "a caller of a namesake": (
+        SHIFT.replace("unsafe", "safe"),
+        {
+            "other.py": "def shift(h):\n    return h\n",
+            "train.py": "import model\nfrom other import shift as move\n" + LOOKS_AGAIN,
+        },
+    ),
+    "a caller behind a function that is too long to follow": (
+        SHIFT,
+        {
+            "long.py": "from model import shift\ndef move(h):\n" + "    n = 0\n" * 80 + "    return shift(h)\n",
+            "train.py": "from long import move\n" + LOOKS_AGAIN,
+        },
+    ),
+    "a framework calls the method": (
+        """
+        from parts import Base
+        class Net(Base):
+            def shift(self, h):
+                h += h.new_ones(3)  # unsafe
+                return h
+            def forward(self, x):
+                return self.shift(x.sin())
+        def f(x, y):
+            return Net()(x)
+        """,
+        {"parts.py": FRAMEWORK + "    def predict(self, h):\n        return self.shift(h) + h\n"},
+    ),
+    "a framework calls the layer": (
+        """
+        from parts import Base
+        class Net(Base):
+            def __init__(self):
+                super().__init__()
+                self.act = nn.ELU(inplace=True)  # unsafe
+            def forward(self, x):
+                return self.act(x.sin())
+        def f(x, y):
+            return Net()(x)
+        """,
+        {"parts.py": FRAMEWORK + "    def predict(self, h):\n        return self.act(h) + h\n"},
+    ),
+    "a framework that knows nothing of the write": (
+        """
+        from parts import Base
+        class Net(Base):
+            def __init__(self):
+                super().__init__()
+                self.act = nn.ELU(inplace=True)  # safe
+            def forward(self, x):
+                h = self.act(x.sin()) * 2
+                h += x  # safe
+                return h
+        def f(x, y):
+            return Net()(x)
+        """,
+        {"parts.py": FRAMEWORK},
+    ),
+    "the last of many subclasses hands back its input": (
+        """
+        class Base(nn.Module):
+            def encode(self, x):
+                return x.sin()
+            def forward(self, x):
+                h = self.encode(x)
+                h += x  # unsafe
+                return h
+        def f(x, y):
+            return Base()(x)
+        """,
+        {
+            "child.py": "from model import Base\n"
+            + "".join(f"class Child{number}(Base):\n    pass\n" for number in range(6))
+            + "class Last(Base):\n    def encode(self, x):\n        return x\n"
+        },
+    ),
     "a subclass elsewhere hands out its state": (
         """
         class Base(nn.Module):
@@ -234,6 +391,7 @@ def test_answers(source, others):
 @each_program
 def test_the_table_knows_which_programs_raise(source, others, tmp_path, monkeypatch):
     for name, text in others.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     error = observe(IMPORTS + source, DRIVER, seed=0).error

@@ -12,7 +12,6 @@ from deinplace.analysis.values import (
     ANY,
     ARRAY,
     BOOL,
-    BUFFERS,
     DATA_SIZED,
     DEFAULT,
     GRAD,
@@ -59,11 +58,6 @@ METHODS: dict[type[ast.AST], str] = {
 }
 
 
-def buffers_of(value: Value) -> Value:
-    own = [obj for obj in value.objects if obj.kind in BUFFERS]
-    return value if len(own) == len(value.objects) else value.only(own) if own else NOTHING
-
-
 def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right: Argument) -> Value:
     both = join(left.value, right.value)
     result = NOTHING
@@ -89,7 +83,7 @@ def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right:
     elif both.has(OPAQUE):
         result = fresh(OPAQUE, both.traits & (GRAD * (frame.grad != "off") | DATA_SIZED), both.dtype)
         if isinstance(node.op, ast.Add | ast.Mult):  # perhaps lists, whose entries the new one shares
-            frame.put(next(iter(result.objects)), ANY, buffers_of(both), replace=False)
+            frame.put(next(iter(result.objects)), ANY, both.buffers, replace=False)
     if left.value.atoms and right.value.atoms:
         numbers = both.atoms <= {NUMBER}
         plain = A_NUMBER if numbers else SOME_SIZES if SIZES in both.atoms else SOMETHING_PLAIN
@@ -137,7 +131,7 @@ def comparison(frame: Frame, node: ast.Compare, operands: list[Value]) -> Value:
 def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argument]) -> Value:
     sliced = isinstance(node.slice, ast.Slice)
     result = NOTHING
-    own = buffers_of(owner)
+    own = owner.buffers
     if own.objects:
         result = _of_buffer(frame, own, parts, sliced=sliced)
         if (own.tensor_like or len(parts) > 1) and own.piece is None and not own.traits & OVERLAPPING:
@@ -173,14 +167,17 @@ def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: boo
     kind = TENSOR if owner.tensor_like else ARRAY if owner.has(ARRAY) else OPAQUE
     result = fresh(kind, traits, owner.dtype)
     may_be_view = kind == OPAQUE or all(index.traits & PRESUMED and index.dtype != BOOL for index in copying)
-    return result._replace(doubtful=owner.objects | owner.doubtful) if may_be_view else result
+    return result.with_doubtful(owner.objects | owner.doubtful) if may_be_view else result
 
 
 def _copies(index: Value) -> bool:
     """Whether this part of a subscript selects by mask or by a list of positions."""
-    if index.atoms or not index.objects or any(obj.kind not in (TENSOR, ARRAY, LIST) for obj in index.objects):
+    if index.atoms or not index.objects:
         return False
-    return index.dtype == BOOL or not index.traits & SCALAR
+    if index.dtype == BOOL and index.only_buffers:
+        return True
+    is_listed = all(obj.kind in (TENSOR, ARRAY, LIST) for obj in index.objects)
+    return is_listed and (index.dtype == BOOL or not index.traits & SCALAR)
 
 
 def save_indices(frame: Frame, indexed: Value, parts: list[Argument]) -> None:

@@ -9,6 +9,7 @@ from deinplace.analysis.definitions import last_name
 from deinplace.analysis.expressions import Evaluator
 from deinplace.analysis.frame import Argument, Call
 from deinplace.analysis.sites import is_underscored, links, scattered_back
+from deinplace.analysis.trees import walk
 from deinplace.analysis.values import (
     ANY,
     DICT,
@@ -85,7 +86,7 @@ class Assigner(Evaluator):
 
     def _quietly(self, node: ast.expr) -> Value:
         """Evaluates a part of a target again, which is harmless unless it makes a call."""
-        if any(isinstance(part, ast.Call) and last_name(part) != "len" for part in ast.walk(node)):
+        if any(isinstance(part, ast.Call) and last_name(part) != "len" for part in walk(node)):
             return NOTHING
         return self.eval(node)
 
@@ -95,10 +96,13 @@ class Assigner(Evaluator):
         owner = self.eval(target.value)
         parts = self.index(target, owner)
         del self.pending[depth:]
-        buffers = arithmetic.buffers_of(owner)
+        buffers = owner.buffers
         key = containers.constant_key(target.slice)
-        if buffers.objects and not written:
-            self._store_in_buffer(target, buffers, parts, value)
+        written_to = buffers
+        if parts and parts[0].value.is_text:  # no tensor takes such an index
+            written_to = buffers.only(obj for obj in buffers.objects if obj.kind != TENSOR)
+        if written_to.objects and not written:
+            self._store_in_buffer(target, written_to, parts, value)
         if self.judged and buffers.objects != owner.objects and not written:
             self.ledger.facts[target].on_other = True
         value = (
@@ -144,6 +148,8 @@ class Assigner(Evaluator):
                     self.put(obj, key, held.with_traits(GRAD), replace=False)
 
     def _is_indexed_tensor(self, target: ast.Subscript, owner: Value, parts: list[Argument]) -> bool:
+        if any(part.value.is_text for part in parts):
+            return False
         named = isinstance(target.value, ast.Name) and target.value.id in self.scope.tensors
         only_tensors_take = len(parts) > 1 or any(part.value.has(TENSOR) for part in parts)
         return owner.has(TENSOR) or named or (owner.tensor_like and only_tensors_take)
@@ -156,7 +162,7 @@ class Assigner(Evaluator):
         if self.judged:
             self.ledger.seen[target].append(current)
         base = self._indexed_tensor(target)
-        buffers = arithmetic.buffers_of(current)
+        buffers = current.buffers
         result = NOTHING
         if current.atoms or current.has(TUPLE) or isinstance(node.op, ast.MatMult):  # these make a new value
             rest = current if isinstance(node.op, ast.MatMult) else current.only(current.objects - buffers.objects)
@@ -183,7 +189,7 @@ class Assigner(Evaluator):
         """The tensor that a subscript target is a part of."""
         if not isinstance(target, ast.Subscript):
             return None
-        owner = arithmetic.buffers_of(self._quietly(target.value))
+        owner = self._quietly(target.value).buffers
         if not owner.objects:
             return None
         parts = [Argument(self._quietly(part)) for part in getattr(target.slice, "elts", [target.slice])]
@@ -199,7 +205,7 @@ class Assigner(Evaluator):
             else:
                 continue
             result = join(result, holding(obj))
-        if self.judged and current.objects != arithmetic.buffers_of(current).objects:
+        if self.judged and current.objects != current.buffers.objects:
             self.ledger.facts[node].on_other = True
         return result
 
@@ -262,8 +268,8 @@ class Assigner(Evaluator):
 
     def _uses_midway(self, target: ast.expr, chain: list[ast.Call]) -> bool:
         """Whether a later link's arguments may read the tensor, which a rewrite has not yet rebound."""
-        root = next(part.id for part in [*ast.walk(target), ast.Name("")] if isinstance(part, ast.Name))
-        later = [part for link in chain[1:] for given in (*link.args, *link.keywords) for part in ast.walk(given)]
+        root = next(part.id for part in [*walk(target), ast.Name("")] if isinstance(part, ast.Name))
+        later = [part for link in chain[1:] for given in (*link.args, *link.keywords) for part in walk(given)]
         if isinstance(target, ast.Attribute):
             methods = {last_name(part) for part in later if isinstance(part, ast.Call)}
             owner = self.function.owner if self.function else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Hashable
+from functools import lru_cache
 
 from deinplace.analysis import calls, containers, externals, operators, sketches, tensors
 from deinplace.analysis.definitions import Class, Package
@@ -57,15 +58,17 @@ VIEWS = frozenset({"T", "mT", "H", "mH", "real", "imag"})
 
 def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Value:
     result = NOTHING
-    buffers = [obj for obj in owner.objects if obj.kind in BUFFERS]
-    if buffers:
-        result = _of_tensor(frame, owner.only(buffers), name)
+    buffers = []
     for obj in owner.objects:
-        if obj.kind not in BUFFERS:
+        if obj.kind in BUFFERS:
+            buffers.append(obj)
+        else:
             result = join(result, _of_object(frame, obj, name))
+    if buffers:
+        result = join(_of_tensor(frame, owner.only(buffers), name), result)
     for item in owner.atoms:
         if isinstance(item, External):
-            result = join(result, atom(External(canonical(f"{item.dotted}.{name}"))))
+            result = join(result, _external_member(item.dotted, name))
         elif isinstance(item, Package):
             result = join(result, frame.program.member(item, name))
         elif isinstance(item, Class):
@@ -73,6 +76,11 @@ def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Valu
         elif item != Constant(None) and not called:
             result = join(result, A_NUMBER if item == NUMBER else SOMETHING_PLAIN)
     return result
+
+
+@lru_cache(maxsize=1 << 12)
+def _external_member(owner: str, name: str) -> Value:
+    return atom(External(canonical(f"{owner}.{name}")))
 
 
 def canonical(dotted: str) -> str:
@@ -103,7 +111,7 @@ def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
         obj.known.setdefault(name, sketches.UNKNOWN._replace(traits=value.traits & GRAD))
         result = join(result, frame.load(obj, name) or NOTHING)
     if value.traits & LIKELY:  # a field of a layer's output, which may be the layer's input
-        result = result._replace(doubtful=result.doubtful | value.doubtful).with_traits(LIKELY)
+        result = result.with_doubtful(result.doubtful | value.doubtful).with_traits(LIKELY)
     return join(result, frame.program.watched(frame.module, name))
 
 

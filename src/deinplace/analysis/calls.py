@@ -6,7 +6,7 @@ import ast
 from collections.abc import Hashable
 from dataclasses import replace
 
-from deinplace.analysis import containers, externals, registries, sequences, sketches, tensors
+from deinplace.analysis import containers, externals, registries, relevance, sequences, sketches, tensors
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame, context_names
 from deinplace.analysis.memory import thaw
@@ -15,6 +15,7 @@ from deinplace.analysis.values import (
     ANY,
     BUFFERS,
     DICT,
+    FALSE,
     GRAD,
     LAYER_OUTPUT,
     LIST,
@@ -43,13 +44,15 @@ from deinplace.analysis.values import (
     join_all,
 )
 
-LONG_FUNCTION = 60
+FEW_ALTERNATIVES = 2
 CACHING_DECORATORS = frozenset({"lru_cache", "cache", "cached_property"})
 
 
 def invoke(frame: Frame, callee: Value, call: Call) -> Value:
     """Takes each thing that the callee may be as a path of its own."""
     known: list[Hashable] = [item for item in callee.atoms if isinstance(item, External | Function | Class)]
+    if len(known) == 1 and not callee.objects and not isinstance(known[0], Class):
+        return _invoke_one(frame, known[0], call)
     known += {_identity(frame, obj): obj for obj in callee.objects if obj.kind not in BUFFERS}.values()
     unknown = [obj for obj in callee.objects if obj.kind == OPAQUE]
     if not known:
@@ -59,15 +62,15 @@ def invoke(frame: Frame, callee: Value, call: Call) -> Value:
     result, known = registries.summed_up(frame, known, call)
     if len(known) == 1:
         return join(result, _invoke_one(frame, known[0], call))
-    before, after = frame.state, None
-    for alternative in known:
-        frame.state = before.copy()
+    # All fork before any runs, or what the first one makes would seem to exist on the others' paths.
+    paths, ends = [frame.state.copy() for _ in known], []
+    for state, alternative in zip(paths, known, strict=True):
+        frame.state = state
         result = join(result, _invoke_one(frame, alternative, call))
-        if after is None:
-            after = frame.state
-        else:
-            after.absorb(frame.state, frame.initial)
-    frame.state = after or before
+        ends.append(frame.state)
+    if len(ends) > FEW_ALTERNATIVES:  # as in a loop over layers, where not each may follow each
+        ends = [state.copy() for state in ends]  # forked after the calls, they have each save on some paths only
+    frame.resume(ends or [frame.state])
     return result
 
 
@@ -107,13 +110,9 @@ def _invoke_one(frame: Frame, callee: Hashable, call: Call) -> Value:
     return NOTHING
 
 
-def _has_tensors(frame: Frame, call: Call) -> bool:
-    return any(tensors.operand(frame, value).tensor_like for value in call.values)
-
-
 def _call_stand_in(frame: Frame, call: Call) -> Value:
     """Something that a caller may pass in place of a layer, or of a layer's class, that we can see."""
-    if _has_tensors(frame, call):
+    if tensors.are_passed(frame, call):
         return tensors.call_supplied(frame, tensors.flags_of(frame, call.keywords.get("inplace")), call)
     for name, argument in call.keywords.items():
         if name != "inplace":
@@ -206,9 +205,10 @@ def bind(frame: Frame, function: Function, call: Call) -> dict[str, Argument]:
 
 
 def call_function(frame: Frame, function: Function, call: Call, scope: Value = NOTHING) -> Value:
-    if function.is_initialiser and _only_initialises(frame, function, call):
+    if relevance.only_initialises(frame, function, call):
         return NONE
-    if _is_machinery(frame, function, call):
+    if not relevance.is_worth_following(frame, function, call):
+        frame.program.note_escape([function])
         return externals.unknown(frame, call)
     arguments = bind(frame, function, call)
     if function.outer:
@@ -221,6 +221,8 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
         if argument
     )
     frame.program.note_call(frame, function)
+    if function.module is not frame.program.target:
+        context = tuple(map(sketches.without_detail, context))
     summary = frame.program.summary(function, context, frame.grad)
     if summary is None:
         return externals.unknown(frame, call)
@@ -233,27 +235,13 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     return result
 
 
-def _is_machinery(frame: Frame, function: Function, call: Call) -> bool:
-    """A long function in another file that is handed one of its caller's classes: a model registry or a loader."""
-    node = function.node
-    is_long = (node.end_lineno or 0) - node.lineno >= LONG_FUNCTION
-    if function.module is frame.program.target or function.owner or not is_long:
-        return False
-    return any(isinstance(item, Class) and item.module is frame.module for item in call.first.value.atoms)
-
-
-def _only_initialises(frame: Frame, function: Function, call: Call) -> bool:
-    """Walking a whole model to set its weights is costly to follow, and changes nothing that we track."""
-    stands_alone = frame.statement is not None and frame.statement.value is call.node
-    return (
-        stands_alone and not _has_tensors(frame, call) and "register_buffer" not in function.module.words(function.node)
-    )
-
-
 def construct(frame: Frame, cls: Class, call: Call) -> Value:
     program = frame.program
     constructor = program.method(cls, "__init__")
     if not program.is_module(cls):
+        if any(relevance.is_framework(program, base) for base in program.ancestry(cls) if base.module is cls.module):
+            program.note_escape([cls, constructor])
+            return externals.unknown(frame, call)
         instance = fresh(Instance(cls, None))
         if constructor:
             call_function(frame, constructor, call.after(Argument(instance)))
@@ -270,7 +258,8 @@ def construct(frame: Frame, cls: Class, call: Call) -> Value:
     for parameter in constructor.parameters[1:]:
         value = arguments[parameter.arg].value
         sketch = sketches.freeze(frame, value)
-        if sketches.holds_code(sketch):
+        is_switch = value in (TRUE, FALSE) and cls.module is program.target  # such as `relu=False`
+        if sketches.holds_code(sketch) or (is_switch and parameter.arg in constructor.scope.tested):
             context.append(sketch)
         else:
             frame.keep(tensors.operand(frame, value), doubtful=False)

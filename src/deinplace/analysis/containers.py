@@ -49,6 +49,7 @@ from deinplace.analysis.values import (
 )
 
 START, END = "#start", "#end"
+LONG_LITERAL = 32  # entries; a longer one is a table, in which places do not matter
 Phase = Literal["first", "later", "any"]
 
 
@@ -61,7 +62,15 @@ EMPTY = Value(frozenset({Step(START, END)}))
 
 
 def make(frame: Frame, kind: Hashable, items: Iterable[Argument] = (), site: Hashable = ANY) -> Value:
+    items = list(items)
+    if len(items) > LONG_LITERAL and not any(item.value.objects or item.starred for item in items):
+        return of_many(frame, kind, join_all(item.value for item in items))
     obj = Obj(kind)
+    if not any(item.starred for item in items):
+        keys = [START, *range(len(items)), END]
+        cells: dict[Hashable, Value] = {position: item.value for position, item in enumerate(items)}
+        frame.state.heap[obj] = {ORDER: Value(frozenset(map(Step, keys, keys[1:]))), **cells}
+        return holding(obj)
     frame.state.heap[obj] = {ORDER: EMPTY}
     exact = True
     for position, item in enumerate(items):
@@ -88,6 +97,7 @@ def steps(frame: Frame, obj: Obj) -> list[Step]:
     loose = [key for key in keys if key not in placed or key == ANY]
     if not loose:
         return known or [Step(START, END)]
+    frame.program.spend(len(loose) * len(keys) // 8)
     anywhere = (step for key in loose for other in keys for step in (Step(key, other), Step(other, key)))
     ends = (step for key in loose for step in (Step(START, key), Step(key, END)))
     return [*{*known, *anywhere, *ends}]
@@ -119,6 +129,7 @@ def extend(frame: Frame, obj: Obj, source: Value, site: Hashable, *, surely: boo
             key: (site, key) if isinstance(key, int) or (key == ANY and obj.kind != DICT) else key
             for key in entry_keys(frame, other)
         }
+        frame.program.spend(len(renamed) * len(frame.state.heap.get(obj, ())) // 32)
         added += [Step(START, END)] * (ANY in renamed)
         added += (Step(renamed.get(a, a), renamed.get(b, b)) for a, b in steps(frame, other))
         for key, value in [(key, frame.load(other, key) or NOTHING) for key in renamed]:
@@ -137,7 +148,9 @@ def _concatenate(frame: Frame, obj: Obj, added: list[Step], *, surely: bool) -> 
     if order is None and not isinstance(obj.kind, Instance):
         return
     old = [step for step in (order or EMPTY).atoms if isinstance(step, Step)]
-    bridges = (Step(a, d) for a, b in old if b == END for c, d in added if c == START)
+    lasts, firsts = [a for a, b in old if b == END], [d for c, d in added if c == START]
+    frame.program.spend((len(old) + len(added) + len(lasts) * len(firsts)) // 16)
+    bridges = (Step(last, first) for last in lasts for first in firsts)
     kept = (step for step in old if step.after != END or not surely)
     inner = (step for step in added if step.before != START)
     frame.put(obj, ORDER, Value(frozenset((*kept, *bridges, *inner))), replace=True)
@@ -248,7 +261,9 @@ def make_optional(frame: Frame, obj: Obj, keys: Iterable[Hashable]) -> None:
 
 def _forget_positions(frame: Frame, obj: Obj, order: set[Step], site: Hashable) -> None:
     cells = frame.state.heap[obj]
-    renamed = {key: (site, key) for key in cells if key not in (ORDER, ANY)}
+    renamed: dict[Hashable, Hashable] = {
+        key: (site, key) for key in cells if isinstance(key, int | str) and key not in (ORDER, ANY)
+    }
     moved = Value(frozenset(Step(renamed.get(a, a), renamed.get(b, b)) for a, b in order))
     frame.state.heap[obj] = {**{renamed.get(key, key): value for key, value in cells.items()}, ORDER: moved}
 
@@ -286,6 +301,7 @@ def view_of(frame: Frame, value: Value) -> Value:
 
 
 def elements(frame: Frame, value: Value, phase: Phase = "any") -> Value:
+    frame.program.spend(len(value.objects) ** 2 // 64)
     result = view_of(frame, value)
     if value.has(TENSOR) and value.traits & GRAD:
         result = result.with_traits(SPLIT)
@@ -307,7 +323,7 @@ def _from_unknown_iterator(frame: Frame, obj: Obj) -> Value:
     if frame.program.tuple_fields(obj.kind.cls):
         return item(frame, obj, ANY)
     frame.read_all(holding(obj))
-    return fresh(OPAQUE, GRAD | LIKELY, sharing=UNSEEN)._replace(doubtful=frozenset(frame.reachable(holding(obj))))
+    return fresh(OPAQUE, GRAD | LIKELY, sharing=UNSEEN).with_doubtful(frame.reachable(holding(obj)))
 
 
 def may_be_empty(frame: Frame, value: Value) -> bool:
@@ -318,6 +334,7 @@ def may_be_empty(frame: Frame, value: Value) -> bool:
 
 def unpack(frame: Frame, value: Value, count: int) -> list[Value]:
     """The values of `a, b, c = value`."""
+    frame.program.spend(len(value.objects) * count // 8)
     parts = [NOTHING] * count
     rest = []
     for obj in value.objects:

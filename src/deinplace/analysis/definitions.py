@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from deinplace.analysis.names import WORD, Names, imported, statements
+from deinplace.analysis.names import Names, imported
 from deinplace.analysis.scopes import Scope, scan
+from deinplace.analysis.trees import statements, touches, walk
 from deinplace.sourcecode import Code
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -26,6 +26,22 @@ def last_name(node: ast.AST) -> str:
     if isinstance(node, ast.Call):
         node = node.func
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def annotated(annotation: ast.expr | None) -> str:
+    """The last name of an annotation's type, looking through `Optional`."""
+    match annotation:
+        case ast.Subscript(wrapper, inner) if last_name(wrapper) == "Optional":
+            return annotated(inner)
+        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
+            return annotated(inner)
+        case ast.Subscript(wrapper):
+            return "" if last_name(wrapper) == "Union" else last_name(wrapper)
+        case ast.Constant(str(text)):
+            return text.rpartition(".")[2]
+        case ast.Name() | ast.Attribute():
+            return "Tensor" if last_name(annotation) == "FloatTensor" else last_name(annotation)
+    return ""
 
 
 def bindings(body: list[ast.stmt]) -> dict[str, list[ast.AST]]:
@@ -51,7 +67,7 @@ def _bound_by(node: ast.AST) -> list[str]:
             targets = [item.optional_vars for item in items if item.optional_vars]
         case _:
             return []
-    parts = (part for target in targets for part in ast.walk(target))
+    parts = (part for target in targets for part in walk(target))
     return [part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
 
 
@@ -62,7 +78,7 @@ class Module:
         self.names = Names(code)
         self.bindings = bindings(code.tree.body)
         self._functions: dict[ast.AST, Function] = {}
-        self._words: dict[ast.AST, frozenset[str]] = {}
+        self._lines_with: dict[str, list[int]] = {}
         self._classes: dict[ast.AST, Class] = {}
 
     def function(self, node: FunctionNode, owner: Class | None = None, outer: Function | None = None) -> Function:
@@ -75,19 +91,36 @@ class Module:
             self._classes[node] = Class(self, node, outer)
         return self._classes[node]
 
-    def words(self, node: ast.AST) -> frozenset[str]:
-        assert isinstance(node, ast.stmt | ast.expr)
-        if node not in self._words:
-            first = min([node.lineno, *(line.lineno for line in getattr(node, "decorator_list", ()))])
-            span = self.code.line_starts[first - 1], self.code.end(node)
-            self._words[node] = frozenset(map(sys.intern, WORD.findall(self.code.text, *span)))
-        return self._words[node]
+    def mentions(self, node: ast.stmt | ast.expr, *words: str) -> bool:
+        """Whether its lines, or its decorators', hold one of the words."""
+        decorators = getattr(node, "decorator_list", ())
+        for word in words:
+            if word not in self._lines_with:
+                self._lines_with[word] = self._find(word)
+            if (lines := self._lines_with[word]) and any(touches(part, lines) for part in (node, *decorators)):
+                return True
+        return False
+
+    def _find(self, word: str) -> list[int]:
+        text, lines = self.code.text, []
+        start = text.find(word) if word else -1
+        while start >= 0:
+            end = start + len(word)
+            if not any(
+                f"_{beside}".isidentifier() for beside in (text[start - 1 : start], text[end : end + 1]) if beside
+            ):
+                lines.append(self.code.line_at(start))
+            start = text.find(word, end)
+        return lines
+
+    def units_mentioning(self, *words: str) -> list[ast.stmt]:
+        """Of its top-level definitions and statements."""
+        return [node for node in self._units if self.mentions(node, *words)]
 
     @cached_property
-    def units(self) -> list[tuple[ast.stmt, frozenset[str]]]:
-        """Each top-level definition and statement, with the words in it."""
+    def _units(self) -> list[ast.stmt]:
         nodes = (node for node in statements(self.code.tree.body) if not isinstance(node, ast.Import | ast.ImportFrom))
-        return [(node, self.words(node)) for node in nodes if isinstance(node, ast.stmt)]
+        return [node for node in nodes if isinstance(node, ast.stmt)]
 
     @cached_property
     def scope(self) -> Scope:
@@ -110,11 +143,11 @@ class Module:
 
     @cached_property
     def backward_hooked(self) -> frozenset[str]:
-        return frozenset(re.findall(r"(\w+)\.register_full_backward_(?:pre_)?hook\(", self.code.text))
+        text = self.code.text if ".register_full_backward_" in self.code.text else ""
+        return frozenset(re.findall(r"(\w+)\.register_full_backward_(?:pre_)?hook\(", text))
 
 
-@dataclass(frozen=True, slots=True)
-class Package:
+class Package(NamedTuple):
     """An imported module of the project. One without a file is a folder with no `__init__.py`."""
 
     importer: Path
@@ -144,6 +177,11 @@ class Function:
         return f"{self.owner.name}.{self.name}" if self.owner else self.name
 
     @cached_property
+    def length(self) -> int:
+        """In statements."""
+        return 1 if isinstance(self.node, ast.Lambda) else sum(1 for _ in statements(self.node.body, nested=True))
+
+    @cached_property
     def is_initialiser(self) -> bool:
         """Whether it only gives values to parameters and buffers that exist."""
         return bool(_INITIALISER.search(self.name)) and not self.scope.attributes_set - {"data", "requires_grad"}
@@ -151,6 +189,9 @@ class Function:
     @property
     def takes_self(self) -> bool:
         return bool(self.owner and self.positional) and not {"staticmethod", "classmethod"} & {*self.decorators}
+
+    def mentions(self, *words: str) -> bool:
+        return self.module.mentions(self.node, *words)
 
     def calls(self, name: str) -> bool:
         text = self.module.code.segment(self.node)
@@ -180,6 +221,11 @@ class Class:
         }
 
     @cached_property
+    def length(self) -> int:
+        """In statements."""
+        return sum(method.length for method in self.methods.values())
+
+    @cached_property
     def declared(self) -> list[str]:
         """Annotated names, which are the fields of a dataclass or named tuple."""
         targets = (node.target for node in self.node.body if isinstance(node, ast.AnnAssign))
@@ -203,6 +249,6 @@ class Class:
     def _only_builds(self, method: Function, others: list[Function]) -> bool:
         """Whether it is a private method that only the constructor mentions."""
         constructor = self.methods.get("__init__")
-        if not (method.name.startswith("_") and constructor and method.name in self.module.words(constructor.node)):
+        if not (method.name.startswith("_") and constructor and constructor.mentions(method.name)):
             return False
-        return not any(method.name in self.module.words(other.node) for other in others if other is not method)
+        return not any(other.mentions(method.name) for other in others if other is not method)

@@ -8,6 +8,7 @@ from functools import reduce
 
 from deinplace.analysis.frame import Argument, Call
 from deinplace.analysis.operators import Operator
+from deinplace.analysis.trees import walk
 from deinplace.analysis.values import (
     ARRAY,
     BOOL,
@@ -102,7 +103,7 @@ def _common(operands: list[Value]) -> str:
 
 def _counts_up(call: Call) -> bool:
     nodes = [argument.node for argument in call.positional]
-    if any(isinstance(part, ast.Div) or _is_float(part) for node in nodes if node for part in ast.walk(node)):
+    if any(isinstance(part, ast.Div) or _is_float(part) for node in nodes if node for part in walk(node)):
         return False
     return len(nodes) == 1 or (len(nodes) > 1 and all(isinstance(node, ast.Constant) for node in nodes[::2]))
 
@@ -112,7 +113,7 @@ def _is_float(node: ast.AST) -> bool:
 
 
 def _of_literals(arguments: list[Argument]) -> str:
-    parts = [part for argument in arguments[:3] if argument.node for part in ast.walk(argument.node)]
+    parts = [part for argument in arguments[:3] if argument.node for part in walk(argument.node)]
     if any(_is_float(part) or isinstance(part, ast.Div) for part in parts):
         return DEFAULT
     literal = all(not isinstance(part, ast.Name | ast.Attribute) for part in parts)

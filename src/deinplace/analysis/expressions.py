@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from deinplace.analysis import arithmetic, attributes, calls, containers, method_calls, sketches
 from deinplace.analysis.definitions import FLAG_NAME, FunctionNode, last_name
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame
+from deinplace.analysis.trees import children, walk
 from deinplace.analysis.values import (
     A_NUMBER,
     A_TEXT,
     ANY,
-    BUFFERS,
     DATA_SIZED,
     DICT,
     HOOKED,
@@ -23,6 +24,7 @@ from deinplace.analysis.values import (
     NONE,
     NOTHING,
     OPAQUE,
+    REPEATED,
     SHARED,
     SOMETHING_PLAIN,
     TRUE,
@@ -64,7 +66,7 @@ class Evaluator(Frame):
         return calls.invoke(self, callee, call)
 
     def escape(self, value: Value, *, doubtful: bool) -> None:
-        if all(obj.kind in BUFFERS for obj in value.objects) and not value.atoms:
+        if value.only_buffers and not value.atoms:
             return
         sketch = sketches.freeze(self, value)
         self.program.note_escape(sketches.contents(sketch))
@@ -96,7 +98,7 @@ class Evaluator(Frame):
 
     def flagged(self, name: str, node: ast.expr, value: Value) -> Value:
         """`True` becomes a site where it is given a name like `inplace`."""
-        if value == TRUE and isinstance(node, ast.Constant) and FLAG_NAME.search(name):
+        if isinstance(node, ast.Constant) and value == TRUE and FLAG_NAME.search(name):
             return atom(Flag(node if self.judged else None))
         return value
 
@@ -159,7 +161,7 @@ class Evaluator(Frame):
 
     def _constant(self, node: ast.Constant) -> Value:
         if node.value is None or isinstance(node.value, bool | str):
-            return atom(Constant(node.value))
+            return _literal(node.value)
         return A_NUMBER if isinstance(node.value, int | float) else SOMETHING_PLAIN
 
     def _attribute(self, node: ast.Attribute) -> Value:
@@ -214,6 +216,10 @@ class Evaluator(Frame):
     def _dict(self, node: ast.Dict) -> Value:
         keys = self.eval_all(key for key in node.keys if key and not isinstance(key, ast.Constant))
         items = self.eval_all(node.values)
+        is_table = len(items) > containers.LONG_LITERAL and all(map(_is_other_name, node.keys))
+        entries = join_all(item.value for item in items).with_traits(REPEATED) if is_table else NOTHING
+        if is_table and not any(isinstance(item, Flag) for item in entries.atoms):
+            return containers.of_many(self, DICT, entries)
         result = containers.make(self, DICT)
         (obj,) = result.objects
         containers.add_key(self, obj, join_all(given.value for given in keys))
@@ -226,7 +232,7 @@ class Evaluator(Frame):
         return result
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-        names = {part.id for loop in node.generators for part in ast.walk(loop.target) if isinstance(part, ast.Name)}
+        names = {part.id for loop in node.generators for part in walk(loop.target) if isinstance(part, ast.Name)}
         hidden = {name: (self.state.variables.get(name), self.state.stale.get((None, name))) for name in names}
         result = containers.make(self, DICT if isinstance(node, ast.DictComp) else LIST)
         (obj,) = result.objects
@@ -253,7 +259,7 @@ class Evaluator(Frame):
 
     def stored_generator(self, node: ast.expr) -> None:
         """A generator that is kept for later reads its tensors only then."""
-        for part in ast.walk(node) if isinstance(node, ast.GeneratorExp) else ():
+        for part in walk(node) if isinstance(node, ast.GeneratorExp) else ():
             if isinstance(part, ast.Name) and (value := self.state.variables.get(part.id)):
                 self.keep(value, doubtful=False)
 
@@ -274,7 +280,7 @@ class Evaluator(Frame):
         return value
 
     def _parts(self, node: ast.expr) -> Value:
-        for part in self.eval_all(part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)):
+        for part in self.eval_all(part for part in children(node) if isinstance(part, ast.expr)):
             self.read_all(part.value)
         return SOMETHING_PLAIN if isinstance(node, ast.Slice) else A_TEXT
 
@@ -297,7 +303,7 @@ class Evaluator(Frame):
             owner = self._receiver(func.value, name, rebound)
             call = self._arguments(node, name, owner, rebound)
             result = method_calls.call_method(self, Argument(owner, func.value), name, call)
-            call = call.after(Argument(arithmetic.buffers_of(owner), func.value))
+            call = call.after(Argument(owner.buffers, func.value))
         else:
             callee = self.eval(func)
             call = self._arguments(node, name, None, rebound)
@@ -306,7 +312,7 @@ class Evaluator(Frame):
         if self.judged:
             self._note_sharing(node, call, result, self.written[written:])
             if self.program.sees_forward_hooks and result.traits & LAYER_OUTPUT:
-                self.keep(arithmetic.buffers_of(join_all(call.values)), doubtful=True)
+                self.keep(join_all(call.values).buffers, doubtful=True)
         if result is NOTHING:
             return fresh(OPAQUE, sharing=UNSEEN)
         return result.with_traits(HOOKED) if name in self.module.backward_hooked else result
@@ -341,7 +347,7 @@ class Evaluator(Frame):
         self.line = node.func.end_lineno or node.lineno
         call = Call([], node=node, rebound=rebound)
         for argument in given[: len(node.args)]:
-            counts = {containers.length(self, obj) for obj in argument.value.objects} if argument.starred else {None}
+            counts = {containers.length(self, obj) for obj in argument.value.objects} if argument.starred else set()
             if len(counts) == 1 and (count := counts.pop()) is not None and not argument.value.atoms:
                 call.positional += map(Argument, containers.unpack(self, argument.value, count))
             else:
@@ -350,9 +356,8 @@ class Evaluator(Frame):
             call.positional[-1] = Argument(self.flagged(str(node.args[0].value), node.args[1], given[1].value))
         for keyword, argument in zip(node.keywords, given[len(node.args) :], strict=True):
             if keyword.arg:
-                call.keywords[keyword.arg] = argument._replace(
-                    value=self.flagged(keyword.arg, keyword.value, argument.value)
-                )
+                value = self.flagged(keyword.arg, keyword.value, argument.value)
+                call.keywords[keyword.arg] = argument if value is argument.value else Argument(value, argument.node)
             else:
                 self._spread_keywords(call, argument.value)
         return call
@@ -371,15 +376,23 @@ class Evaluator(Frame):
 
     def _note_sharing(self, node: ast.Call, call: Call, result: Value, written: list[Value]) -> None:
         changed = join_all(written).objects | result.objects
-        shares = any(obj.home or obj.sharing == SHARED for obj in result.objects)
+        shares = (node, True) in self.ledger.uncopyable or any(o.home or o.sharing == SHARED for o in result.objects)
         for argument in (*call.positional, *call.keywords.values()):
             if argument.node and not changed.isdisjoint(argument.value.objects):
                 self.ledger.uncopyable.add((argument.node, False))
             if not shares and not result.objects.isdisjoint(argument.value.objects):
-                held = [self.state.kept, *(value for _, value in self.state.cells())]
-                shares = any(not result.objects.isdisjoint(value.objects | value.doubtful) for value in held)
+                shares = self.state.holds(result.objects)
         if shares:
             self.ledger.uncopyable.add((node, True))
+
+
+@lru_cache(maxsize=1 << 10, typed=True)
+def _literal(value: bool | str | None) -> Value:
+    return atom(Constant(value))
+
+
+def _is_other_name(key: ast.expr | None) -> bool:
+    return isinstance(key, ast.Constant) and not FLAG_NAME.search(str(key.value))
 
 
 def _is_something(item: Hashable) -> bool:

@@ -79,7 +79,7 @@ def call(frame: Frame, dotted: str, call: Call) -> Value:
         if name in _SCALAR_MATH and not given.has(ARRAY, TENSOR):
             return A_NUMBER.with_traits(PRESUMED * bool(given.objects))
         shared = tensors.operand(frame, given)
-        return fresh(ARRAY, dtype=MIXED)._replace(doubtful=shared.objects | shared.doubtful)
+        return fresh(ARRAY, dtype=MIXED).with_doubtful(shared.objects | shared.doubtful)
     if package == "einops" and call.first.value.objects:
         viewed = tensors.operand(frame, call.first.value)
         return join(viewed.with_traits(LIKELY), fresh(TENSOR))
@@ -93,7 +93,7 @@ def unknown(frame: Frame, call: Call) -> Value:
     inputs = tensors.operand(frame, given)
     private = frozenset(obj for obj in inputs.objects | inputs.doubtful if obj.sharing != SHARED)
     traits = LIKELY | GRAD * (frame.grad != "off") if inputs.tensor_like else inputs.traits & GRAD
-    return fresh(OPAQUE, traits, sharing=UNSEEN)._replace(doubtful=private)
+    return fresh(OPAQUE, traits, sharing=UNSEEN).with_doubtful(private)
 
 
 def _torch(frame: Frame, dotted: str, name: str, call: Call) -> Value:
@@ -279,7 +279,7 @@ def _partial(frame: Frame, call: Call) -> Value:
 def _deep_copy(frame: Frame, call: Call) -> Value:
     given = call.first.value
     frame.read_all(given)
-    if not given.objects or not all(obj.kind in BUFFERS for obj in given.objects):
+    if not given.objects or not given.only_buffers:
         return given
     return fresh(TENSOR if given.has(TENSOR) else OPAQUE, given.traits & (GRAD | LEAF | LIKELY), given.dtype)
 

@@ -14,12 +14,14 @@ from deinplace.analysis.frame import GradMode, TooComplex
 from deinplace.analysis.names import imported
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.state import State
+from deinplace.analysis.trees import walk
 from deinplace.analysis.values import DATA_SIZED, NONE, NOTHING, OPAQUE, SHARED, UNSEEN, Value, atom, fresh, join
 
 if TYPE_CHECKING:
     from deinplace.analysis.program import Program
 
 MAX_ITERATIONS = 10
+FIRST_SWEEP = 24
 GRAD_MODES: dict[str, GradMode] = {
     "no_grad": "off",
     "inference_mode": "off",
@@ -41,6 +43,7 @@ class Interpreter(Assigner):
         self.exits: list[State] = []
         self.loops: list[Loop] = []
         self.attempts: list[State] = []  # for each enclosing `try`, every state from which it may raise
+        self._sweep_at = FIRST_SWEEP
 
     def run(self, body: Sequence[ast.stmt]) -> Value:
         """Runs a function's body, and leaves the join of the states in which it returns."""
@@ -54,12 +57,21 @@ class Interpreter(Assigner):
         for statement in body:
             if not self.live:
                 break
-            self.program.spend(1 + len(self.state.heap) // 64)
+            if self.state.size > self._sweep_at:
+                self._sweep()
+            self.program.spend(1 + self.state.size // 64 * (1 + len(self.attempts)))
             self.line = statement.lineno
             self.execute(statement)
             for attempt in self.attempts:
                 attempt.absorb(self.state, self.initial)
         return NOTHING
+
+    def _sweep(self) -> None:
+        """Between statements no operand is in flight, so only the frame can refer to an object."""
+        held = [*self.state.variables.values(), self.result, self.yielded, self.outer]
+        roots = [self.captured, *self.state.outside(), *(o for value in held for o in value.objects | value.doubtful)]
+        self.state.retain(self.reachable(Value(objects=frozenset(roots))))
+        self._sweep_at = FIRST_SWEEP + 2 * self.state.size
 
     def execute(self, node: ast.stmt) -> None:
         match node:
@@ -98,8 +110,7 @@ class Interpreter(Assigner):
             case ast.ClassDef(name):
                 self._define_class(node, name)
             case ast.Import() | ast.ImportFrom():
-                for name, origin in imported(node):
-                    self.bind(name, self.program.imported(self.module, origin))
+                self._import(node)
             case ast.Delete(targets):
                 for target in targets:
                     if isinstance(target, ast.Name):
@@ -111,6 +122,12 @@ class Interpreter(Assigner):
                 self._match(self.eval(subject), cases)
             case _ if hasattr(node, "finalbody"):
                 self._try(node)  # type: ignore[arg-type]  # `ast.TryStar` is newer than Python 3.10
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        """A global that only this binds is looked up if it is used. Reading every import could take a whole project."""
+        for name, origin in imported(node):
+            if self.function or len(self.module.bindings.get(name, ())) > 1:
+                self.bind(name, self.program.imported(self.module, origin))
 
     def _assign_all(self, targets: list[ast.expr], node: ast.expr) -> None:
         value = self.eval(node)
@@ -132,8 +149,9 @@ class Interpreter(Assigner):
 
     def _define_class(self, node: ast.ClassDef, name: str) -> None:
         self.bind(name, atom(self.module.cls(node, self.function)))
-        for captured in self.scope.captured & self.module.words(node) if self.function else ():
-            self.keep(self.peek(self.captured, captured) or NOTHING, doubtful=False)
+        for captured in self.scope.captured if self.function else ():
+            if self.module.mentions(node, captured):
+                self.keep(self.peek(self.captured, captured) or NOTHING, doubtful=False)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         source = NOTHING if isinstance(node, ast.While) else self.eval(node.iter)
@@ -157,6 +175,7 @@ class Interpreter(Assigner):
             self.block(node.body)
             self.resume([self.state] * self.live + loop.continues)
             loop.continues = []
+            self.program.spend(self.state.size // 4)
             self.state.compact(spared=self.stored.keys() | source.objects)
             if not self.live:
                 break
@@ -179,16 +198,14 @@ class Interpreter(Assigner):
     def _runs_once(self, node: ast.expr, source: Value) -> bool:
         """Sizes and step counts that are passed in are taken not to be zero."""
         if isinstance(node, ast.Call) and last_name(node) == "range" and len(node.args) == 1:
-            computed = any(isinstance(part, ast.BinOp) for part in ast.walk(node.args[0]))
+            computed = any(isinstance(part, ast.BinOp) for part in walk(node.args[0]))
             return not computed and not source.traits & DATA_SIZED
         return not containers.may_be_empty(self, source)
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
         grad = self.grad
         for item in node.items:
-            modes = [
-                GRAD_MODES[name] for part in ast.walk(item.context_expr) if (name := last_name(part)) in GRAD_MODES
-            ]
+            modes = [GRAD_MODES[name] for part in walk(item.context_expr) if (name := last_name(part)) in GRAD_MODES]
             if modes:
                 self.grad = modes[0] if last_name(item.context_expr) in GRAD_MODES else "either"
                 continue
@@ -219,11 +236,11 @@ class Interpreter(Assigner):
 
     def _match(self, subject: Value, cases: list[ast.match_case]) -> None:
         before, ends = self.state, []
-        inside = subject._replace(objects=frozenset(self.reachable(subject)), piece=None)
+        inside = subject._replace(objects=self.reachable(subject), piece=None)
         self.read_all(subject)
         for case in cases:
             self.resume([before.copy()])
-            for part in ast.walk(case.pattern):
+            for part in walk(case.pattern):
                 if name := getattr(part, "name", None) or getattr(part, "rest", None):
                     self.bind(name, inside)
             if case.guard:

@@ -3,55 +3,61 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 from deinplace.analysis import sketches
-from deinplace.analysis.definitions import Class, Function, Module
+from deinplace.analysis.definitions import Function, Module
 from deinplace.analysis.frame import TooComplex
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import Interpreter
 from deinplace.analysis.ledger import Doubt, Facts, Ledger
 from deinplace.analysis.memo import Escaped
 from deinplace.analysis.memory import Write
-from deinplace.analysis.names import SCOPES, statements
-from deinplace.analysis.outsiders import Outsiders, handed_out, is_state
+from deinplace.analysis.outsiders import PART_OF_STATE, Outsiders, handed_out, is_state
 from deinplace.analysis.program import STEPS_IN_JUDGED_FILE, Program
-from deinplace.analysis.sites import may_write
+from deinplace.analysis.starts import Starts
 from deinplace.analysis.summaries import Summary
-from deinplace.analysis.users import Root, Users
-from deinplace.analysis.values import Instance, Sketch
+from deinplace.analysis.trees import SCOPES, statements, walk
+from deinplace.analysis.triage import Triage
+from deinplace.analysis.users import MAX_USERS_FOR_HAZARDS, Root, Users
+from deinplace.analysis.values import Sketch
 from deinplace.records import Location
 
-MAX_FILES_FOR_HAZARDS = 3
 _DEFINITIONS = (*SCOPES, ast.Import, ast.ImportFrom)
-_REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules")
 
 
-def judge(index: Index, module: Module) -> Ledger:
-    index.trim()
-    return Judge(Program(index, module)).run()
+def judge(index: Index, module: Module, writing_lines: Iterable[int] = ()) -> Ledger:
+    """`writing_lines` are known from a run to write to a tensor."""
+    index.make_room(module)
+    return Judge(Program(index, module), Triage(module, writing_lines)).run()
+
+
+# CPython maps and unmaps 16 KB of its frame stack each time that calls cross a chunk's end, which took a tenth of the
+# time of so recursive an analysis. A frame that asks for more gets a chunk twice its size, with room for all below it.
+judge.__code__ = judge.__code__.replace(co_stacksize=1 << 15)
 
 
 class Judge:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, triage: Triage) -> None:
         self.program, self.target, self.facts = program, program.target, program.ledger.facts
+        self.triage = triage
         self.users = Users(program)
         self.outsiders = Outsiders(program, self.users)
-        self.near_optimizers = "optim" in self.target.code.text.lower()
+        self.starts = Starts(program, triage, self.users, self.outsiders)
         self.open: dict[Root, Summary] = {}  # the roots whose effects reach their callers
-        self.deferred: dict[Root, list[Facts]] = {}  # those of them that may not be writing to tensors
+        self.followed: set[Root] = set()  # those of them whose callers are followed
         self.exporting: set[Hashable] = set()  # the functions and classes whose users are followed
 
     def run(self) -> Ledger:
-        for node in statements(self.target.code.tree.body):
-            if isinstance(node, SCOPES) and may_write(node):
-                self._attempt(partial(self._start_from, node), node)
-            elif not hasattr(node, "body") and may_write(node):
-                self.users.add([self.target])
-        self._drain()
+        self._judge_writers()
+        while overlooked := self._overlooked_lines():
+            self.triage.lines |= overlooked
+            self._judge_writers()
         for root, summary in list(self.open.items()):
-            self._attempt(partial(self.outsiders.close, root, summary), root.function.node)
+            callers_seen = root in self.followed and not self.users.cut_short
+            close = partial(self.outsiders.close, root, summary, callers_seen=callers_seen)
+            self._attempt(close, root.function.node)
         for note in list(self.program.memo.notes):
             if isinstance(note, Escaped) and isinstance(note.item, Function) and self._is_writing_closure(note.item):
                 self._attempt(partial(self._judge_escaped, note.item), note.item.node)
@@ -63,6 +69,19 @@ class Judge:
         self._mark_by_callers()
         return self.program.ledger
 
+    def _judge_writers(self) -> None:
+        for node in statements(self.target.code.tree.body):
+            if isinstance(node, SCOPES) and self.triage.may_write(node):
+                self._attempt(partial(self.starts.add, node), node)
+            elif isinstance(node, ast.stmt) and not hasattr(node, "body") and self.triage.may_write(node):
+                self.users.add([self.target])
+        self._drain()
+
+    def _overlooked_lines(self) -> set[int]:
+        """A write that triage passed over may be met through one caller. It is safe only if it is so for all."""
+        met = (node for node, facts in self.facts.items() if facts.on_tensor and not facts.obstacles)
+        return {line for node in met if not self.triage.covers(line := getattr(node, "lineno", 0))}
+
     def _drain(self) -> None:
         queue = self.users.queue
         while queue:
@@ -71,10 +90,10 @@ class Judge:
                 self._attempt(partial(self._judge_script, item), item.code.tree)
             else:
                 self._attempt(partial(self._judge_root, item), item.function.node)
-            for root, known in list(self.deferred.items()) if not queue else ():
-                if any(facts.on_tensor for facts in known):
-                    del self.deferred[root]
-                    queue.append(root)
+            for key, (known, resume) in list(self.users.waiting.items()) if not queue else ():
+                if any(map(self._is_worth_an_edit, known())):
+                    del self.users.waiting[key]
+                    resume()
 
     def _attempt(self, step: Callable[[], None], node: ast.AST) -> None:
         self.program.budgets = [STEPS_IN_JUDGED_FILE]
@@ -85,57 +104,13 @@ class Judge:
 
     def _give_up(self, node: ast.AST) -> None:
         """Nothing is known of the code that was not reached, so no write that it could see is safe."""
-        inside = set(ast.walk(node))
+        inside = set(walk(node))
         reaching = {write.event.site for summary in self.open.values() for write in summary.writes}
         for site, facts in self.facts.items():
             if site in inside:
                 facts.obstacles.add("the code around it is too involved to follow")
             elif site in reaching or facts.is_flag:
                 facts.doubts.add(Doubt("some of the code that uses it is too involved to follow"))
-
-    # Where to start
-
-    def _start_from(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
-        if self.near_optimizers and self.users.serves_optimizers(self.target, node):
-            return
-        if not isinstance(node, ast.ClassDef):
-            self.users.add([Root(self.target.function(node))])
-            self.users.add_context(node.name)
-            return
-        cls = self.target.cls(node)
-        writing = [name for name, method in cls.methods.items() if may_write(method.node)]
-        flagged = self._flagged_fields(cls)
-        for name, sketch in flagged.items():
-            # A module of the project's own is judged through its class. Anyone may take and call a bare layer.
-            if isinstance(name, str) and not all(isinstance(shape.kind, Instance) for shape in sketch.shapes):
-                importers = self.users.importers()
-                self.program.watch(name, sketch, importers)
-                self.users.follow_attribute(self.target, name, importers)
-        unnamed = self.program.is_container(cls) or not all(isinstance(name, str) for name in flagged)
-        any_method_may_write = unnamed or "max_norm" in self.target.words(node)
-        for member in self.users.family(cls):
-            methods = self.users.methods(member)
-            self.users.add(
-                root
-                for root in methods
-                if any_method_may_write or root.function.name in writing or _may_call(root, flagged)
-            )
-        for name in writing:
-            if name not in ("forward", "__init__"):
-                self.users.add_context(name)
-        for inner in node.body:
-            if isinstance(inner, ast.ClassDef) and may_write(inner):
-                self._start_from(inner)
-
-    def _flagged_fields(self, cls: Class) -> dict[Hashable, Sketch]:
-        program = self.program
-        fields = dict(program.fields(program.any_instance(cls)))
-        for name in cls.bindings.keys() - cls.methods.keys():
-            if value := program.class_attribute(cls, name):
-                fields.setdefault(name, sketches.freeze(program.frame(self.target), value))
-        return {name: sketch for name, sketch in fields.items() if sketches.judged_flags(sketch)}
-
-    # Judging
 
     def _judge_root(self, root: Root) -> None:
         function, cls = root
@@ -152,13 +127,17 @@ class Judge:
         if not writes and not hands_out:
             return
         self.open[root] = summary
-        if hands_out or any(facts.on_tensor and not facts.obstacles for facts in known):
+        if hands_out or any(map(self._is_worth_an_edit, known)):
             self._follow_callers(root, writes)
             return
-        if not all(facts.on_tensor or facts.obstacles for facts in known):
-            self.deferred[root] = [facts for facts in known if not facts.on_tensor]
+        if not all(facts.obstacles for facts in known):
+            self.users.waiting[root] = known.copy, partial(self.users.queue.append, root)
         if any(facts.on_tensor for facts in known):
             self._look_for_hazards(root, writes)
+
+    def _is_worth_an_edit(self, facts: Facts) -> bool:
+        is_known = any(place.line in self.triage.lines for place in facts.places)
+        return facts.on_tensor and not facts.obstacles and (facts.is_of_note or is_known)
 
     def _matters_outside(self, write: Write, root: Root) -> bool:
         """A running statistic that no method saves can neither be rewritten nor break backward."""
@@ -173,12 +152,13 @@ class Judge:
         saved = {obj.home[1] for summary in summaries for obj in summary.saved if obj.home}
         is_saved = write.obj.home is not None and write.obj.home[1] in saved
         if not is_saved and not facts.obstacles:
-            facts.obstacles.add("the tensor is a part of its object's state")
+            facts.obstacles.add(PART_OF_STATE)
         return is_saved
 
     def _follow_callers(self, root: Root, writes: Iterable[Write]) -> None:
         function, cls = root
         self.exporting.add(function)
+        self.followed.add(root)
         if cls is None:
             self.users.follow(function.module, function.name)
             return
@@ -188,7 +168,7 @@ class Judge:
             self.users.follow_attribute(function.module, function.name)
         for member in self.users.family(cls):
             methods = self.users.methods(member)
-            self.users.add(method for method in methods if concerns_instance or method.mentions([function.name]))
+            self.users.add(method for method in methods if concerns_instance or method.function.mentions(function.name))
             if concerns_instance:
                 self.exporting.add(member)
                 self.users.follow(member.module, member.name)
@@ -200,8 +180,8 @@ class Judge:
         if function.module is not self.target or function.is_initialiser or on_fields:
             return
         self.users.add(self.users.methods(cls) if cls else ())
-        for name in sorted({function.name, cls.name if cls else ""} - {"", "forward", "__init__"}):
-            if len(self.program.index.users(function.module.path, name)) <= MAX_FILES_FOR_HAZARDS:
+        for name in sorted({function.name, cls.name if cls else ""} - {"", "forward", "__init__", "__call__"}):
+            if len(self.program.index.users(function.module.path, name, "any")) <= MAX_USERS_FOR_HAZARDS:
                 self.users.follow(function.module, name)
 
     def _carries(self, sketch: Sketch) -> bool:
@@ -214,11 +194,11 @@ class Judge:
     def _is_writing_closure(self, function: Function) -> bool:
         """A lambda or nested function has no name under which its users could be found."""
         is_closure = function.outer is not None or isinstance(function.node, ast.Lambda)
-        return is_closure and function.module is self.target and may_write(function.node)
+        return is_closure and function.module is self.target and self.triage.closure_may_write(function)
 
     def _judge_escaped(self, function: Function) -> None:
         if summary := Root(function).summary(self.program):
-            self.outsiders.close(Root(function), summary)
+            self.outsiders.close(Root(function), summary, callers_seen=False)
 
     def _judge_script(self, module: Module) -> None:
         frame = Interpreter(self.program, module, None, module.scope)
@@ -229,7 +209,7 @@ class Judge:
             is_definition = all(isinstance(node, _DEFINITIONS) for node in module.bindings.get(name, ()))
             if not is_definition and self._carries(sketch := sketches.freeze(frame, value)):
                 self.users.follow(module, name)
-                uses = sum(name in words for node, words in module.units if not hasattr(node, "body"))
+                uses = sum(not hasattr(node, "body") for node in module.units_mentioning(name))
                 if uses == 1 and name not in frame.scope.captured:
                     self.outsiders.call(module, sketch)
 
@@ -255,7 +235,7 @@ class Judge:
 
     def _sites_in(self, functions: Iterable[Function]) -> list[ast.AST]:
         own = (function for function in functions if function.module is self.target)
-        return [node for function in own for node in ast.walk(function.node) if node in self.facts]
+        return [node for function in own for node in walk(function.node) if node in self.facts]
 
 
 def _lies_in(location: Location, functions: Iterable[Function]) -> bool:
@@ -264,9 +244,3 @@ def _lies_in(location: Location, functions: Iterable[Function]) -> bool:
         and function.node.lineno <= location.line <= (function.node.end_lineno or 0)
         for function in functions
     )
-
-
-def _may_call(method: Root, fields: Collection[Hashable]) -> bool:
-    function = method.function
-    takes_input = any(parameter.arg not in function.defaults for parameter in function.parameters[1:])
-    return method.mentions(map(str, fields)) or (bool(fields) and takes_input and method.mentions(_REFLECTIVE))

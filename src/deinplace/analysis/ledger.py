@@ -77,6 +77,11 @@ class Facts:
     def likely_error(self) -> bool:
         return bool(self.hazards or self.forward_error)
 
+    @property
+    def is_of_note(self) -> bool:
+        """Whether it breaks backward, or is a part of the graph by no one's intent."""
+        return self.likely_error or ((self.recorded or bool(self.suspects)) and not (self.deliberate or self.on_other))
+
 
 class Ledger:
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ reference to that memory as stale, and the rewrite is unsafe if a stale referenc
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from deinplace.analysis.ledger import Doubt, Event, Save
@@ -53,8 +53,10 @@ def thaw(sketch: Sketch, home: Cell | None, parent: Obj | None = None) -> Value:
     for shape in sketch.shapes:
         obj = Obj(shape.kind, max(shape.sharing, parent.sharing if parent else 0))
         obj.home, obj.shape, obj.known = home, shape, dict(shape.cells)
-        obj.argument = parent.argument if parent else home is not None
-        obj.lasting = bool(parent and parent.lasting)
+        if parent:
+            obj.depth, obj.argument, obj.lasting = parent.depth + 1, parent.argument, parent.lasting
+        else:
+            obj.argument = home is not None
         objects.append(obj)
     return Value(sketch.atoms, frozenset(objects), NO_OBJECTS, sketch.traits, sketch.dtype)
 
@@ -99,7 +101,9 @@ class Memory:
         if self.state.stale:
             self.observe((obj, key))
         if value and obj.argument:
-            self.touched.update((child, None) for child in value.objects if child.kind in BUFFERS and child.argument)
+            for child in value.objects:
+                if child.argument and child.kind in BUFFERS:
+                    self.touched[child] = None
         return value
 
     def keys(self, obj: Obj) -> list[Hashable]:
@@ -116,23 +120,27 @@ class Memory:
         if obj.sharing and key != ORDER:
             self.keep(value, doubtful=obj.sharing == UNSEEN)
 
-    def reachable(self, value: Value) -> Iterator[Obj]:
+    def reachable(self, value: Value) -> frozenset[Obj]:
         """The objects that a value holds, as far as this call has looked into them."""
+        heap = self.state.heap
         seen = {*value.objects, *value.doubtful}
         pending = list(seen)
         while pending:
             obj = pending.pop()
-            yield obj
-            for inner in {**obj.children, **self.state.heap.get(obj, {})}.values():
-                for child in inner.objects | inner.doubtful:
-                    if child not in seen:
-                        seen.add(child)
-                        pending.append(child)
+            cells = obj.children | heap[obj] if obj in heap else obj.children
+            for inner in cells.values():
+                for held in inner.objects, inner.doubtful:
+                    if not held <= seen:
+                        pending += held - seen
+                        seen |= held
+        self.program.spend(len(seen) // 32)
+        return frozenset(seen)
 
     # Reads
 
     def observe(self, cell: Cell, *, only_shape: bool = False) -> None:
         for mark in self.state.stale.get(cell, ()):
+            self.program.spend()
             if mark[0].reshapes or not only_shape:
                 self.object_to(
                     mark, f"{_describe(cell)} shares its memory and is used {self._place(mark[0])}", is_read=True
@@ -140,15 +148,18 @@ class Memory:
 
     def read_all(self, value: Value) -> None:
         """The value goes somewhere that may read all that it holds."""
-        if self.state.stale:
-            owners = set(self.reachable(value))
-            for cell in [cell for cell in self.state.stale if cell[0] in owners]:
-                self.observe(cell)
+        if self.state.stale and (cells := [cell for cell in self.state.stale if cell[0]]):
+            self.program.spend(len(cells) // 32)
+            owners = self.reachable(value)
+            for cell in cells:
+                if cell[0] in owners:
+                    self.observe(cell)
 
     def keep(self, value: Value, *, doubtful: bool) -> None:
         """The value goes somewhere that may hold on to it."""
-        self.read_all(value)
-        if objects := frozenset(self.reachable(value)):
+        if value.objects or value.doubtful:
+            self.read_all(value)
+            objects = self.reachable(value)
             kept = Value(doubtful=objects) if doubtful else Value(NO_ATOMS, objects - value.doubtful, value.doubtful)
             self.state.kept = join(self.state.kept, kept)
 
@@ -210,17 +221,13 @@ class Memory:
                 is_firm = save.on_every_path or (len(sure) == 1 and not save.conflated)
                 (facts.hazards if is_firm else facts.suspects).add(save)
         self._check_holders(event, target, sure, every)
+        self.program.spend(len(self.state.heap) // 8)
         homes = ((obj.home, self.peek(obj.home[0], obj.home[1])) for obj in every if obj.home and obj.home[0])
-        for cell, value in [*self.state.cells(), *homes]:
-            if (
-                cell
-                and value
-                and cell not in rebound
-                and cell[0] not in every
-                and (overlap := _overlap(value, target, sure, every))
-            ):
-                marks = self.state.stale.get(cell, frozenset())
-                self.state.stale[cell] = marks | {(event, overlap == UNSEEN)}
+        for cell, value in [*self.state.cells_holding(every), *homes]:
+            if not (cell and value) or cell in rebound or cell[0] in every:
+                continue
+            if overlap := _overlap(value, target, sure, every):
+                self.state.stale[cell] = self.state.stale.get(cell, frozenset()) | {(event, overlap == UNSEEN)}
 
     def _check_holders(self, event: Event, target: Value, sure: frozenset[Obj], every: frozenset[Obj]) -> None:
         if target.traits & LAYER_OUTPUT and self.program.sees_forward_hooks:
@@ -233,13 +240,13 @@ class Memory:
         if overlap := _overlap(self.state.kept, NOTHING, sure, every):
             self.object_to((event, overlap == UNSEEN), "the tensor was handed to code that holds on to it")
         for value in self.pending:
-            held = value if all(obj.kind in BUFFERS for obj in value.objects) else self._flattened(value)
+            held = value if value.only_buffers else self._flattened(value)
             if overlap := _overlap(held, target, sure, every):
                 reason = f"the expression {self._place(event)} uses the tensor again after the write"
                 self.object_to((event, overlap == UNSEEN), reason)
 
     def _flattened(self, value: Value) -> Value:
-        return Value(NO_ATOMS, frozenset(self.reachable(value)) - value.doubtful, value.doubtful)
+        return Value(NO_ATOMS, self.reachable(value) - value.doubtful, value.doubtful)
 
     def note_store(self, site: ast.AST, target: Value, source: Value) -> None:
         for objects, is_source in ((target.objects, False), (source.objects | source.doubtful, True)):

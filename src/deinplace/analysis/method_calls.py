@@ -99,7 +99,7 @@ def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> V
     if any(forward is None or forward.scope.attributes_set for forward in forwards):
         return externals.unknown(frame, call)
     for forward in forwards:
-        if forward and "save_for_backward" in forward.module.words(forward.node):
+        if forward and forward.mentions("save_for_backward"):
             tensors.save_parameters(frame, forward, call)
     return tensors.call_supplied(frame, (), call)
 
@@ -107,12 +107,7 @@ def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> V
 def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
     value = receiver.value
     operator = operators.method(name)
-    if (
-        value.has(OPAQUE)
-        and not value.has(TENSOR)
-        and name in _OF_CONTAINERS
-        and not value.traits & LIKELY * bool(operator)
-    ):
+    if name in _OF_CONTAINERS and value.has(OPAQUE) and not (operator and value.tensor_like):
         return _call_on_unknown_container(frame, value, name, call)
     if operator and not (value.has(ARRAY) and not value.has(TENSOR, OPAQUE)):
         result = tensors.apply(frame, operator, call.after(receiver))
@@ -123,7 +118,7 @@ def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> 
         return result.only(obj for obj in result.objects if obj.kind != TENSOR).with_traits(0, LIKELY)
     if value.has(ARRAY) or name in ("copy", "astype"):
         viewed = frozenset() if name in ("copy", "astype") else value.objects
-        return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype)._replace(doubtful=viewed)
+        return fresh(ARRAY if value.has(ARRAY) else OPAQUE, dtype=value.dtype).with_doubtful(viewed)
     frame.program.memo.note(Blind(name))
     if (watched := frame.program.watched(frame.module, name)) is not NOTHING:
         return join(frame.invoke(watched, call), externals.unknown(frame, call.after(receiver)))

@@ -10,22 +10,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from deinplace.analysis.trees import statements, walk
 from deinplace.sourcecode import Code
 
 WORD = re.compile(r"[^\W\d]\w*")
-BLOCK_FIELDS = ("body", "orelse", "finalbody", "handlers", "cases")
-SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-
-
-def statements(body: Iterable[ast.AST], *, nested: bool = False) -> Iterator[ast.AST]:
-    """Each statement of a block in order, and with `nested` those of its functions and classes."""
-    pending = list(body)[::-1]
-    while pending:
-        node = pending.pop()
-        yield node
-        if nested or not isinstance(node, SCOPES):
-            for field in reversed(BLOCK_FIELDS):
-                pending += getattr(node, field, ())[::-1]
 
 
 def imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
@@ -66,7 +54,7 @@ class Names:
         for name, origin in self.imports.items():
             if origin == "torch":
                 return name, ()
-        if not any(isinstance(node, ast.Name) and node.id == "torch" for node in ast.walk(self._code.tree)):
+        if not any(isinstance(node, ast.Name) and node.id == "torch" for node in walk(self._code.tree)):
             return "torch", ("import torch",)
         name = self.unused("th", within=self._code.text)
         return name, (f"import torch as {name}",)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from deinplace.analysis import calls, sketches
 from deinplace.analysis.definitions import Class, Function, Module
 from deinplace.analysis.frame import Argument, Call
@@ -16,20 +18,26 @@ from deinplace.analysis.users import Root, Users
 from deinplace.analysis.values import SHARED, Sketch, fresh
 
 ROUNDS_OF_CALLS = 3
+PART_OF_STATE = "the tensor is a part of its object's state"
 _TRANSPARENT_DECORATORS = frozenset(
     {"staticmethod", "classmethod", "no_grad", "inference_mode", "script", "compile", "wraps", "export", "override"}
 )
 
 
 def is_state(write: Write, method: Function) -> bool:
-    return method.takes_self and _parameter(write) == method.positional[0].arg
+    return method.takes_self and _path(write)[0] == method.positional[0].arg
 
 
-def _parameter(write: Write) -> object:
-    obj = write.obj
-    while obj.home and obj.home[0]:
-        obj = obj.home[0]
-    return obj.home and obj.home[1]
+def _path(write: Write) -> list[Hashable]:
+    """The parameter, and the fields that lead from it to what is written."""
+    keys, obj = [], write.obj
+    while obj.home:
+        owner, key = obj.home
+        keys.append(key)
+        if owner is None:
+            break
+        obj = owner
+    return keys[::-1]
 
 
 def handed_out(program: Program, function: Function, summary: Summary) -> list[Sketch]:
@@ -55,7 +63,7 @@ class Outsiders:
     def call_instance(self, cls: Class) -> None:
         calls.exercise(self._frame(cls.module), fresh(self.program.any_instance(cls)), known=True)
 
-    def close(self, root: Root, summary: Summary) -> None:
+    def close(self, root: Root, summary: Summary, *, callers_seen: bool) -> None:
         """What a function does to its arguments may go only if we have seen all who call it."""
         function, cls = root
         is_entry = self._is_entry(root)
@@ -63,10 +71,13 @@ class Outsiders:
         for write in summary.writes:
             if write.event.site is None:
                 continue
-            facts, name = self.program.ledger.facts[write.event.site], _parameter(write)
+            facts, name = self.program.ledger.facts[write.event.site], _path(write)[0]
             if cls and is_state(write, function):
-                self._drive(cls)
-            elif is_entry:
+                if not callers_seen or any(self.users.is_used_by_framework(cls, str(key)) for key in _path(write)[1:]):
+                    facts.obstacles.add(PART_OF_STATE)
+                if facts.on_tensor:
+                    self._drive(cls)
+            elif is_entry or not callers_seen:
                 facts.obstacles.add(f"callers of `{function.title}` see the change to their `{name}`")
             elif called_blindly:
                 facts.doubts.add(Doubt(f"a caller of `{function.title}` may see the change to its `{name}`"))
@@ -81,6 +92,7 @@ class Outsiders:
         notes = self.program.memo.notes
         is_public = function.name == "__call__" or not function.name.startswith("_")
         escapes = Escaped(function) in notes or (is_public and Escaped(cls) in notes)
+        escapes |= cls is not None and self.users.is_used_by_framework(cls, function.name)
         is_registered = not _TRANSPARENT_DECORATORS.issuperset(function.decorators)
         return escapes or is_registered or not self.program.callers.get(function)
 

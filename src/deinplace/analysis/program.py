@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 
-from deinplace.analysis import attributes, externals, sketches
+from deinplace.analysis import attributes, externals, relevance, sketches
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function, Module, Package, last_name
 from deinplace.analysis.frame import OUTER, Frame, GradMode, TooComplex, context_names
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import GRAD_MODES, Interpreter
 from deinplace.analysis.ledger import Ledger
-from deinplace.analysis.memo import Escaped, Memo
+from deinplace.analysis.memo import Escaped, Memo, Result
 from deinplace.analysis.memory import thaw
-from deinplace.analysis.modules import resolve_import
 from deinplace.analysis.names import imported
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.summaries import Summary, summarise
@@ -34,6 +33,7 @@ from deinplace.analysis.values import (
     TUPLE,
     UNSEEN,
     Constant,
+    Context,
     External,
     Flag,
     Instance,
@@ -48,7 +48,6 @@ from deinplace.analysis.values import (
 STEPS_IN_JUDGED_FILE, STEPS_ELSEWHERE = 20_000, 1_500
 MAX_CALL_DEPTH = 24
 _OUT_OF_REACH = fresh(OPAQUE, sharing=UNSEEN)
-Context = tuple[Sketch, ...]
 
 
 class Program:
@@ -72,6 +71,20 @@ class Program:
         self.budgets[-1] -= steps
         if self.budgets[-1] < 0:
             raise TooComplex
+
+    def remembered(self, key: Hashable, compute: Callable[[], Result], unknown: Result) -> Result:
+        """It has a budget of its own, or a caller's fate would depend on who had asked before."""
+
+        def within_budget() -> Result:
+            self.budgets.append(STEPS_IN_JUDGED_FILE)
+            try:
+                return compute()
+            except TooComplex:
+                return unknown
+            finally:
+                self.budgets.pop()
+
+        return self.memo.get(key, within_budget, unknown)
 
     def frame(self, module: Module) -> Interpreter:
         self.memo.note(module.path)
@@ -141,7 +154,7 @@ class Program:
         return self._lasting((function, name), function.module, [node])
 
     def any_argument(self, function: Function, parameter: ast.arg, *, flags: bool = True) -> Sketch:
-        return self.memo.get(
+        return self.remembered(
             (parameter, flags), lambda: self._any_argument(function, parameter, flags), sketches.UNKNOWN
         )
 
@@ -185,7 +198,7 @@ class Program:
             return self._lasting((module, name), module, module.bindings[name], name)
         for origin in module.star_imports:
             package = self._package(module, origin)
-            is_possible = package and package.path and self.index.may_define(package.path, name)
+            is_possible = package and package.path and self.index.graph.may_define(package.path, name)
             found = self.member(package, name) if package and is_possible else NOTHING
             if found is not NOTHING and not found.has(OPAQUE):
                 return found
@@ -203,24 +216,24 @@ class Program:
                 return self.member(package, name)
             if package := self._package(module, origin):
                 return atom(package)
-            if self.index.has_folder(origin):
+            if self.index.graph.has_folder(origin):
                 return atom(Package(module.path, origin, None))
         return atom(External(attributes.canonical(origin)))
 
     def _package(self, module: Module, dotted: str) -> Package | None:
-        path = resolve_import(self.index.project, module.path, dotted)
+        path = self.index.graph.resolve(module.path, dotted)
         return Package(module.path, dotted, path) if path else None
 
     def member(self, package: Package, name: str) -> Value:
         module = package.path and self.index.module(package.path, self.target)
         if not (module and name in module.bindings):
             dotted = f"{package.dotted}{'' if package.dotted.endswith('.') else '.'}{name}"
-            if path := resolve_import(self.index.project, package.importer, dotted):
+            if path := self.index.graph.resolve(package.importer, dotted):
                 return atom(Package(package.importer, dotted, path))
         if not module:
             return fresh(OPAQUE, sharing=UNSEEN)
         self.memo.note(module.path)
-        return self.memo.get((module, f"*{name}"), lambda: self.lookup(module, name), NOTHING)
+        return self.remembered((module, f"*{name}"), lambda: self.lookup(module, name), NOTHING)
 
     def class_attribute(self, cls: Class, name: str) -> Value | None:
         for base in self.ancestry(cls):
@@ -230,7 +243,7 @@ class Program:
 
     def _lasting(self, key: tuple[Hashable, str], module: Module, nodes: list[ast.AST], name: str = "") -> Value:
         """A value that outlives every call: a global, a class attribute or a default."""
-        return self.memo.get(key, lambda: self._evaluated_once(module, nodes, name), _OUT_OF_REACH)
+        return self.remembered(key, lambda: self._evaluated_once(module, nodes, name), _OUT_OF_REACH)
 
     def _evaluated_once(self, module: Module, nodes: list[ast.AST], name: str) -> Value:
         frame = self.frame(module)
@@ -264,7 +277,7 @@ class Program:
 
     def _hierarchy(self, cls: Class) -> tuple[list[Class], list[str]]:
         alone: tuple[list[Class], list[str]] = [cls], []
-        return self.memo.get(cls, lambda: self._resolve_bases(cls), alone)
+        return self.remembered(cls, lambda: self._resolve_bases(cls), alone)
 
     def _resolve_bases(self, cls: Class) -> tuple[list[Class], list[str]]:
         own, foreign = [cls], []
@@ -319,6 +332,9 @@ class Program:
         )
 
     def any_instance(self, cls: Class) -> Instance:
+        return self.remembered((cls, Instance), lambda: self._any_instance(cls), Instance(cls, ()))
+
+    def _any_instance(self, cls: Class) -> Instance:
         constructor = self.method(cls, "__init__")
         return Instance(
             cls, tuple(self.any_argument(constructor, p) for p in constructor.parameters[1:]) if constructor else ()
@@ -328,10 +344,12 @@ class Program:
         """What an instance's attributes may hold at any time after its construction."""
         if instance.context is None:
             return {}
-        return self.memo.get(instance, lambda: self._constructed(instance), {})
+        return self.remembered(instance, lambda: self._constructed(instance), {})
 
     def _constructed(self, instance: Instance) -> dict[Hashable, Sketch]:
         constructor = self.method(instance.cls, "__init__")
+        if constructor and relevance.is_inherited_from_framework(self, instance.cls, constructor):
+            return {}
         blank = Sketch(shapes=frozenset({Shape(Instance(instance.cls, None))}))
         summary = constructor and self.summary(constructor, (blank, *(instance.context or ())), "on")
         if not (constructor and summary):

@@ -61,7 +61,7 @@ def _conduct(program: Program, callee: Hashable) -> Conduct | None:
     if isinstance(callee, External) and (operator := operators.layer(callee.dotted)) and not operator.many:
         return Conduct("never" if operator.returns == "fresh" else "may", writes="inplace" in operator.parameters)
     if isinstance(callee, Class) and callee.module is not program.target and program.is_module(callee):
-        return program.memo.get((callee, Conduct), lambda: _observed(program, callee), None)
+        return program.remembered((callee, Conduct), lambda: _observed(program, callee), None)
     return None
 
 

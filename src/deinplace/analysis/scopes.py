@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from deinplace.analysis import operators
 from deinplace.analysis.names import Names, imported
+from deinplace.analysis.trees import children
 
 # Tensor methods that arrays, strings, containers or modules have too, and which so prove nothing.
 COMMON_METHODS = frozenset(
@@ -19,6 +20,11 @@ COMMON_METHODS = frozenset(
 ARITHMETIC_METHODS = frozenset({"mean", "sum", "std", "var", "reshape", "cumsum", "pow", "log", "norm", "float"})
 TORCH_KEYWORDS = frozenset({"dim", "keepdim"})
 SIZE_TAKERS = frozenset({"range", "zeros", "ones", "empty", "eye", "arange", "rand", "randn", "randperm"})
+
+_NOTED = frozenset(
+    {ast.Subscript, ast.BinOp, ast.If, ast.IfExp, ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal, ast.Import}
+    | {ast.ImportFrom, ast.ExceptHandler, ast.MatchAs, ast.MatchStar}
+)
 
 
 @dataclass
@@ -35,6 +41,8 @@ class Scope:
     likely_tensors: set[str] = field(default_factory=set)
     """Those, in a file that has torch and no NumPy."""
     counts: set[str] = field(default_factory=set)
+    tested: set[str] = field(default_factory=set)
+    """Names that are the whole condition of an `if`."""
     attributes_set: set[str] = field(default_factory=set)
     generator: bool = False
 
@@ -66,8 +74,9 @@ def scan(body: Sequence[ast.AST], parameters: list[str], names: Names) -> Scope:
         elif isinstance(node, ast.comprehension):
             pending += node.iter, *node.ifs  # its targets are its own
         else:
-            _note_other(node, scope)
-            pending += ast.iter_child_nodes(node)
+            if kind in _NOTED:
+                _note_other(node, scope)
+            pending += children(node)
     if "numpy" not in names.imports.values() and any(origin.startswith("torch") for origin in names.imports.values()):
         scope.likely_tensors = scope.arrays_or_tensors
     scope.local -= outer | scope.declared_global
@@ -79,6 +88,8 @@ def _note_other(node: ast.AST, scope: Scope) -> None:
     match node:
         case ast.Subscript(ast.Name(name), ast.Tuple()) | ast.BinOp(ast.Name(name), ast.MatMult()):
             scope.arrays_or_tensors.add(name)
+        case ast.If(ast.Name(name)) | ast.IfExp(ast.Name(name)):
+            scope.tested.add(name)
         case ast.Yield() | ast.YieldFrom():
             scope.generator = True
         case ast.Global(declared):

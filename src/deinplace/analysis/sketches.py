@@ -7,8 +7,9 @@ import re
 from collections.abc import Collection, Hashable, Iterator
 from functools import lru_cache
 
-from deinplace.analysis.definitions import FLAG_NAME, Class, Function, last_name
+from deinplace.analysis.definitions import FLAG_NAME, Class, Function, annotated, last_name
 from deinplace.analysis.memory import Memory
+from deinplace.analysis.trees import walk
 from deinplace.analysis.values import (
     ANY,
     ARRAY,
@@ -25,6 +26,8 @@ from deinplace.analysis.values import (
     PLAIN,
     PRESUMED,
     REPEATED,
+    SCALAR,
+    SIZES,
     TENSOR,
     TEXT,
     TUPLE,
@@ -44,23 +47,32 @@ from deinplace.analysis.values import (
 Done = dict[tuple[Obj, int], Shape]
 MAX_DEPTH = 5
 EMPTY = Sketch()
+NO_SHAPES = EMPTY.shapes
 UNKNOWN = Sketch(shapes=frozenset({Shape(OPAQUE)}))
 UNKNOWN_TENSOR = UNKNOWN._replace(traits=LIKELY | GRAD, dtype=DEFAULT)
 OUT_OF_SIGHT = Sketch(shapes=frozenset({Shape(OPAQUE, sharing=UNSEEN)}))
+_IMPLIED = frozenset({NUMBER, TEXT, SIZES, PLAIN})
 _OF_CALLER = LAYER_OUTPUT | REPEATED
 _SIZE_NAME = re.compile(r"(^|_)(size|shape)$|^(n|num)_")
 _NUMBER_TYPES = frozenset({"int", "float"})
 
 
 def freeze(memory: Memory, value: Value, depth: int = 0, done: Done | None = None) -> Sketch:
-    atoms = value.atoms
-    if any(isinstance(item, Constant) and isinstance(item.value, str) for item in atoms):
-        atoms = frozenset(TEXT if isinstance(i, Constant) and isinstance(i.value, str) else i for i in atoms)
+    atoms = value.atoms and _without_texts(value.atoms)
+    if not value.objects:
+        return Sketch(atoms, NO_SHAPES, value.traits, value.dtype)
     done = {} if done is None else done
+    shapes = set()
     for obj in value.objects:
-        if (obj, depth) not in done:
-            done[obj, depth] = _shape(memory, obj, depth, done)
-    return Sketch(atoms, _fewer({done[obj, depth] for obj in value.objects}), value.traits, value.dtype)
+        if (shape := done.get((obj, depth))) is None:
+            shape = done[obj, depth] = _shape(memory, obj, depth, done)
+        shapes.add(shape)
+    return Sketch(atoms, _fewer(shapes), value.traits, value.dtype)
+
+
+@lru_cache(maxsize=1 << 10)
+def _without_texts(atoms: frozenset[Hashable]) -> frozenset[Hashable]:
+    return frozenset(TEXT if isinstance(item, Constant) and isinstance(item.value, str) else item for item in atoms)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -87,7 +99,7 @@ def _fewer(shapes: Collection[Shape]) -> frozenset[Shape]:
 
 def of_argument(memory: Memory, value: Value) -> Sketch:
     """Leaves out what the caller checks for itself, so that more calls share a summary."""
-    if not value.objects or not all(obj.kind in BUFFERS for obj in value.objects):
+    if not value.objects or not value.only_buffers:
         return freeze(memory, value)
     kinds = {obj.kind for obj in value.objects}
     traits = value.traits & ~_OF_CALLER
@@ -96,8 +108,27 @@ def of_argument(memory: Memory, value: Value) -> Sketch:
     unseen = UNSEEN * any(
         obj.kind == OPAQUE and obj.sharing == UNSEEN for obj in value.objects if not value.tensor_like
     )
-    atoms = freeze(memory, Value(value.atoms)).atoms if value.atoms else value.atoms
+    atoms = value.atoms and _without_texts(value.atoms)
     return Sketch(atoms, frozenset(Shape(kind, sharing=unseen) for kind in kinds), traits, value.dtype)
+
+
+@lru_cache(maxsize=1 << 12)
+def without_detail(sketch: Sketch) -> Sketch:
+    """Lets more calls share a summary. A value of unknown type may already be any number, text or constant."""
+    atoms, shapes, traits, dtype = sketch
+    kinds = {shape.kind for shape in shapes}
+    if kinds == {TENSOR}:
+        traits = traits & ~PRESUMED | LIKELY
+    elif kinds == {OPAQUE} and not traits & LIKELY:
+        atoms = frozenset(item for item in atoms if not (isinstance(item, Constant) or item in _IMPLIED))
+        traits = traits & ~PRESUMED | SCALAR
+    shapes = frozenset(
+        interned(shape._replace(cells=frozenset((key, without_detail(inner)) for key, inner in shape.cells)))
+        if shape.cells
+        else shape
+        for shape in shapes
+    )
+    return Sketch(atoms, shapes, traits, dtype)
 
 
 def _shape(memory: Memory, obj: Obj, depth: int, done: Done) -> Shape:
@@ -152,6 +183,12 @@ def _contents(sketch: Sketch) -> Iterator[Hashable]:
             yield from contents(inner)
 
 
+def clear_caches() -> None:
+    """They refer to classes and functions, and so keep their files' trees alive."""
+    for cached in (interned, contents, without_detail, _without_texts):
+        cached.cache_clear()
+
+
 def holds_code(sketch: Sketch) -> bool:
     return bool(contents(sketch))
 
@@ -163,7 +200,7 @@ def judged_flags(sketch: Sketch) -> list[Flag]:
 def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | None) -> Sketch:
     """What a parameter may be, going by its annotation, its default and its use."""
     name, scope = parameter.arg, function.scope
-    annotation = _annotated(parameter.annotation)
+    annotation = annotated(parameter.annotation)
     given = default or EMPTY
     if annotation == "Tensor" or name in scope.tensors:
         presumed = 0 if annotation == "Tensor" else PRESUMED
@@ -178,24 +215,8 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
         return Sketch(frozenset({PLAIN}))
     if function.name == "__init__" or holds_code(given) or annotation == "str" or TEXT in given.atoms:
         return given.merged(UNKNOWN)
-    types = set(map(last_name, ast.walk(parameter.annotation))) if parameter.annotation else set()
+    types = set(map(last_name, walk(parameter.annotation))) if parameter.annotation else set()
     if _SIZE_NAME.search(name) or (types & _NUMBER_TYPES and "Tensor" not in types):
         return given.merged(UNKNOWN)
     likely = function.name == "forward" or name in scope.likely_tensors
     return given.merged(UNKNOWN_TENSOR if likely and not annotation else UNKNOWN._replace(traits=GRAD))
-
-
-def _annotated(annotation: ast.expr | None) -> str:
-    """The last name of an annotation's type, looking through `Optional`."""
-    match annotation:
-        case ast.Subscript(wrapper, inner) if last_name(wrapper) == "Optional":
-            return _annotated(inner)
-        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
-            return _annotated(inner)
-        case ast.Subscript(wrapper):
-            return "" if last_name(wrapper) == "Union" else last_name(wrapper)
-        case ast.Constant(str(text)):
-            return text.rpartition(".")[2]
-        case ast.Name() | ast.Attribute():
-            return "Tensor" if last_name(annotation) == "FloatTensor" else last_name(annotation)
-    return ""

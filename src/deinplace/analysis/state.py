@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from itertools import chain
+from typing import Any
 
 from deinplace.analysis.ledger import Event, Save
-from deinplace.analysis.values import CLOCK, LIST, NOTHING, Cell, Obj, Value, join
+from deinplace.analysis.values import CLOCK, LIST, NOTHING, ORDER, Cell, Instance, Obj, Value, join
 
 CROWD = 12
 Mark = tuple[Event, bool]  # a write that a cell may show, and whether that is only a doubt
@@ -31,44 +33,80 @@ class State:
 
     def absorb(self, other: State, initial: Initial) -> None:
         """Joins another path's state into this one."""
-        for obj in [obj for obj, cells in self.heap.items() if other.heap.get(obj, cells) is not cells]:
-            if obj.kind == LIST and obj.home is None and not obj.lasting:
-                self._forget_if_dropped(obj, other)
-                other._forget_if_dropped(obj, self)
+        if self.heap != other.heap:
+            self._absorb_heap(other, initial)
         variables = self.variables
         for name, value in other.variables.items():
             mine = variables.get(name)
             if mine is not value:
                 variables[name] = value if mine is None else join(mine, value)
-        for obj in [*self.heap, *(obj for obj in other.heap if obj not in self.heap)]:
-            ours, theirs = self.heap.get(obj, {}), other.heap.get(obj, {})
-            if ours is not theirs:
-                self.heap[obj] = {
+        for cell, marks in other.stale.items():
+            self.stale[cell] = self.stale.get(cell, marks) | marks
+        if self.saved != other.saved:
+            self._absorb_saved(other)
+        self.forked = min(self.forked, other.forked)
+        self.kept = join(self.kept, other.kept)
+
+    def _absorb_heap(self, other: State, initial: Initial) -> None:
+        heap, their_heap = self.heap, other.heap
+        changed = [obj for obj in heap | their_heap if heap.get(obj) is not their_heap.get(obj)]
+        for obj in changed:
+            if obj.kind == LIST and obj.home is None and not obj.lasting and obj in heap and obj in their_heap:
+                self._forget_if_dropped(obj, other)
+                other._forget_if_dropped(obj, self)
+        for obj in changed:
+            ours, theirs = heap.get(obj), their_heap.get(obj)
+            if not (ours and theirs) and not (obj.children or obj.known or isinstance(obj.kind, Instance)):
+                heap[obj] = ours or theirs or {}
+            elif ours is not theirs:
+                ours, theirs = ours or {}, theirs or {}
+                heap[obj] = {
                     key: join(
                         ours.get(key) or initial(obj, key) or NOTHING, theirs.get(key) or initial(obj, key) or NOTHING
                     )
-                    for key in {**ours, **theirs}
+                    for key in ours | theirs
                 }
-        for cell, marks in other.stale.items():
-            self.stale[cell] = self.stale.get(cell, marks) | marks
-        self._absorb_saved(other)
-        self.kept = join(self.kept, other.kept)
 
     def _forget_if_dropped(self, obj: Obj, other: State) -> None:
         """What a list held on a path that has let go of it says nothing about the path that has not."""
-        if not any(obj in value.objects for value in (self.kept, *(value for _, value in self.cells()))):
-            is_named = any(obj in value.objects for value in other.variables.values())
-            self.heap[obj] = other.heap[obj] if is_named and obj not in self.kept.doubtful else self.heap[obj]
+        if self._names(obj) or not other._names(obj) or obj in self.kept.objects or obj in self.kept.doubtful:
+            return
+        if not any(obj in value.objects for cells in self.heap.values() for value in cells.values()):
+            self.heap[obj] = other.heap[obj]
+
+    def _names(self, obj: Obj) -> bool:
+        return any(obj in value.objects for value in self.variables.values())
 
     def _absorb_saved(self, other: State) -> None:
         fork = max(self.forked, other.forked)
-        for obj in {**self.saved, **other.saved}:
+        for obj in self.saved | other.saved:
             ours, theirs = self.saved.get(obj), other.saved.get(obj)
             if ours is not theirs:
-                saves = (ours or frozenset()) | (theirs or frozenset())
+                saves = ours | theirs if ours and theirs else ours or theirs or frozenset()
                 existed_on_both = obj.serial < fork or obj.home is not None
                 self.saved[obj] = on_some_paths(saves) if existed_on_both and not (ours and theirs) else saves
-        self.forked = min(self.forked, other.forked)
+
+    @property
+    def size(self) -> int:
+        return len(self.heap) + len(self.kept.objects) + len(self.kept.doubtful)
+
+    def retain(self, live: Container[Obj]) -> None:
+        """Forgets what was made in this call and is out of reach."""
+        self.heap = {obj: cells for obj, cells in self.heap.items() if obj in live}
+        self.stale = {
+            cell: marks
+            for cell, marks in self.stale.items()
+            if cell[0] is None or cell[0] in live or _is_older(cell[0])
+        }
+        sure, doubtful = (
+            frozenset(obj for obj in held if obj in live or _is_older(obj))
+            for held in (self.kept.objects, self.kept.doubtful)
+        )
+        self.kept = Value(objects=sure, doubtful=doubtful)
+
+    def outside(self) -> list[Obj]:
+        """The objects that have been changed and are older than this call."""
+        return list(filter(_is_older, self.heap))
 
     def cells(self) -> Iterator[tuple[Cell, Value]]:
         for name, value in self.variables.items():
@@ -77,12 +115,27 @@ class State:
             for key, value in cells.items():
                 yield (obj, key), value
 
+    def cells_holding(self, objects: frozenset[Obj]) -> list[tuple[Cell, Value]]:
+        owners: list[tuple[Obj | None, dict[Any, Value]]] = [(None, self.variables), *self.heap.items()]
+        return [
+            ((obj, key), value)
+            for obj, cells in owners
+            for key, value in cells.items()
+            if not (objects.isdisjoint(value.objects) and objects.isdisjoint(value.doubtful))
+        ]
+
+    def values(self) -> Iterator[Value]:
+        return chain(self.variables.values(), *map(dict.values, self.heap.values()))
+
+    def holds(self, objects: frozenset[Obj]) -> bool:
+        held = chain(self.values(), [self.kept])
+        return any(not objects.isdisjoint(value.objects | value.doubtful) for value in held)
+
     def compact(self, spared: Container[Obj]) -> None:
         """Lets one tensor stand for all that no reference tells apart, or each iteration would add more."""
-        cells = list(self.cells())
-        if all(len(value.objects) + len(value.doubtful) <= CROWD for _, value in cells):
+        if all(len(value.objects) + len(value.doubtful) <= CROWD for value in self.values()):
             return
-        twins = {obj: twin for obj, twin in find_twins(cells, self.heap, self.kept).items() if obj not in spared}
+        twins = {obj: twin for obj, twin in find_twins(self.cells(), self.heap, self.kept).items() if obj not in spared}
         self.variables = {name: without(value, twins) for name, value in self.variables.items()}
         self.heap = {
             obj: {key: without(value, twins) for key, value in held.items()} for obj, held in self.heap.items()
@@ -90,12 +143,15 @@ class State:
         self.saved = merged_saves(self.saved, twins)
 
     def outline(self) -> Hashable:
-        """The state without identities. A loop is done once an iteration gives an outline seen before."""
+        """The state without identities. A loop is done once an iteration gives an outline seen before.
+
+        The order of entries is left out: two iterations, the least that a loop is given, put each after each.
+        """
         holders: dict[Obj, set[Hashable]] = {}
         contents: set[Hashable] = set()
-        pending: list[tuple[Hashable, Value]] = [*self.variables.items(), (None, self.kept)]
+        pending: list[tuple[Hashable, Value]] = [*self.variables.items()]
         for obj, cells in self.heap.items():
-            if obj.home or obj.lasting:
+            if _is_older(obj):
                 holders[obj] = set()
                 pending += (((id(obj), key), value) for key, value in cells.items())
         while pending:
@@ -104,10 +160,14 @@ class State:
             for obj in value.objects:
                 if obj not in holders:
                     holders[obj] = set()
-                    pending += (((obj.kind, key), inner) for key, inner in self.heap.get(obj, {}).items())
+                    pending += [((obj.kind, k), inner) for k, inner in self.heap.get(obj, {}).items() if k != ORDER]
                 holders[obj].add(place)
             for obj in value.doubtful:
                 holders.setdefault(obj, set()).add((place,))
+        for sure, kept in ((True, self.kept.objects), (False, self.kept.doubtful)):
+            for obj in kept:
+                if obj.home or obj in holders:
+                    holders.setdefault(obj, set()).add(sure)
         memory = frozenset(
             (obj if obj.home else obj.kind, frozenset(places), obj in self.saved) for obj, places in holders.items()
         )
@@ -115,8 +175,12 @@ class State:
         return frozenset(contents), memory, stale
 
 
+def _is_older(obj: Obj) -> bool:
+    return obj.lasting or obj.home is not None
+
+
 def on_some_paths(saves: frozenset[Save]) -> frozenset[Save]:
-    return frozenset(save._replace(on_every_path=False) for save in saves)
+    return frozenset(save._replace(on_every_path=False) if save.on_every_path else save for save in saves)
 
 
 def conflated(saves: frozenset[Save]) -> frozenset[Save]:

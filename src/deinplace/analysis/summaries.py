@@ -87,7 +87,7 @@ def _matters(frame: Frame, obj: Obj, cells: dict[Hashable, Value]) -> bool:
     if not (isinstance(obj.kind, Instance) and obj.kind.context is not None and obj.home):
         return True
     for key, value in cells.items():
-        as_built = set(frame.reachable(obj.children.get(key, NOTHING)))
+        as_built = frame.reachable(obj.children.get(key, NOTHING))
         if any(inner.kind in BUFFERS and inner not in as_built for inner in frame.reachable(value)):
             return True
         if sketches.judged_flags(sketches.freeze(frame, value.only(value.objects - as_built))):

@@ -5,12 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 
 from deinplace.analysis import containers, dtypes, operators
 from deinplace.analysis.definitions import Function, last_name
 from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.operators import OUTPUT, Operator
+from deinplace.analysis.trees import walk
 from deinplace.analysis.values import (
     A_NUMBER,
     ANY_CONDUCT,
@@ -69,12 +71,16 @@ PARAMETER = Sketch(shapes=frozenset({Shape(TENSOR, sharing=SHARED)}), traits=GRA
 
 def operand(frame: Frame, value: Value) -> Value:
     """The tensors in a value, those in a list of them included."""
-    if all(obj.kind in BUFFERS for obj in value.objects):
+    if value.only_buffers:
         return value
     nested = [containers.entries(frame, obj) for obj in value.objects if obj.kind in (LIST, TUPLE)]
     frame.read_all(value)
     inner = join_all(entry.only(obj for obj in entry.objects if obj.kind in BUFFERS) for entry in nested)
     return join(inner, value.only(obj for obj in value.objects if obj.kind in BUFFERS))
+
+
+def are_passed(frame: Frame, call: Call) -> bool:
+    return any(operand(frame, value).tensor_like for value in call.values)
 
 
 def flags_of(frame: Frame, argument: Argument | None) -> frozenset[Flag]:
@@ -136,7 +142,7 @@ def save_operands(frame: Frame, operator: Operator, call: Call) -> list[int]:
 
 def save_parameters(frame: Frame, forward: Function, call: Call) -> None:
     """The arguments that a custom function's `forward` passes to `save_for_backward`."""
-    calls = (node for node in ast.walk(forward.node) if last_name(node) == "save_for_backward")
+    calls = (node for node in walk(forward.node) if last_name(node) == "save_for_backward")
     saved = {last_name(given) for node in calls for given in getattr(node, "args", ())}
     for parameter, argument in zip(forward.positional[1:], call.positional, strict=False):
         if parameter.arg in saved and frame.grad != "off":
@@ -306,12 +312,12 @@ def call_layer(frame: Frame, obj: Obj, call: Call) -> Value:
     layer = obj.kind
     assert isinstance(layer, Layer)
     operator = operators.layer(layer.name) if layer.name else None
-    if operator is None:
+    if operator is None or layer.name is None:
         return call_supplied(frame, layer.flags, call, layer.conduct)
     if layer.renormalises and call.node:
         frame.overwrite(call.node, parameter_of(frame, obj, "weight").with_traits(DETACHED, GRAD | LEAF))
     learns = any(not triggers for _, triggers in operator.saves)
-    behaviour = replace(operator, parameters=("input",)) if operator.parameters else operator
+    behaviour = _as_called(layer.name)
     if not layer.flags:
         return apply(frame, behaviour, call, parameters=learns).with_traits(LAYER_OUTPUT)
     result = write_by_flag(frame, layer.flags, call, NOTHING)
@@ -319,6 +325,14 @@ def call_layer(frame: Frame, obj: Obj, call: Call) -> Value:
     if result.traits & GRAD and frame.grad != "off" and _saves_output_in_place(operator):
         _save(frame, operator.name, result, call.node, is_result=True)
     return result.with_traits(LAYER_OUTPUT | LIKELY)
+
+
+@cache
+def _as_called(layer: str) -> Operator:
+    """The table names the parameters of a layer's constructor."""
+    operator = operators.layer(layer)
+    assert operator
+    return replace(operator, parameters=("input",)) if operator.parameters else operator
 
 
 def _saves_output_in_place(operator: Operator) -> bool:
@@ -340,7 +354,7 @@ def call_supplied(frame: Frame, flags: Collection[Flag], call: Call, conduct: Co
     if conduct.hands_back == "may":
         result = join(result, inputs.only(inputs.objects))
     elif conduct.hands_back == "perhaps":
-        result = result._replace(doubtful=inputs.objects | inputs.doubtful)
+        result = result.with_doubtful(inputs.objects | inputs.doubtful)
     return write_by_flag(frame, flags, call, result) if flags and conduct.writes else result
 
 

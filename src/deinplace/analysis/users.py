@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from deinplace.analysis import relevance
 from deinplace.analysis.definitions import Class, Function, Module
-from deinplace.analysis.index import Use, takes_attribute
-from deinplace.analysis.program import Context, Program
+from deinplace.analysis.index import Use
+from deinplace.analysis.ledger import Facts
+from deinplace.analysis.program import Program
+from deinplace.analysis.skimming import takes_attribute
 from deinplace.analysis.summaries import Summary
-from deinplace.analysis.values import Instance, Shape, Sketch
+from deinplace.analysis.values import Context, Instance, Shape, Sketch
 
 MAX_USERS, MAX_FILES = 200, 40
 MAX_CALLERS_FOR_CONTEXT = 8
+MAX_USERS_FOR_HAZARDS = 3
 
 
 class Root(NamedTuple):
@@ -37,15 +42,14 @@ class Root(NamedTuple):
     def summary(self, program: Program) -> Summary | None:
         return program.summary(self.function, self.context(program), "on")
 
-    def mentions(self, names: Iterable[str]) -> bool:
-        return not self.function.module.words(self.function.node).isdisjoint(names)
-
 
 class Users:
     def __init__(self, program: Program) -> None:
         self.program, self.target = program, program.target
         self.queue: deque[Root | Module] = deque()
         """A module stands for its top-level code."""
+        self.waiting: dict[Hashable, tuple[Callable[[], list[Facts]], Callable[[], None]]] = {}
+        """Work that is needed only once one of some writes turns out to be worth an edit."""
         self.cut_short = False
         self._queued: set[Root | Module] = set()
         self._outside = 0
@@ -66,7 +70,13 @@ class Users:
     def methods(self, cls: Class) -> list[Root]:
         names = dict.fromkeys(name for base in self.program.ancestry(cls) for name in base.methods)
         methods = filter(None, (self.program.method(cls, name) for name in names))
-        return [Root(method, cls) for method in methods if method.module is self.target or not method.is_initialiser]
+        read = (method for method in methods if not relevance.is_inherited_from_framework(self.program, cls, method))
+        return [Root(method, cls) for method in read if method.module is self.target or not method.is_initialiser]
+
+    def is_used_by_framework(self, cls: Class, name: str) -> bool:
+        """Whether a base class that is too large to read may call this method, or use this field."""
+        large = [base for base in self.program.ancestry(cls) if relevance.is_framework(self.program, base)]
+        return any(name in ("forward", "__call__") or base.module.mentions(base.node, name) for base in large)
 
     def family(self, cls: Class) -> list[Class]:
         """The class and its subclasses."""
@@ -98,11 +108,12 @@ class Users:
                 if takes_attribute(method.module if method else module, method.node if method else node, name):
                     self.add([root])
 
+    @cached_property
     def importers(self) -> set[Path]:
-        """The files that name the judged file or one of its definitions."""
+        """The files that may import one of the judged file's definitions."""
         target = self.target
-        own = [target.path.stem, *(name for name in target.bindings if name not in target.names.imports)]
-        return {user for name in own for user in self.program.index.users(target.path, name)}
+        own = (name for name in target.bindings if name not in target.names.imports)
+        return {user for name in own for user in self.program.index.users(target.path, name, "import")}
 
     def serves_optimizers(self, module: Module, node: ast.stmt) -> bool:
         """Whether it is an optimizer, or a helper that optimizers use and no other class does."""
@@ -115,9 +126,9 @@ class Users:
                 if not self.program.is_optimizer(classes[-1]):
                     return False
             elif isinstance(node, ast.FunctionDef):
-                if len(self.program.index.users(module.path, node.name)) > MAX_FILES:
+                if len(self.program.index.users(module.path, node.name, "import")) > MAX_FILES:
                     return False
-                for other, user in self._mentions(module, node.name, "any"):
+                for other, user in self._mentions(module, node.name, "import"):
                     if user not in seen and (other is module or f"{node.name}(" in other.code.segment(user)):
                         seen.add(user)
                         pending.append((other, user))
@@ -128,13 +139,13 @@ class Users:
         code = self.target.code
         callers = [
             node
-            for node, words in self.target.units
-            if name in words and getattr(node, "name", "") != name
-            if f"{name}(" in code.segment(node) or "vmap" in words
+            for node in self.target.units_mentioning(name)
+            if getattr(node, "name", "") != name
+            if f"{name}(" in code.segment(node) or self.target.mentions(node, "vmap")
         ]
         for node in callers if len(callers) <= MAX_CALLERS_FOR_CONTEXT else ():
             roots = self._roots(self.target, node, name)
-            self.add(r for r in roots if isinstance(r, Module) or r.function.calls(name) or r.mentions(["vmap"]))
+            self.add(r for r in roots if isinstance(r, Module) or r.function.calls(name) or r.function.mentions("vmap"))
 
     def _new_mentions(
         self, origin: Module, name: str, use: Use, among: Collection[Path] | None = None
@@ -153,8 +164,10 @@ class Users:
         for path in [origin.path] if self.cut_short else paths:
             if module := index.module(path, self.target):
                 aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
-                yield from ((module, node) for node, words in module.units if not words.isdisjoint({name, *aliases}))
-                for alias in sorted(aliases - {name}) if use == "any" else ():  # it may be exported under that name
+                yield from ((module, node) for node in module.units_mentioning(name, *aliases))
+                for alias in (
+                    sorted(aliases - {name}) if use in ("any", "import") else ()
+                ):  # it may be exported under that name
                     yield from self._mentions(module, alias, use) if module is not origin else ()
 
     def _roots(self, module: Module, node: ast.stmt, name: str) -> list[Root | Module]:
@@ -164,7 +177,7 @@ class Users:
             return [module]
         cls = module.cls(node)
         methods = self.methods(cls)
-        using = [root for root in methods if root.function.owner is cls and root.mentions([name])]
+        using = [root for root in methods if root.function.owner is cls and root.function.mentions(name)]
         # What a constructor makes, any method may use.
         return [*(using if using and all(root.function.name != "__init__" for root in using) else methods)]
 

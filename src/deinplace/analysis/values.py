@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import itertools
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -45,20 +44,18 @@ PLAIN = "plain"  # any other Python value that holds no tensor
 ANY, KEYS, ORDER, TARGET = "*", "#keys", "#order", "#target"
 
 
-@dataclass(frozen=True, slots=True)
-class Constant:
+class Constant(NamedTuple):
     value: bool | str | None
+    tag: None = None  # as tuples of one field, a constant would equal a `Flag` or an `External`
 
 
-@dataclass(frozen=True, slots=True)
-class Flag:
+class Flag(NamedTuple):
     """An `inplace` flag that may be on. It has a node only if it is written in the file being judged."""
 
     node: ast.expr | None
 
 
-@dataclass(frozen=True, slots=True)
-class External:
+class External(NamedTuple):
     """A name from outside the project, such as `torch.nn.ReLU` or `builtins.len`."""
 
     dotted: str
@@ -79,8 +76,7 @@ class Conduct(NamedTuple):
 ANY_CONDUCT = Conduct()
 
 
-@dataclass(frozen=True, slots=True)
-class Layer:
+class Layer(NamedTuple):
     """One of torch's layers, or with no name a layer that a caller supplies."""
 
     name: str | None
@@ -89,16 +85,14 @@ class Layer:
     conduct: Conduct = ANY_CONDUCT
 
 
-@dataclass(frozen=True, slots=True)
-class Instance:
+class Instance(NamedTuple):
     """An object of one of the project's classes. A module's fields follow from its constructor's context."""
 
     cls: Class
     context: tuple[Sketch, ...] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Bound:
+class Bound(NamedTuple):
     """A method with its `self`, or a nested function with its scope, in the cell `TARGET`."""
 
     function: Function
@@ -110,28 +104,26 @@ CLOCK = itertools.count()
 class Obj:
     """A tensor's storage, a container or an instance. Views of a tensor share one."""
 
-    __slots__ = ("argument", "children", "home", "kind", "known", "lasting", "serial", "shape", "sharing")
+    __slots__ = ("argument", "children", "depth", "home", "kind", "known", "lasting", "serial", "shape", "sharing")
 
     def __init__(self, kind: Hashable, sharing: int = PRIVATE) -> None:
         self.kind = kind
         self.sharing = sharing
         self.serial = next(CLOCK)
         self.home: Cell | None = None  # where it was found, if it existed before this call
+        self.depth = 0  # how many fields lie between it and a variable
         self.argument = False  # reached from a parameter
         self.lasting = False  # reached from a global, and so the same in every call
         self.shape: Shape | None = None
         self.known: dict[Hashable, Sketch] = {}
         self.children: dict[Hashable, Value] = {}
 
-    @property
-    def depth(self) -> int:
-        """How many fields lie between it and a variable."""
-        return 1 + self.home[0].depth if self.home and self.home[0] else 0
-
 
 Cell = tuple[Obj | None, Hashable]
 NO_OBJECTS: frozenset[Obj] = frozenset()
 NO_ATOMS: frozenset[Hashable] = frozenset()
+
+_new = tuple.__new__  # twice as quick as a named tuple's own constructor, and values are made by the million
 
 
 class Value(NamedTuple):
@@ -143,7 +135,28 @@ class Value(NamedTuple):
     piece: Piece | None = None
 
     def has(self, *kinds: Hashable) -> bool:
-        return any(obj.kind in kinds for obj in self.objects)
+        for obj in self.objects:  # noqa: SIM110  # a generator would double the time of a much used test
+            if obj.kind in kinds:
+                return True
+        return False
+
+    @property
+    def buffers(self) -> Value:
+        """The part that is, or may be, a tensor or an array."""
+        own = [obj for obj in self.objects if obj.kind in BUFFERS]
+        return self if len(own) == len(self.objects) else self.only(own) if own else NOTHING
+
+    @property
+    def only_buffers(self) -> bool:
+        for obj in self.objects:  # noqa: SIM110
+            if obj.kind not in BUFFERS:
+                return False
+        return True
+
+    @property
+    def is_text(self) -> bool:
+        texts = (item == TEXT or (isinstance(item, Constant) and isinstance(item.value, str)) for item in self.atoms)
+        return bool(self.atoms) and not self.objects and all(texts)
 
     @property
     def maybe_tensor(self) -> bool:
@@ -154,10 +167,14 @@ class Value(NamedTuple):
         return self.has(TENSOR) or bool(self.traits & LIKELY and self.has(OPAQUE))
 
     def with_traits(self, added: int, removed: int = 0) -> Value:
-        return Value(self.atoms, self.objects, self.doubtful, self.traits & ~removed | added, self.dtype, self.piece)
+        traits = self.traits & ~removed | added
+        return _new(Value, (self.atoms, self.objects, self.doubtful, traits, self.dtype, self.piece))
+
+    def with_doubtful(self, objects: frozenset[Obj]) -> Value:
+        return _new(Value, (self.atoms, self.objects, objects, self.traits, self.dtype, self.piece))
 
     def only(self, objects: Iterable[Obj]) -> Value:
-        return Value(NO_ATOMS, frozenset(objects), self.doubtful, self.traits, self.dtype, self.piece)
+        return _new(Value, (NO_ATOMS, frozenset(objects), self.doubtful, self.traits, self.dtype, self.piece))
 
 
 class Shape(NamedTuple):
@@ -181,12 +198,16 @@ class Sketch(NamedTuple):
         return Sketch(self.atoms | other.atoms, self.shapes | other.shapes, self.traits | other.traits, dtype)
 
 
+Context = tuple[Sketch, ...]
+"""A call's arguments."""
+
+
 def atom(item: Hashable, traits: int = 0) -> Value:
-    return Value(frozenset((item,)), NO_OBJECTS, NO_OBJECTS, traits)
+    return _new(Value, (frozenset((item,)), NO_OBJECTS, NO_OBJECTS, traits, None, None))
 
 
 def holding(obj: Obj, traits: int = 0, dtype: str | None = None) -> Value:
-    return Value(NO_ATOMS, frozenset((obj,)), NO_OBJECTS, traits, dtype)
+    return _new(Value, (NO_ATOMS, frozenset((obj,)), NO_OBJECTS, traits, dtype, None))
 
 
 def fresh(kind: Hashable, traits: int = 0, dtype: str | None = None, sharing: int = PRIVATE) -> Value:
@@ -198,26 +219,30 @@ def join(first: Value, second: Value) -> Value:
         return first
     if first is NOTHING:
         return second
-    piece = first.piece if first.piece == second.piece or not (second.objects or second.doubtful) else None
-    return Value(
-        first.atoms | second.atoms,
-        first.objects | second.objects,
-        first.doubtful | second.doubtful,
-        first.traits | second.traits,
-        either(first.dtype, second.dtype),
-        piece,
-    )
+    atoms, objects, doubtful, traits, dtype, piece = first
+    their_atoms, their_objects, their_doubtful, their_traits, their_dtype, their_piece = second
+    if their_atoms:
+        atoms = atoms | their_atoms if atoms else their_atoms
+    if their_objects:
+        objects = objects | their_objects if objects else their_objects
+    if their_doubtful:
+        doubtful = doubtful | their_doubtful if doubtful else their_doubtful
+    if piece and piece != their_piece and (their_objects or their_doubtful):
+        piece = None
+    if dtype != their_dtype:
+        dtype = either(dtype, their_dtype)
+    return _new(Value, (atoms, objects, doubtful, traits | their_traits, dtype, piece))
 
 
 def join_all(values: Iterable[Value]) -> Value:
     result = NOTHING
     for value in values:
-        result = join(result, value)
+        result = value if result is NOTHING else join(result, value)
     return result
 
 
 NOTHING = Value()
-NONE, TRUE = atom(Constant(None)), atom(Constant(True))
+NONE, TRUE, FALSE = atom(Constant(None)), atom(Constant(True)), atom(Constant(False))
 A_NUMBER, A_TEXT, SOME_SIZES, SOMETHING_PLAIN = atom(NUMBER), atom(TEXT), atom(SIZES), atom(PLAIN)
 
 # Dtypes. `DEFAULT` is the one that operands share unless the code shows otherwise.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from deinplace.analysis.names import statements
+from deinplace.analysis.trees import statements
 from deinplace.transforms import indexing, loops
 from deinplace.transforms.bindings import ONE, Bindings, Sum, constant, plus, product, same
 from deinplace.transforms.layout import LOOPS

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from deinplace.analysis.names import BLOCK_FIELDS
+from deinplace.analysis.trees import BLOCK_FIELDS
 from deinplace.records import Splice
 from deinplace.sourcecode import Code, Positioned
 

@@ -6,7 +6,7 @@ import ast
 from collections import Counter
 from typing import NamedTuple
 
-from deinplace.analysis.names import statements
+from deinplace.analysis.trees import statements
 from deinplace.transforms.bindings import ONE, Bindings, Sum, constant, names_in, plus
 from deinplace.transforms.layout import FUNCTIONS, LOOPS
 from deinplace.transforms.sites import Site, Subject

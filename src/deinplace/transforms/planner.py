@@ -24,12 +24,13 @@ class Planner:
 
     def propose(self, code: Code, *, known_faults: Sequence[KnownFault] = ()) -> list[Proposal]:
         module = Module(code)
-        ledger = judge(self._index, module)
+        ledger = judge(
+            self._index, module, (fault.write.line for fault in known_faults if fault.write.path == code.path)
+        )
         _add_faults(ledger, known_faults)
-        subject = Subject(module, ledger)
-        unclaimed = list(subject.sites.values())
-        if not any(site.deserves_finding for site in unclaimed):
+        if not any(facts.on_tensor and facts.is_of_note for facts in ledger.facts.values()):
             return []
+        unclaimed = list(Subject(module, ledger).sites.values())
         from deinplace.transforms import catalog, cures  # a run without findings starts sooner
 
         proposals = []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +12,9 @@ from typing import TypeVar
 from deinplace.analysis import operators
 from deinplace.analysis.definitions import Module, last_name
 from deinplace.analysis.ledger import Facts, Ledger
-from deinplace.analysis.names import SCOPES
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.sites import is_underscored
+from deinplace.analysis.trees import SCOPES, children, touches
 from deinplace.analysis.values import Value
 from deinplace.records import Edit, Splice
 from deinplace.sourcecode import Code
@@ -36,12 +35,15 @@ class Subject(Layout):
         self.parents = {}  # unlike those of `whole`, only of the definitions that hold a write
         lines = sorted(getattr(node, "lineno", 0) for node, facts in ledger.facts.items() if facts.on_tensor)
         tops = self.code.tree.body
-        written = {top for top in tops if _any_between(lines, top.lineno, top.end_lineno or top.lineno)}
+        written = {top for top in tops if touches(top, lines)}
         is_script = not all(isinstance(top, SCOPES) for top in written)
         for top in tops:
             self.parents[top] = self.code.tree
             if top in written or (is_script and not isinstance(top, SCOPES)):
-                self.parents.update((child, node) for node in ast.walk(top) for child in ast.iter_child_nodes(node))
+                nodes: list[ast.AST] = [top]
+                for node in nodes:
+                    nodes += (inner := children(node))
+                    self.parents.update(dict.fromkeys(inner, node))
         known = [(node, facts) for node, facts in ledger.facts.items() if facts.on_tensor and node in self.parents]
         self.sites = {
             node: Site(self, node, facts)
@@ -81,11 +83,6 @@ def _position(node: ast.AST) -> tuple[int, int, int, int]:
     return node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
 
 
-def _any_between(ordered: list[int], low: int, high: int) -> bool:
-    index = bisect_left(ordered, low)
-    return index < len(ordered) and ordered[index] <= high
-
-
 @dataclass(eq=False)
 class Site:
     subject: Subject
@@ -109,9 +106,7 @@ class Site:
         facts = self.facts
         scope = self.subject.scope_of(self.node)
         is_mutator = isinstance(scope, FUNCTIONS) and is_underscored(scope.name)
-        return facts.likely_error or (
-            (facts.recorded or bool(facts.suspects)) and not (facts.deliberate or facts.on_other or is_mutator)
-        )
+        return facts.likely_error or (facts.is_of_note and not is_mutator)
 
     @property
     def rewritable(self) -> bool:

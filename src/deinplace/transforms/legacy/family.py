@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from deinplace.analysis.modules import resolve_import
-from deinplace.analysis.names import statements
+from deinplace.analysis.importing import ImportGraph
+from deinplace.analysis.trees import statements
 from deinplace.project.errors import InputError
 from deinplace.sourcecode import Code
 from deinplace.transforms.legacy.signs import MIGRATED, Sign, latest_sign
@@ -39,7 +39,7 @@ class Family:
         self._cured = cured
         self._codes: dict[Path, Code | None] = {given.path: given} if given else {}
         self._signs: dict[Path, Sign] = {}
-        self._targets: dict[tuple[Path, str], Path | None] = {}
+        self._graph = ImportGraph(project)
         self._eras: dict[Path, Era] = {}
 
     def code(self, path: Path) -> Code | None:
@@ -86,9 +86,7 @@ class Family:
     def resolve(self, importer: Path, dotted: str) -> Path | None:
         if dotted.partition(".")[0] in ("torch", "numpy"):
             return None
-        if (place := (importer.parent, dotted)) not in self._targets:
-            self._targets[place] = resolve_import(self.project, importer, dotted)
-        target = self._targets[place]
+        target = self._graph.resolve(importer, dotted)
         return None if target == importer and not dotted.startswith(".") else target
 
     def names_taken_from(self, path: Path) -> set[str]:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from deinplace.analysis.names import SCOPES, Names
+from deinplace.analysis.names import Names
+from deinplace.analysis.trees import SCOPES
 from deinplace.records import Edit, Proposal, Splice
 from deinplace.sourcecode import Code, OverlapError, Positioned
 from deinplace.transforms.layout import Layout

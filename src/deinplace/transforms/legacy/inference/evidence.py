@@ -7,7 +7,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from deinplace.analysis.names import SCOPES, Names, imported, statements
+from deinplace.analysis.names import Names, imported
+from deinplace.analysis.trees import SCOPES, statements
 from deinplace.sourcecode import Code
 from deinplace.transforms.legacy.inference.tensors import METHOD_NAMES, TENSOR_ONLY
 from deinplace.transforms.legacy.inference.values import FLOAT, INT, TENSOR, UNKNOWN, Value

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from deinplace.analysis.names import BLOCK_FIELDS, SCOPES
+from deinplace.analysis.trees import BLOCK_FIELDS, SCOPES
 from deinplace.records import Splice
 from deinplace.transforms.layout import FUNCTIONS
 from deinplace.transforms.legacy.inference.facts import Scope

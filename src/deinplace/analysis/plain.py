@@ -1,0 +1,143 @@
+"""Which expressions are surely numbers, text or containers, going by every statement that binds their names."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from deinplace.analysis.definitions import Module, annotated, last_name
+from deinplace.analysis.trees import SCOPES, statements
+
+_DISPLAYS = ast.List | ast.Tuple | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
+_TYPES = frozenset(
+    {"int", "float", "bool", "str", "list", "dict", "List", "Dict", "OrderedDict", "defaultdict", "Mapping"}
+)
+_TEXT_METHODS = frozenset({"join", "format", "replace"})
+_FUNCTIONS = _TYPES | {"len", "range", "tuple", "set", "sorted", "Counter", "ModuleList", "ModuleDict", "Sequential"}
+_METHODS = _TEXT_METHODS | {"size", "numel", "dim", "item", "tolist", "index", "find", "count", "state_dict"}
+_USED_AS_DICT = re.compile(r"(?<![\w.])(\w+)\.(?:items|keys|get|pop|update|setdefault)\(")
+_A_NUMBER = ast.Constant(0)
+_TOO_DEEP = 20
+
+Bindings = dict[str, list[ast.expr | None]]
+"""The values that each name is given. None stands for one that the syntax does not show."""
+
+
+class PlainValues:
+    def __init__(
+        self, module: Module, root: ast.stmt | ast.Lambda | None = None, outer: PlainValues | None = None
+    ) -> None:
+        self._module, self._root, self._outer = module, root, outer
+        self._known: dict[str, bool] = {}
+
+    def within(self, definition: ast.stmt) -> PlainValues:
+        return PlainValues(self._module, definition, self)
+
+    def is_plain(self, node: ast.expr | None, assumed: tuple[str, ...] = ()) -> bool:
+        """`assumed` names the variables whose own answer is being worked out."""
+        match node:
+            case ast.Name(name):
+                return self._is_plain_name(name, assumed)
+            case ast.Attribute(ast.Name("self"), name):
+                return (self._outer or self)._is_plain_name(f".{name}", assumed)
+            case ast.Attribute(attr="shape" | "ndim") | ast.Subscript(ast.Attribute(attr="shape")) | ast.Constant():
+                return True
+            case ast.Call(ast.Attribute(_, name)) if name in _METHODS:
+                return True
+            case ast.Call():
+                name = last_name(node)  # `x.float()` is a tensor, and `nn.ModuleList()` is none
+                return name in _FUNCTIONS and (isinstance(node.func, ast.Name) or name[0].isupper())
+            case ast.BinOp(first, _, second) | ast.IfExp(_, first, second) if len(assumed) < _TOO_DEEP:
+                return is_literal_sequence(node) or all(self.is_plain(part, (*assumed, "")) for part in (first, second))
+        return node is not None and is_literal_sequence(node)
+
+    def _is_plain_name(self, name: str, assumed: tuple[str, ...]) -> bool:
+        if name in assumed or name in self._known:
+            return self._known.get(name, True)
+        values = (self._attributes if name[0] == "." else self._variables).get(name)
+        if values is None:
+            return self._outer is not None and self._outer._is_plain_name(name, ())
+        answer = len(assumed) < _TOO_DEEP and all(self.is_plain(value, (*assumed, name)) for value in values)
+        if not (answer and assumed):
+            self._known[name] = answer
+        return answer
+
+    @cached_property
+    def _variables(self) -> Bindings:
+        body = [self._root] if self._root else self._module.code.tree.body
+        dicts = set(_USED_AS_DICT.findall(self._module.code.segment(self._root))) if self._root else set()
+        found: Bindings = defaultdict(list)
+        for node in statements(body, nested=self._root is not None):
+            for target, value in _bindings(node):
+                if isinstance(target, ast.Name):
+                    found[target.id].append(value)
+            for name, value in _parameters(node) if self._root else ():
+                found[name].append(_A_NUMBER if name in dicts else value)
+            for name in node.names if isinstance(node, ast.Global | ast.Nonlocal) else ():
+                found[name].append(None)
+        return found
+
+    @cached_property
+    def _attributes(self) -> Bindings:
+        """Of the whole file, by `.name`. A value that depends on a variable counts as not shown."""
+        found: Bindings = defaultdict(list)
+        for node in statements(self._module.code.tree.body, nested=True):
+            for target, value in _bindings(node):
+                if isinstance(target, ast.Attribute):
+                    found[f".{target.attr}"].append(None if isinstance(value, ast.Name | ast.BinOp) else value)
+        return found
+
+
+def targets_of(node: ast.AST) -> Iterator[ast.expr]:
+    """What a statement assigns to, with tuples taken apart."""
+    return (target for target, _ in _bindings(node))
+
+
+def _bindings(node: ast.AST) -> Iterable[tuple[ast.expr, ast.expr | None]]:
+    match node:
+        case ast.Assign(targets, value):
+            return [pair for target in targets for pair in _unpacked(target, value)]
+        case ast.AugAssign(target, _, value) | ast.AnnAssign(target, value=ast.expr() as value):
+            return [(target, value)]
+        case ast.For(target, source) | ast.AsyncFor(target, source):
+            return _unpacked(target, _A_NUMBER if last_name(source) == "range" else None)
+        case ast.With(items) | ast.AsyncWith(items):
+            return [pair for item in items if item.optional_vars for pair in _unpacked(item.optional_vars, None)]
+    return ()
+
+
+def _unpacked(target: ast.expr, value: ast.expr | None) -> list[tuple[ast.expr, ast.expr | None]]:
+    if not isinstance(target, ast.Tuple | ast.List):
+        return [(target.value if isinstance(target, ast.Starred) else target, value)]
+    each = _A_NUMBER if value and last_name(value) in ("shape", "size") else None
+    is_matched = isinstance(value, ast.Tuple) and len(value.elts) == len(target.elts)
+    values = getattr(value, "elts", []) if is_matched else [each] * len(target.elts)
+    return [pair for part, given in zip(target.elts, values, strict=True) for pair in _unpacked(part, given)]
+
+
+def _parameters(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
+    if isinstance(node, SCOPES) and not isinstance(node, ast.ClassDef):
+        spec = node.args
+        for parameter in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs):
+            yield parameter.arg, _A_NUMBER if annotated(parameter.annotation) in _TYPES else None
+        yield from ((parameter.arg, _A_NUMBER) for parameter in (spec.vararg, spec.kwarg) if parameter)
+
+
+def is_text(node: ast.expr) -> bool:
+    match node:
+        case ast.JoinedStr() | ast.Constant(str()):
+            return True
+        case ast.Call(ast.Attribute(_, method)):
+            return method in _TEXT_METHODS
+        case ast.BinOp(left, _, right):
+            return any(isinstance(part, ast.JoinedStr | ast.Constant) and is_text(part) for part in (left, right))
+    return False
+
+
+def is_literal_sequence(node: ast.expr) -> bool:
+    """Text or a container, or arithmetic on one, which no tensor takes part in."""
+    operands = (node.left, node.right) if isinstance(node, ast.BinOp) else (node,)
+    return is_text(node) or any(isinstance(part, _DISPLAYS) for part in operands)

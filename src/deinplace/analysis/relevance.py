@@ -1,0 +1,62 @@
+"""Which calls are left unread. Most of a project is loaders, registries and settings, which move no tensor.
+
+Such a call counts as code that cannot be seen. That can cost an edit, but never make one.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from deinplace.analysis import sketches, tensors
+from deinplace.analysis.definitions import Class, Function
+from deinplace.analysis.frame import Call, Frame
+from deinplace.analysis.values import External, Flag, Layer, join_all
+
+if TYPE_CHECKING:
+    from deinplace.analysis.program import Program
+
+# In statements.
+LONG_WITHOUT_TENSORS, LONG_FUNCTION = 30, 70
+LARGE_OBJECT, LARGE_LAYER = 100, 400
+
+
+def only_initialises(frame: Frame, function: Function, call: Call) -> bool:
+    """Walking a whole model to set its weights changes nothing that we track."""
+    stands_alone = frame.statement is not None and frame.statement.value is call.node
+    if not (function.is_initialiser and stands_alone):
+        return False
+    return not tensors.are_passed(frame, call) and not function.mentions("register_buffer")
+
+
+def is_framework(program: Program, cls: Class) -> bool:
+    """A class of another file that is so large that it is taken like one from a third party."""
+    if cls.module is program.target:
+        return False
+    program.memo.note(cls.module.path)
+    return cls.length > LARGE_OBJECT and (cls.length > LARGE_LAYER or not program.is_module(cls))
+
+
+def is_inherited_from_framework(program: Program, cls: Class, method: Function) -> bool:
+    return method.module is not cls.module and method.owner is not None and is_framework(program, method.owner)
+
+
+def is_worth_following(frame: Frame, function: Function, call: Call) -> bool:
+    program, owner = frame.program, function.owner
+    program.memo.note(function.module.path)
+    if function.module is program.target:
+        return True
+    if owner and function.module is not frame.module and is_framework(program, owner):
+        return False
+    if function.length < LONG_WITHOUT_TENSORS or (owner and function.name == "__init__" and program.is_module(owner)):
+        return True
+    return function.length < LONG_FUNCTION and (tensors.are_passed(frame, call) or _is_given_layers(frame, call))
+
+
+def _is_given_layers(frame: Frame, call: Call) -> bool:
+    """The caller's own classes do not count, since it is registries that get those."""
+    return any(
+        isinstance(item, Layer | Flag)
+        or (isinstance(item, External) and item.dotted.startswith("torch.nn."))
+        or (isinstance(item, Class) and item.module is not frame.module and frame.program.is_module(item))
+        for item in sketches.contents(sketches.freeze(frame, join_all(call.values)))
+    )

@@ -1,0 +1,86 @@
+"""Where the analysis of a file starts: at the code that may write, and at the code that may call a layer that does."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Hashable
+from functools import partial
+
+from deinplace.analysis import sketches
+from deinplace.analysis.definitions import Class, Function
+from deinplace.analysis.ledger import Facts
+from deinplace.analysis.outsiders import Outsiders
+from deinplace.analysis.program import Program
+from deinplace.analysis.trees import touches
+from deinplace.analysis.triage import Triage
+from deinplace.analysis.users import MAX_USERS_FOR_HAZARDS, Root, Users
+from deinplace.analysis.values import Instance, Sketch
+
+_REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules")
+
+
+class Starts:
+    def __init__(self, program: Program, triage: Triage, users: Users, outsiders: Outsiders) -> None:
+        self.program, self.triage, self.users, self.outsiders = program, triage, users, outsiders
+        self.target = program.target
+        self._near_optimizers = "optim" in self.target.code.text.lower()
+
+    def add(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
+        if self._near_optimizers and self.users.serves_optimizers(self.target, node):
+            return
+        if isinstance(node, ast.ClassDef):
+            self._add_class(self.target.cls(node))
+        else:
+            self.users.add([Root(self.target.function(node))])
+            self.users.add_context(node.name)
+
+    def _add_class(self, cls: Class) -> None:
+        writing = [name for name, method in cls.methods.items() if self.triage.may_write(method.node)]
+        flagged = self._flagged_fields(cls)
+        for name, sketch in flagged.items():
+            if isinstance(name, str):
+                self._watch(cls, name, sketch)
+        unnamed = self.program.is_container(cls) or not all(isinstance(name, str) for name in flagged)
+        any_method_may_write = unnamed or self.target.mentions(cls.node, "max_norm")
+
+        def add_family(limit: int | None = None) -> None:
+            self.users.add(
+                root
+                for member in self.users.family(cls)[:limit]
+                for root in self.users.methods(member)
+                if any_method_may_write or root.function.name in writing or _may_call(root.function, flagged)
+            )
+
+        add_family(None if flagged or any_method_may_write else 1 + MAX_USERS_FOR_HAZARDS)
+        self.users.waiting[cls] = partial(self._facts_in, cls.node), add_family
+        for name in writing:
+            if name not in ("forward", "__init__"):
+                self.users.add_context(name)
+        for inner in cls.node.body:
+            if isinstance(inner, ast.ClassDef) and self.triage.may_write(inner):
+                self.add(inner)
+
+    def _watch(self, cls: Class, name: str, sketch: Sketch) -> None:
+        """A module of the project's own is judged through its class. Anyone may take and call a bare layer."""
+        if self.users.is_used_by_framework(cls, name):
+            self.outsiders.call(self.target, sketch)
+        if not all(isinstance(shape.kind, Instance) for shape in sketch.shapes):
+            self.program.watch(name, sketch, self.users.importers)
+            self.users.follow_attribute(self.target, name, self.users.importers)
+
+    def _flagged_fields(self, cls: Class) -> dict[Hashable, Sketch]:
+        program = self.program
+        fields = dict(program.fields(program.any_instance(cls)))
+        for name in cls.bindings.keys() - cls.methods.keys():
+            if value := program.class_attribute(cls, name):
+                fields.setdefault(name, sketches.freeze(program.frame(self.target), value))
+        return {name: sketch for name, sketch in fields.items() if sketches.judged_flags(sketch)}
+
+    def _facts_in(self, node: ast.ClassDef) -> list[Facts]:
+        known = self.program.ledger.facts.items()
+        return [facts for site, facts in known if touches(node, [getattr(site, "lineno", 0)])]
+
+
+def _may_call(method: Function, fields: Collection[Hashable]) -> bool:
+    takes_input = any(parameter.arg not in method.defaults for parameter in method.parameters[1:])
+    return method.mentions(*map(str, fields)) or (bool(fields) and takes_input and method.mentions(*_REFLECTIVE))

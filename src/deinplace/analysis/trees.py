@@ -1,0 +1,49 @@
+"""Iterative walks over a syntax tree."""
+
+from __future__ import annotations
+
+import ast
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+
+BLOCK_FIELDS = ("body", "orelse", "finalbody", "handlers", "cases")
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_SIMPLE = frozenset({ast.Assign, ast.Expr, ast.Return, ast.ImportFrom})
+
+
+def statements(body: Iterable[ast.AST], *, nested: bool = False) -> Iterator[ast.AST]:
+    """Each statement of a block in order, and with `nested` those of its functions and classes."""
+    pending = list(body)[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if type(node) not in _SIMPLE and (nested or not isinstance(node, SCOPES)):
+            for field in reversed(BLOCK_FIELDS):
+                pending += getattr(node, field, ())[::-1]
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, in a third of the time, and without `Load` and `Store`."""
+    found: list[ast.AST] = []
+    if type(node) is not ast.Name and type(node) is not ast.Constant:
+        for field in node._fields:
+            child = getattr(node, field, None)
+            if type(child) is list:
+                found += [item for item in child if isinstance(item, ast.AST)]
+            elif isinstance(child, ast.AST) and field != "ctx":
+                found.append(child)
+    return found
+
+
+def walk(root: ast.AST, lines: Sequence[int] | None = None) -> list[ast.AST]:
+    """Every node, parents first. Given sorted `lines`, only the statements that touch one of them."""
+    nodes = [root]
+    for node in nodes:
+        if lines is None or not isinstance(node, ast.stmt) or touches(node, lines):
+            nodes += children(node)
+    return nodes
+
+
+def touches(node: ast.stmt | ast.expr, lines: Sequence[int]) -> bool:
+    index = bisect_left(lines, node.lineno)
+    return index < len(lines) and lines[index] <= (node.end_lineno or node.lineno)

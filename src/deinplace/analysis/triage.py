@@ -1,0 +1,113 @@
+"""Which definitions may write to a tensor, going by their syntax. The analysis starts from those alone."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from deinplace.analysis import operators
+from deinplace.analysis.definitions import FLAG_NAME, Function, Module, last_name
+from deinplace.analysis.plain import PlainValues, is_literal_sequence, is_text, targets_of
+from deinplace.analysis.sites import is_underscored
+from deinplace.analysis.trees import SCOPES, statements, touches, walk
+
+# A statement without any of these has no write inside an expression. Each starts with text, which is quick to find.
+_HINTS = [
+    re.compile(hint) for hint in (r"_(?<!__)\s*\(", "True(?<!=True)", "lace", "LACE", r"out\s*=(?<!\wout=)", "max_norm")
+]
+# A constructor that mentions none of these has no tensor that needs a gradient.
+_PARAMETER_WORD = re.compile(r"\b(?:weight|bias)(?:_[ih]h\w*)?\b(?!=)|[pP]arameter|requires_grad")
+_TAKE_DEFAULTS = frozenset({"get", "pop", "getattr", "setattr", "setdefault"})
+Definition = ast.stmt | ast.Lambda
+
+
+class Triage:
+    def __init__(self, module: Module, lines: Iterable[int]) -> None:
+        self._module, self._code = module, module.code
+        self.lines = set(lines)
+        """Those that are known to write, whatever they look like."""
+        self._by_syntax: dict[Definition, bool] = {}
+        self._plain = PlainValues(module)
+        self._hinted = sorted(
+            {self._code.line_at(hint.start()) for h in _HINTS for hint in h.finditer(self._code.text)}
+        )
+
+    def may_write(self, node: Definition) -> bool:
+        if isinstance(node, ast.ClassDef):
+            return any(map(self.may_write, node.body))
+        if node not in self._by_syntax:
+            plain = self._plain.within(node) if isinstance(node, SCOPES) else self._plain
+            by_statement = _has_writing_statement(node, plain) and not self._only_builds(node)
+            self._by_syntax[node] = by_statement or self._has_writing_expression(node)
+        return self._by_syntax[node] or touches(node, sorted(self.lines))
+
+    def closure_may_write(self, function: Function) -> bool:
+        """Its free names may be anything."""
+        node = function.node
+        return self._has_writing_expression(node) or _has_writing_statement(node, PlainValues(self._module, node))
+
+    def covers(self, line: int) -> bool:
+        """Whether the line lies in code that has been found to write."""
+        writing = (node for node, writes in self._by_syntax.items() if writes)
+        return line in self.lines or any(touches(node, [line]) for node in writing)
+
+    def _only_builds(self, node: Definition) -> bool:
+        return getattr(node, "name", "") == "__init__" and not _PARAMETER_WORD.search(self._code.segment(node))
+
+    def _has_writing_expression(self, root: Definition) -> bool:
+        return touches(root, self._hinted) and any(map(self._writes, walk(root, self._hinted)))
+
+    def _writes(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Call):
+            return self._is_in_place_call(node) or self._may_pass_flag(node)
+        if isinstance(node, ast.keyword):
+            is_off = isinstance(node.value, ast.Constant) and not node.value.value
+            return not is_off and (node.arg in ("out", "max_norm") or bool(FLAG_NAME.search(node.arg or "")))
+        if isinstance(node, ast.Constant):  # a key, as in `options["inplace"] = True`
+            return isinstance(node.value, str) and node.value.isidentifier() and bool(FLAG_NAME.search(node.value))
+        return isinstance(node, ast.arg) and bool(FLAG_NAME.search(node.arg))
+
+    def _is_in_place_call(self, call: ast.Call) -> bool:
+        """The write of a function of the project's own lies in that function."""
+        name = last_name(call)
+        if not is_underscored(name):
+            return False
+        if dotted := self._module.names.dotted(call.func):
+            return operators.function(dotted) is not None or dotted.startswith("torch.Tensor.")
+        if isinstance(call.func, ast.Attribute):
+            return operators.method(name) is not None and not _goes_through_data(call.func.value)
+        return operators.method(name) is not None
+
+    def _may_pass_flag(self, call: ast.Call) -> bool:
+        if not any(isinstance(given, ast.Constant) and given.value is True for given in call.args):
+            return False
+        dotted = self._module.names.dotted(call.func)
+        if dotted and (operator := operators.function(dotted) or operators.layer(dotted)):
+            return "inplace" in operator.parameters
+        return last_name(call) not in _TAKE_DEFAULTS
+
+
+def _has_writing_statement(root: Definition, plain: PlainValues) -> bool:
+    body = [] if isinstance(root, ast.Lambda) else [root]
+    return any(_statement_writes(node, plain) for node in statements(body, nested=True))
+
+
+def _statement_writes(node: ast.AST, plain: PlainValues) -> bool:
+    if isinstance(node, ast.AugAssign):
+        return not (is_literal_sequence(node.value) or plain.is_plain(node.target) or _goes_through_data(node.target))
+    return any(
+        not (is_text(store.slice) or plain.is_plain(store.value) or _goes_through_data(store))
+        for store in _stores(node)
+    )
+
+
+def _stores(node: ast.AST) -> Iterator[ast.Subscript]:
+    return (target for target in targets_of(node) if isinstance(target, ast.Subscript))
+
+
+def _goes_through_data(node: ast.expr) -> bool:
+    """Such a write is meant to be hidden from autograd. Only a real run can show that it does harm."""
+    while isinstance(node, ast.Subscript) or (isinstance(node, ast.Call) and is_underscored(last_name(node))):
+        node = node.value if isinstance(node, ast.Subscript) else getattr(node.func, "value", node.func)
+    return isinstance(node, ast.Attribute) and node.attr == "data" and getattr(node.value, "id", "") != "self"
