@@ -82,14 +82,14 @@ def _speed(results):
 
     rows = [["`peer`", "`torchfix --fix -j 1 timm`", *costs("peer"), "", ""]]
     for name, work, compare, goal, bound in _TARGETS:
-        if name not in results:
-            cells, verdict = ["", "", "", ""], "not measured"
-        elif failure := results[name].get("failure"):
+        if failure := results[name].get("failure"):
             cells, verdict = ["", "", "", failure.splitlines()[0]], "**missed**"
         else:
             comparison, met = compare(goal, results[name], results)
             cells, verdict = [*costs(name), comparison], "met" if met else "**missed**"
         rows.append([f"`{name}`", work, *cells, f"{goal}x {bound}: {verdict}"])
+    at_once = f"{results['cores']['speedup']:.2f}x the work of one in the same time"
+    rows.append(["`cores`", "Two runs of `static` at once", "", "", "", at_once, ""])
     return _table(["Row", "Work", "CPU s", "Wall s", "Peak MB", "Comparison", "Target"], rows)
 
 
@@ -97,7 +97,7 @@ def _work(results):
     rows = [
         [f"`{name}`", f"{result['lines']:,}", " ".join(filter(re.compile(r"Edited|\d").match, result["summary"]))]
         for name in ("static", "verified", "large")
-        if "summary" in (result := results.get(name, {}))
+        if "summary" in (result := results[name])
     ]
     return _table(["Row", "Lines", "The run's own summary"], rows)
 

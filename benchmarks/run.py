@@ -1,10 +1,11 @@
 """Measures deinplace beside TorchFix, and what its rewrites do to a model. Linux only.
 
 Each row's latest result is kept, so rows can be measured one at a time. Once every row has one, the
-figures in docs/performance.md are rewritten; `verified` and `large` may be left out.
+figures in docs/performance.md are rewritten.
 """
 
 import argparse
+import compileall
 import json
 import sys
 from functools import partial
@@ -14,6 +15,8 @@ import corpora
 import figures
 import speed
 from costs import Failure, measure
+
+import deinplace
 
 RESULTS = corpora.HOME / "results"
 
@@ -29,6 +32,7 @@ ROWS = {
     "verified": speed.verified,
     "large": speed.large,
     "jobs": speed.jobs,
+    "cores": speed.cores,
     "cached": speed.cached,
     "check-alone": speed.check_alone,
     "check-in-project": speed.check_in_project,
@@ -37,7 +41,6 @@ ROWS = {
     "payoff": partial(_printed_by, "payoff.py"),
     "diagnose": partial(_printed_by, "diagnose_overhead.py"),
 }
-SLOW_ROWS = ("verified", "large")
 
 
 def record(row):
@@ -57,10 +60,12 @@ def main():
     rows = parser.parse_args().rows or list(ROWS)
     if unknown := [row for row in rows if row not in ROWS]:
         parser.error(f"no such row: {', '.join(unknown)}")
+    # As `pip install` does, and has done for the peer and for torch.
+    compileall.compile_dir(Path(deinplace.__file__).parent, quiet=1)
     RESULTS.mkdir(parents=True, exist_ok=True)
     measured = [record(row) for row in rows]
     results = {path.stem: json.loads(path.read_text()) for path in RESULTS.glob("*.json")}
-    if missing := [row for row in ROWS if row not in results and row not in SLOW_ROWS]:
+    if missing := [row for row in ROWS if row not in results]:
         print(f"{figures.PAGE.name} stays as it is: no result yet for {', '.join(missing)}.")
     else:
         figures.write(results)

@@ -1,6 +1,7 @@
 """The cost of the command itself. Each function measures one row, and returns what to record."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -41,7 +42,7 @@ def verified():
 
 
 def large():
-    return _fix("transformers", *STATIC, cpu_limit=360, statuses=(0, 1, 2))
+    return _fix("transformers", *STATIC, cpu_limit=900, statuses=(0, 1, 2))
 
 
 def _same_patch(first, second, *, environment=None):
@@ -59,6 +60,14 @@ def jobs():
     return _same_patch(("--no-cache", "--jobs", "1"), ("--no-cache", "--jobs", "2"))
 
 
+def cores():
+    """Not a target: how much more two cores get done than one, when neither waits for the other."""
+    with corpora.checkout("timm") as folder:
+        command = shlex.join([sys.executable, "-m", "deinplace", *STATIC, "--diff", "timm"])
+        one, two = (measure(["sh", "-c", f"{command} & " * count + "wait"], folder) for count in (1, 2))
+    return {"speedup": 2 * one.wall / two.wall}
+
+
 def cached():
     with tempfile.TemporaryDirectory() as cache:
         return _same_patch(("--jobs", "1"), ("--jobs", "1"), environment={"DEINPLACE_CACHE_DIR": cache})
@@ -68,7 +77,7 @@ def _beside_importing_torch(folder, *arguments):
     rounds = [
         (deinplace(folder, *arguments), measure([sys.executable, "-c", "import torch"])) for _ in range(1 + ROUNDS)
     ]
-    ours, imports = zip(*rounds[1:], strict=True)  # The first round compiles bytecode.
+    ours, imports = zip(*rounds[1:], strict=True)  # The first round fills the disk cache.
     summary = ours[0].stderr.decode().splitlines()[-1:]
     return median_cost(ours) | {"baseline": median_cost(imports), "summary": summary}
 
