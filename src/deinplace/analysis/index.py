@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Use = Literal["any", "import", "base", "attribute"]
 """`any` is an import, or an attribute of any object. `import` includes an attribute of an imported module."""
 Mention = Literal["imported", "base", "attribute"]
-CHARACTERS_KEPT = 10 << 20
+CHARACTERS_KEPT = 8 << 20
 
 
 class Index:
@@ -30,7 +30,6 @@ class Index:
         self.graph = ImportGraph(project)
         self.shared: dict[Hashable, Entry] = {}
         self._modules: dict[Path, Module | None] = {}
-        self._characters_judged = 0
         self._files_by_word = cache(self._index_words)
 
     def module(self, path: Path, target: Module) -> Module | None:
@@ -42,19 +41,18 @@ class Index:
         self._modules[path] = self._modules.pop(path)  # now the most recently used
         return self._modules[path]
 
-    def make_room(self, target: Module) -> None:
-        """Forgets the least recently used modules. That is done between files, so each sees a module only once."""
-        self._characters_judged += len(target.code.text)
+    def make_room(self) -> None:
+        """Frees what the last file left, and the least recently used modules. One file sees each module only once."""
+        sketches.clear_caches()
         size = sum(len(module.code.text) for module in self._modules.values() if module)
-        if size + self._characters_judged <= CHARACTERS_KEPT:
+        if size <= CHARACTERS_KEPT:
+            gc.collect(1)  # it lies in cycles, which cost a third as much to free while they are young
             return
-        while size > CHARACTERS_KEPT // 4:
+        while size > CHARACTERS_KEPT // 3:
             module = self._modules.pop(next(iter(self._modules)))
             size -= len(module.code.text) if module else 0
-        self._characters_judged = 0
         self.shared.clear()
-        sketches.clear_caches()
-        gc.collect()  # modules lie in cycles, and by now in a generation that is seldom collected
+        gc.collect()
 
     def users(self, path: Path, name: str, use: Use) -> list[Path]:
         """The files that may use a name which `path` defines, that file included."""

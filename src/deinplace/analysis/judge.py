@@ -11,7 +11,7 @@ from deinplace.analysis.definitions import Function, Module
 from deinplace.analysis.frame import TooComplex
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import Interpreter
-from deinplace.analysis.ledger import Doubt, Facts, Ledger
+from deinplace.analysis.ledger import Doubt, Ledger
 from deinplace.analysis.memo import Escaped
 from deinplace.analysis.memory import Write
 from deinplace.analysis.outsiders import PART_OF_STATE, Outsiders, handed_out, is_state
@@ -29,7 +29,7 @@ _DEFINITIONS = (*SCOPES, ast.Import, ast.ImportFrom)
 
 def judge(index: Index, module: Module, writing_lines: Iterable[int] = ()) -> Ledger:
     """`writing_lines` are known from a run to write to a tensor."""
-    index.make_room(module)
+    index.make_room()
     return Judge(Program(index, module), Triage(module, writing_lines)).run()
 
 
@@ -90,10 +90,8 @@ class Judge:
                 self._attempt(partial(self._judge_script, item), item.code.tree)
             else:
                 self._attempt(partial(self._judge_root, item), item.function.node)
-            for key, (known, resume) in list(self.users.waiting.items()) if not queue else ():
-                if any(map(self._is_worth_an_edit, known())):
-                    del self.users.waiting[key]
-                    resume()
+            if not queue:
+                self._attempt(self.users.resume, self.target.code.tree)
 
     def _attempt(self, step: Callable[[], None], node: ast.AST) -> None:
         self.program.budgets = [STEPS_IN_JUDGED_FILE]
@@ -127,17 +125,14 @@ class Judge:
         if not writes and not hands_out:
             return
         self.open[root] = summary
-        if hands_out or any(map(self._is_worth_an_edit, known)):
+        if hands_out or self.triage.is_worth_an_edit(known):
             self._follow_callers(root, writes)
             return
         if not all(facts.obstacles for facts in known):
-            self.users.waiting[root] = known.copy, partial(self.users.queue.append, root)
+            is_needed = partial(self.triage.is_worth_an_edit, known)
+            self.users.postpone(root, is_needed, partial(self.users.queue.append, root))
         if any(facts.on_tensor for facts in known):
             self._look_for_hazards(root, writes)
-
-    def _is_worth_an_edit(self, facts: Facts) -> bool:
-        is_known = any(place.line in self.triage.lines for place in facts.places)
-        return facts.on_tensor and not facts.obstacles and (facts.is_of_note or is_known)
 
     def _matters_outside(self, write: Write, root: Root) -> bool:
         """A running statistic that no method saves can neither be rewritten nor break backward."""

@@ -32,7 +32,7 @@ class Starts:
             self._add_class(self.target.cls(node))
         else:
             self.users.add([Root(self.target.function(node))])
-            self.users.add_context(node.name)
+            self._add_context(self.target.function(node))
 
     def _add_class(self, cls: Class) -> None:
         writing = [name for name, method in cls.methods.items() if self.triage.may_write(method.node)]
@@ -52,13 +52,20 @@ class Starts:
             )
 
         add_family(None if flagged or any_method_may_write else 1 + MAX_USERS_FOR_HAZARDS)
-        self.users.waiting[cls] = partial(self._facts_in, cls.node), add_family
+        self.users.postpone(cls, lambda: self.triage.is_worth_an_edit(self._facts_in(cls.node)), add_family)
         for name in writing:
             if name not in ("forward", "__init__"):
-                self.users.add_context(name)
+                self._add_context(cls.methods[name])
         for inner in cls.node.body:
             if isinstance(inner, ast.ClassDef) and self.triage.may_write(inner):
                 self.add(inner)
+
+    def _add_context(self, function: Function) -> None:
+        def may_tell_more() -> bool:
+            known = self._facts_in(function.node)
+            return not known or any(facts.is_of_note or not (facts.on_tensor or facts.on_other) for facts in known)
+
+        self.users.postpone(function, may_tell_more, partial(self.users.add_context, function.name))
 
     def _watch(self, cls: Class, name: str, sketch: Sketch) -> None:
         """A module of the project's own is judged through its class. Anyone may take and call a bare layer."""
@@ -76,7 +83,7 @@ class Starts:
                 fields.setdefault(name, sketches.freeze(program.frame(self.target), value))
         return {name: sketch for name, sketch in fields.items() if sketches.judged_flags(sketch)}
 
-    def _facts_in(self, node: ast.ClassDef) -> list[Facts]:
+    def _facts_in(self, node: ast.stmt | ast.expr) -> list[Facts]:
         known = self.program.ledger.facts.items()
         return [facts for site, facts in known if touches(node, [getattr(site, "lineno", 0)])]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from deinplace.analysis import operators
 from deinplace.analysis.definitions import FLAG_NAME, Function, Module, last_name
+from deinplace.analysis.ledger import Facts
 from deinplace.analysis.plain import PlainValues, is_literal_sequence, is_text, targets_of
 from deinplace.analysis.sites import is_underscored
 from deinplace.analysis.trees import SCOPES, statements, touches, walk
@@ -46,6 +47,10 @@ class Triage:
         """Its free names may be anything."""
         node = function.node
         return self._has_writing_expression(node) or _has_writing_statement(node, PlainValues(self._module, node))
+
+    def is_worth_an_edit(self, writes: Iterable[Facts]) -> bool:
+        editable = (facts for facts in writes if facts.on_tensor and not facts.obstacles)
+        return any(facts.is_of_note or any(place.line in self.lines for place in facts.places) for facts in editable)
 
     def covers(self, line: int) -> bool:
         """Whether the line lies in code that has been found to write."""

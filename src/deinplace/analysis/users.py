@@ -12,7 +12,6 @@ from typing import NamedTuple
 from deinplace.analysis import relevance
 from deinplace.analysis.definitions import Class, Function, Module
 from deinplace.analysis.index import Use
-from deinplace.analysis.ledger import Facts
 from deinplace.analysis.program import Program
 from deinplace.analysis.skimming import takes_attribute
 from deinplace.analysis.summaries import Summary
@@ -48,8 +47,7 @@ class Users:
         self.program, self.target = program, program.target
         self.queue: deque[Root | Module] = deque()
         """A module stands for its top-level code."""
-        self.waiting: dict[Hashable, tuple[Callable[[], list[Facts]], Callable[[], None]]] = {}
-        """Work that is needed only once one of some writes turns out to be worth an edit."""
+        self._waiting: dict[Hashable, tuple[Callable[[], bool], Callable[[], None]]] = {}
         self.cut_short = False
         self._queued: set[Root | Module] = set()
         self._outside = 0
@@ -66,6 +64,16 @@ class Users:
             else:
                 self._queued.add(item)
                 self.queue.append(item)
+
+    def postpone(self, key: Hashable, is_needed: Callable[[], bool], step: Callable[[], None]) -> None:
+        """Most writes turn out to need no edit, and then who uses them does not matter."""
+        self._waiting[key] = is_needed, step
+
+    def resume(self) -> None:
+        for key, (is_needed, step) in list(self._waiting.items()):
+            if is_needed():
+                del self._waiting[key]
+                step()
 
     def methods(self, cls: Class) -> list[Root]:
         names = dict.fromkeys(name for base in self.program.ancestry(cls) for name in base.methods)

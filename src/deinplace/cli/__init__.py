@@ -46,7 +46,7 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(200_000, 50, 100)  # syntax trees are many small objects that stay alive
+    gc.set_threshold(500_000, 50, 10_000)  # syntax trees are many small objects that stay alive
     try:
         app(prog_name="deinplace")
     except Exception as error:
