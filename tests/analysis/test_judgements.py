@@ -135,6 +135,36 @@ MODULES = {
         def f(x, y):
             return nn.Sequential(nn.Tanh(), nn.ReLU(inplace=True))(x)  # safe error
         """,
+    "loop over layers": """
+        def f(x, y):
+            layers = nn.ModuleList([nn.Linear(3, 3), nn.ReLU(True), nn.Linear(3, 3), nn.Tanh()])  # safe
+            for layer in layers:
+                x = layer(x)
+            return x
+        """,
+    "loop over layers that a loop made": """
+        def f(x, y):
+            layers = []
+            for _ in range(2):
+                layers += [nn.Linear(3, 3), nn.ReLU(True)]  # safe
+            for layer in layers:
+                x = layer(x)
+            return x
+        """,
+    "loop over layers, one after a saved result": """
+        def f(x, y):
+            for number, layer in enumerate([nn.Linear(3, 3), nn.Tanh(), nn.ReLU(True)]):  # safe error
+                x = layer(x)
+            return x
+        """,
+    "loop over layers that keeps each result": """
+        def f(x, y):
+            taps = []
+            for layer in [nn.Linear(3, 3), nn.ReLU(True)]:  # unsafe
+                x = layer(x)
+                taps.append(x)
+            return taps
+        """,
     "layer that reaches the argument": """
         def f(x, y):
             return nn.Sequential(nn.Identity(), nn.ReLU(inplace=True))(x)  # unsafe

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from deinplace.analysis import containers
+from deinplace.analysis import containers, sequences
 from deinplace.analysis.assignments import Assigner
 from deinplace.analysis.definitions import Function, Module, last_name
 from deinplace.analysis.frame import GradMode, TooComplex
@@ -15,7 +15,20 @@ from deinplace.analysis.names import imported
 from deinplace.analysis.scopes import Scope
 from deinplace.analysis.state import State
 from deinplace.analysis.trees import walk
-from deinplace.analysis.values import DATA_SIZED, NONE, NOTHING, OPAQUE, SHARED, UNSEEN, Value, atom, fresh, join
+from deinplace.analysis.values import (
+    DATA_SIZED,
+    NONE,
+    NOTHING,
+    OPAQUE,
+    SHARED,
+    UNSEEN,
+    Obj,
+    Value,
+    atom,
+    fresh,
+    holding,
+    join,
+)
 
 if TYPE_CHECKING:
     from deinplace.analysis.program import Program
@@ -32,6 +45,8 @@ GRAD_MODES: dict[str, GradMode] = {
 
 @dataclass
 class Loop:
+    holder: str
+    """A variable for what it runs over, which it holds on to whatever becomes of that value's name."""
     breaks: list[State] = field(default_factory=list)
     continues: list[State] = field(default_factory=list)
 
@@ -104,7 +119,7 @@ class Interpreter(Assigner):
                 self.keep(self.eval(exception) if exception else NONE, doubtful=False)
                 self.live = False
             case ast.Break() | ast.Continue():
-                loop = self.loops[-1] if self.loops else Loop()
+                loop = self.loops[-1] if self.loops else Loop("")
                 (loop.breaks if isinstance(node, ast.Break) else loop.continues).append(self.state.copy())
                 self.live = False
             case ast.ClassDef(name):
@@ -155,42 +170,67 @@ class Interpreter(Assigner):
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         source = NOTHING if isinstance(node, ast.While) else self.eval(node.iter)
+        loop = Loop(f"#loop{len(self.loops)}")
+        self.loops.append(loop)
+        self.state.variables[loop.holder] = source
+        if not isinstance(node, ast.While) and (layers := sequences.in_order(self, source)):
+            ends = self._iterate_in_order(node, layers, loop)
+        else:
+            ends = self._iterate(node, source, loop)
+        self.loops.pop()
+        self.resume(ends)
+        self.block(node.orelse)
+        self.resume([self.state] * self.live + loop.breaks)
+        self.state.variables.pop(loop.holder, None)
+        self.state.stale.pop((None, loop.holder), None)
+
+    def _iterate(self, node: ast.For | ast.AsyncFor | ast.While, source: Value, loop: Loop) -> list[State]:
+        """Returns the states in which the loop may run out."""
         endless = isinstance(node, ast.While) and isinstance(node.test, ast.Constant) and bool(node.test.value)
         skippable = isinstance(node, ast.While) or not self._runs_once(node.iter, source)
-        loop, ends, outlines = Loop(), [], set()
-        self.loops.append(loop)
-        held = (None, f"#loop{len(self.loops)}")
-        for iteration in range(MAX_ITERATIONS + 1):
-            if iteration == MAX_ITERATIONS:
-                raise TooComplex
+        ends, outlines = [], set()
+        for iteration in range(MAX_ITERATIONS):
             if isinstance(node, ast.While):
                 self.test(node.test)
             if (iteration or skippable) and not endless:
                 ends.append(self.state.copy())
             if iteration and (outline := self.state.outline()) in outlines:
-                break
+                return ends
             outlines.add(outline if iteration else None)
             if not isinstance(node, ast.While):
-                self._next_element(node, source, held[1], first=iteration == 0)
-            self.block(node.body)
-            self.resume([self.state] * self.live + loop.continues)
-            loop.continues = []
-            self.program.spend(self.state.size // 4)
-            self.state.compact(spared=self.stored.keys() | source.objects)
+                self._next_element(node, source, loop.holder, first=iteration == 0)
+            self._run_body(node.body, source, loop)
             if not self.live:
-                break
-        self.loops.pop()
-        self.resume(ends)
-        self.block(node.orelse)
-        self.resume([self.state] * self.live + loop.breaks)
-        self.state.variables.pop(held[1], None)
-        self.state.stale.pop(held, None)
+                return ends
+        raise TooComplex
+
+    def _iterate_in_order(self, node: ast.For | ast.AsyncFor, layers: Obj, loop: Loop) -> list[State]:
+        """Taking any layer at each step would show an activation overwriting its own result."""
+        following = sequences.successors(self, layers)
+        pending: list[tuple[Hashable, State]] = [(containers.START, self.state)]
+        ends, seen = [], set()
+        for before, state in pending:
+            for key in following.get(before, ()):
+                self.resume([state.copy()])
+                if key == containers.END:
+                    ends.append(self.state)
+                    continue
+                self.assign(node.target, self.load(layers, key) or NOTHING)
+                self._run_body(node.body, holding(layers), loop)
+                if self.live and (reached := (key, self.state.outline())) not in seen:
+                    seen.add(reached)
+                    pending.append((key, self.state))
+        return ends
+
+    def _run_body(self, body: list[ast.stmt], source: Value, loop: Loop) -> None:
+        self.block(body)
+        self.resume([self.state] * self.live + loop.continues)
+        loop.continues = []
+        self.program.spend(self.state.size // 4)
+        self.state.compact(spared=self.stored.keys() | source.objects)
 
     def _next_element(self, node: ast.For | ast.AsyncFor, source: Value, holder: str, *, first: bool) -> None:
-        """The loop holds on to the tensor that it runs over, whatever becomes of that tensor's name."""
         self.line = node.lineno
-        if first:
-            self.state.variables[holder] = source
         self.observe((None, holder))
         element = containers.elements(self, source, "first" if first else "later")
         self.assign(node.target, containers.elements(self, source) if element is NOTHING else element)

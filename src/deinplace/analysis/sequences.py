@@ -5,19 +5,33 @@ from __future__ import annotations
 import ast
 from collections.abc import Hashable
 
-from deinplace.analysis import containers
+from deinplace.analysis import containers, sketches
 from deinplace.analysis.containers import END, START
 from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.ledger import Save
 from deinplace.analysis.state import conflated
-from deinplace.analysis.values import BUFFERS, LIST, NONE, NOTHING, TUPLE, Obj, Value, join
+from deinplace.analysis.values import (
+    ANY,
+    BUFFERS,
+    LIST,
+    NONE,
+    NOTHING,
+    ORDER,
+    SEQUENTIAL,
+    TUPLE,
+    Instance,
+    Obj,
+    Value,
+    join,
+)
+
+MAX_LAYERS_IN_ORDER = 16
+_SEQUENCES = (LIST, TUPLE, SEQUENTIAL)
 
 
 def call(frame: Frame, sequence: Obj, call: Call) -> Value:
     """Calls each layer once for each sort of value that can come to it."""
-    following: dict[Hashable, list[Hashable]] = {}
-    for before, after in sorted(containers.steps(frame, sequence), key=_place):
-        following.setdefault(before, []).append(after)
+    following = successors(frame, sequence)
     given = call.first.value
     inputs = given.objects | given.doubtful
     earlier = {obj: frame.state.saved.get(obj, frozenset()) for obj in given.objects}
@@ -26,9 +40,9 @@ def call(frame: Frame, sequence: Obj, call: Call) -> Value:
     result = NOTHING
     while pending:
         key, value = pending.pop()
-        reach, successors = _reach(frame, value, inputs), following.get(key, [])
-        for after in successors:
-            own = _separate(frame, value, inputs) if len(successors) > 1 else value
+        reach, nexts = _reach(frame, value, inputs), following.get(key, [])
+        for after in nexts:
+            own = _separate(frame, value, inputs) if len(nexts) > 1 else value
             if after == END:
                 result = join(result, own)
             elif (after, reach) not in visited:
@@ -37,9 +51,29 @@ def call(frame: Frame, sequence: Obj, call: Call) -> Value:
                 step = Call([Argument(own, call.first.node if key == START else None)], node=node)
                 layer = frame.load(sequence, after) or NOTHING
                 pending.append((after, own if layer == NONE else frame.invoke(layer, step)))
-                if len(successors) > 1:
+                if len(nexts) > 1:
                     _mark_new_saves(frame, earlier)
     return result
+
+
+def successors(frame: Frame, sequence: Obj) -> dict[Hashable, list[Hashable]]:
+    following: dict[Hashable, list[Hashable]] = {}
+    for before, after in sorted(containers.steps(frame, sequence), key=_place):
+        following.setdefault(before, []).append(after)
+    return following
+
+
+def in_order(frame: Frame, value: Value) -> Obj | None:
+    """The container, if it has a few layers of which one works in place, and it is known which may follow which."""
+    if len(value.objects) != 1 or value.atoms:
+        return None
+    (obj,) = value.objects
+    is_sequence = frame.program.is_container(obj.kind.cls) if isinstance(obj.kind, Instance) else obj.kind in _SEQUENCES
+    keys = containers.entry_keys(frame, obj) if is_sequence else []
+    if not 1 < len(keys) <= MAX_LAYERS_IN_ORDER or ANY in keys or not frame.peek(obj, ORDER):
+        return None
+    has_flag = sketches.judged_flags(sketches.freeze(frame, value))
+    return obj if has_flag and len(containers.steps(frame, obj)) <= 2 * MAX_LAYERS_IN_ORDER else None
 
 
 def _place(key: object) -> str:

@@ -84,7 +84,8 @@ class State:
             if ours is not theirs:
                 saves = ours | theirs if ours and theirs else ours or theirs or frozenset()
                 existed_on_both = obj.serial < fork or obj.home is not None
-                self.saved[obj] = on_some_paths(saves) if existed_on_both and not (ours and theirs) else saves
+                is_saved_on_both = all(any(save.on_every_path for save in side or ()) for side in (ours, theirs))
+                self.saved[obj] = on_some_paths(saves) if existed_on_both and not is_saved_on_both else saves
 
     @property
     def size(self) -> int:
