@@ -59,6 +59,10 @@ BODIES = {
     "numbers and lists": "n, names = 0, []\nn += h.size(0)\nnames += ['h']\nreturn h",
     "under no_grad": "with torch.no_grad():\n    h += 1\nreturn h",
     "through data": "h.data += 1\nreturn h",
+    "bound by a walrus": "g = None\nif (g := x.tanh()) is not None:\n    g[0] = 0  # safe error\nreturn g",
+    "put in a list that unseen code has": (
+        "import copy\nkept = []\ncopy.copy(kept)\nkept.append(h)\nh += y  # unknown\nreturn h"
+    ),
     "list cut and joined in loops": (
         "pads = [0, 0]\nfor _ in range(2):\n    for k in range(2):\n        pads = pads[:k] + [k] + pads[k:]\n"
         "h += len(pads)  # safe\nreturn h"
@@ -165,6 +169,85 @@ MODULES = {
                 taps.append(x)
             return taps
         """,
+    "buffer that is only ever scaled": """
+        class Annealed(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("heat", torch.ones(1))
+            def forward(self, x):
+                y = x * self.heat
+                self.heat *= 0.9  # unsafe error
+                return y
+        class Counter:
+            def __init__(self):
+                self.heat = 0
+        def f(x, y):
+            return Annealed()(x)
+        """,
+    "three activations that each save their result": """
+        class Unit(nn.Module):
+            def __init__(self, name="relu"):
+                super().__init__()
+                self.act = {"relu": nn.ReLU(), "tanh": nn.Tanh(), "sigmoid": nn.Sigmoid()}[name]
+            def forward(self, x):
+                h = self.act(x)
+                h += x  # safe error
+                return h
+        def f(x, y):
+            return Unit()(x)
+        """,
+    "method with the name of a string's": """
+        class Unit(nn.Module):
+            def join(self, x):
+                return x.tanh()
+            def forward(self, x):
+                h = self.join(x)
+                h *= 2  # safe error
+                return h
+        def f(x, y):
+            return Unit()(x)
+        """,
+    "variable with the name of an import": """
+        from torch.utils import data
+        def f(x, y):
+            data = x.tanh()
+            data.mul_(2)  # unsafe error
+            return data
+        """,
+    "subclass of a layer's holder looks again": """
+        class Shift(nn.Module):
+            def forward(self, h):
+                h += 1  # unsafe
+                return h
+        class Holder(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.shift = Shift()
+            def forward(self, x):
+                return self.shift(x.sin())
+        class Child(Holder):
+            def forward(self, x):
+                h = x.sin()
+                return self.shift(h) + h
+        def f(x, y):
+            return Holder()(x)
+        """,
+    "layer that a property hands out": """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.act = nn.ELU(inplace=True)  # unsafe
+            @property
+            def bend(self):
+                return self.act
+            def forward(self, x):
+                return self.act(x.sin())
+            def skip(self, x):
+                h = x.sin()
+                return self.bend(h) + h
+        def f(x, y):
+            return Net()(x)
+        """,
     "layer that reaches the argument": """
         def f(x, y):
             return nn.Sequential(nn.Identity(), nn.ReLU(inplace=True))(x)  # unsafe
@@ -243,6 +326,18 @@ SHIFT = """
         return shift(x.sin())
     """
 LOOKS_AGAIN = "def step(a):\n    h = a.cos()\n    return move(h) + h\n"
+BASE = """
+    class Base(nn.Module):
+        def encode(self, x):
+            return x.sin()
+        def forward(self, x):
+            h = self.encode(x)
+            h += x  # unsafe
+            return h
+    def f(x, y):
+        return Base()(x)
+    """
+HANDS_BACK = "    def encode(self, x):\n        return x\n"
 # Too large to be read, like a base class from a third party.
 FRAMEWORK = "from torch import nn\nclass Base(nn.Module):\n    def configure(self):\n" + "        self.n = 0\n" * 400
 # `model.py`, and the other files of its project.
@@ -369,37 +464,81 @@ PROJECTS = {
         """,
         {"parts.py": FRAMEWORK},
     ),
-    "the last of many subclasses hands back its input": (
+    "a caller that calls the module `F`": (
+        SHIFT,
+        {"train.py": "import model as F\n" + LOOKS_AGAIN.replace("move", "F.shift")},
+    ),
+    "a caller of a function whose parameter is a number by default": (
         """
-        class Base(nn.Module):
-            def encode(self, x):
-                return x.sin()
-            def forward(self, x):
-                h = self.encode(x)
-                h += x  # unsafe
+        def add(x, total=0):
+            total += x  # unsafe
+            return total
+        def f(x, y):
+            return add(y, x.sin())
+        """,
+        {"train.py": "from model import add\n" + LOOKS_AGAIN.replace("move(h)", "add(a, h)")},
+    ),
+    "a caller of what a long factory makes": (
+        """
+        class Shift(nn.Module):
+            def forward(self, h):
+                h += 1  # unsafe
                 return h
         def f(x, y):
-            return Base()(x)
+            return Shift()(x.sin())
         """,
+        {
+            "train.py": "from model import Shift\ndef build():\n"
+            + "    n = 0\n" * 40
+            + "    return Shift()\n"
+            + LOOKS_AGAIN.replace("move", "build()")
+        },
+    ),
+    "a function that is too long to follow replaces a layer": (
+        """
+        from parts import prune
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.project = nn.Linear(3, 3)
+                prune(self)
+            def forward(self, x):
+                h = self.project(x)
+                h += 1  # unknown
+                return h + x
+        def f(x, y):
+            return Net()(x.sin())
+        """,
+        {"parts.py": "from torch import nn\ndef prune(m):\n" + "    n = 0\n" * 80 + "    m.project = nn.Identity()\n"},
+    ),
+    "a subclass elsewhere hands back its input": (
+        BASE,
+        {"child.py": "from model import Base\nclass Child(Base):\n" + HANDS_BACK},
+    ),
+    "so does the last of many": (
+        BASE,
         {
             "child.py": "from model import Base\n"
             + "".join(f"class Child{number}(Base):\n    pass\n" for number in range(6))
-            + "class Last(Base):\n    def encode(self, x):\n        return x\n"
+            + "class Last(Base):\n"
+            + HANDS_BACK
         },
     ),
-    "a subclass elsewhere hands out its state": (
-        """
-        class Base(nn.Module):
-            def encode(self, x):
-                return x.sin()
-            def forward(self, x):
-                h = self.encode(x)
-                h += x  # unsafe
-                return h
-        def f(x, y):
-            return Base()(x)
-        """,
-        {"child.py": "from model import Base\nclass Child(Base):\n    def encode(self, x):\n        return x\n"},
+    "so does a very large one": (
+        BASE,
+        {
+            "child.py": FRAMEWORK.replace("Base(nn.Module)", "Child(Base)").replace(
+                "torch import nn", "model import Base"
+            )
+            + HANDS_BACK
+        },
+    ),
+    "so does one that takes its base from another module": (
+        BASE,
+        {
+            "layers.py": "import model\nBase = model.Base\n",
+            "child.py": "import layers\nclass Child(layers.Base):\n" + HANDS_BACK,
+        },
     ),
 }
 TABLE = {

@@ -63,12 +63,14 @@ def invoke(frame: Frame, callee: Value, call: Call) -> Value:
     if len(known) == 1:
         return join(result, _invoke_one(frame, known[0], call))
     # All fork before any runs, or what the first one makes would seem to exist on the others' paths.
-    paths, ends = [frame.state.copy() for _ in known], []
+    paths, ends, all_saved = [frame.state.copy() for _ in known], [], True
     for state, alternative in zip(paths, known, strict=True):
         frame.state = state
-        result = join(result, _invoke_one(frame, alternative, call))
+        own = _invoke_one(frame, alternative, call)
+        all_saved &= not own.objects.isdisjoint(frame.state.saved) or alternative in (None, OPAQUE)
+        result = join(result, own)
         ends.append(frame.state)
-    if len(ends) > FEW_ALTERNATIVES:  # as in a loop over layers, where not each may follow each
+    if len(ends) > FEW_ALTERNATIVES and not all_saved:  # as in a loop over layers, where not each may follow each
         ends = [state.copy() for state in ends]  # forked after the calls, they have each save on some paths only
     frame.resume(ends or [frame.state])
     return result
@@ -208,8 +210,7 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     if relevance.only_initialises(frame, function, call):
         return NONE
     if not relevance.is_worth_following(frame, function, call):
-        frame.program.note_escape([function])
-        return externals.unknown(frame, call)
+        return _call_unread(frame, function, call)
     arguments = bind(frame, function, call)
     if function.outer:
         arguments[OUTER] = Argument(scope)
@@ -233,6 +234,16 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     if not CACHING_DECORATORS.isdisjoint(function.decorators):
         frame.keep(result, doubtful=False)
     return result
+
+
+def _call_unread(frame: Frame, function: Function, call: Call) -> Value:
+    frame.program.note_escape([function])
+    sets_any = function.mentions("setattr", "add_module")
+    for obj in (obj for value in call.values for obj in value.objects if isinstance(obj.kind, Instance)):
+        for key in frame.keys(obj):
+            if sets_any or key in function.scope.attributes_set:
+                frame.put(obj, key, fresh(OPAQUE, sharing=UNSEEN), replace=False)
+    return externals.unknown(frame, call)
 
 
 def construct(frame: Frame, cls: Class, call: Call) -> Value:

@@ -23,13 +23,20 @@ class ImportGraph:
         self.unit = cache(self._unit)
         self.circle = cache(self._circle)
         self._resolved = cache(self._resolve)
+        self._anywhere = cache(self._only_file_named)
         self._search_path = cache(self._folders_to_search)
         self._top_level = cache(self._top_level_names)
+        self._assigned = cache(self._assigned_names)
+        self._extends_path = cache(lambda path: "sys.path" in (project.text(path) or ""))
         self._sources = cache(self._sources_by_name)
 
     def resolve(self, importer: Path, dotted: str) -> Path | None:
-        """The module's file. The importer's own package or folder is searched first, then those above it."""
-        return self._resolved(importer.parent, dotted)
+        """The module's file. The importer's own package or folder is searched first, then those above it.
+
+        A file that changes `sys.path` may mean any module, if no other has that name.
+        """
+        found = self._resolved(importer.parent, dotted)
+        return self._anywhere(dotted) if found is None and self._extends_path(importer) else found
 
     def may_define(self, path: Path, name: str) -> bool:
         """Spares a star import's module the parse. A package may star-import hundreds."""
@@ -43,7 +50,7 @@ class ImportGraph:
             path, local = pending.pop()
             sources = self._sources(path)
             for source, theirs in (*sources.get(local, ()), *((star, local) for star, _ in sources.get("*", ()))):
-                if source == origin:
+                if source == origin or theirs in self._assigned(source):  # as in `Base = layers.Base`
                     return True
                 if (source, theirs) not in seen:
                     seen.add((source, theirs))
@@ -105,6 +112,14 @@ class ImportGraph:
         bound = (name for each in self.imports(path) for name in (each.alias, *each.name.split(".")))
         return frozenset([*skimming.defined_names(self._project.text(path) or ""), *bound])
 
+    def _assigned_names(self, path: Path) -> frozenset[str]:
+        return frozenset(skimming.assigned_names(self._project.text(path) or ""))
+
+    def _only_file_named(self, dotted: str) -> Path | None:
+        ending = tuple(dotted.split("."))
+        found = [path for path in self._project.files if path.with_suffix("").parts[-len(ending) :] == ending]
+        return found[0] if len(found) == 1 else None
+
     def _sources_by_name(self, path: Path) -> dict[str, list[tuple[Path, str]]]:
         sources = defaultdict(list)
         for package, name, alias in self.imports(path):
@@ -129,7 +144,8 @@ class ImportGraph:
 
     def _imported_files(self, path: Path) -> Iterator[Path]:
         for dotted in {dotted for each in self.imports(path) for dotted in (each.package, each.dotted)} - {""}:
-            if not self._unit_names.isdisjoint(dotted.split(".")) and (found := self.resolve(path, dotted)):
+            may_be_ours = dotted[0] == "." or not self._unit_names.isdisjoint(dotted.split("."))
+            if (may_be_ours or self._extends_path(path)) and (found := self.resolve(path, dotted)):
                 yield found
 
     @cached_property

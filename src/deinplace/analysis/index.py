@@ -57,14 +57,12 @@ class Index:
     def users(self, path: Path, name: str, use: Use) -> list[Path]:
         """The files that may use a name which `path` defines, that file included."""
         graph, found = self.graph, {path}
-        if use == "base":
-            bases = self._mentioning(path, name, "base")
-            found.update(user for user in bases if graph.may_reach(user, path) or graph.may_take(user, name, path))
-            return sorted(found)
         takers = self._mentioning(path, name, "attribute")
         found.update(user for user in takers if use != "import" or graph.may_reach(user, path))
         if use != "attribute":
             found.update(user for user in self._mentioning(path, name, "imported") if graph.may_take(user, name, path))
+        if use == "base":
+            found &= {path, *self._mentioning(path, name, "base")}
         return sorted(found)
 
     def _mentioning(self, path: Path, name: str, mention: Mention) -> list[Path]:
@@ -81,10 +79,9 @@ class Index:
     def _words(self, path: Path, mention: Mention) -> Iterable[str]:
         text = self.project.text(path) or ""
         if mention == "attribute":
-            return skimming.foreign_attributes(text)
+            return skimming.foreign_attributes(text, self.graph.imports(path))
         if mention == "base":
             bases = skimming.base_classes(text)
-            renamed = " as " in text and [each.name for each in self.graph.imports(path) if each.alias in bases]
-            return [*bases, *(renamed or ())]
+            return [*bases, *(each.name for each in self.graph.imports(path) if each.alias)]
         names = [each.name for each in self.graph.imports(path)]
         return WORD.findall(text) if "*" in names else names

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 from deinplace.analysis import sketches
-from deinplace.analysis.definitions import Function, Module
+from deinplace.analysis.definitions import Class, Function, Module
 from deinplace.analysis.frame import TooComplex
 from deinplace.analysis.index import Index
 from deinplace.analysis.interpreter import Interpreter
@@ -45,16 +45,21 @@ class Judge:
         self.users = Users(program)
         self.outsiders = Outsiders(program, self.users)
         self.starts = Starts(program, triage, self.users, self.outsiders)
-        self.open: dict[Root, Summary] = {}  # the roots whose effects reach their callers
+        self.open: list[tuple[Root, Summary]] = []  # the roots whose effects reach their callers
         self.followed: set[Root] = set()  # those of them whose callers are followed
         self.exporting: set[Hashable] = set()  # the functions and classes whose users are followed
+        self._judged_writes: set[tuple[Function, ast.AST | None]] = set()
 
     def run(self) -> Ledger:
         self._judge_writers()
-        while overlooked := self._overlooked_lines():
-            self.triage.lines |= overlooked
+        while self._judge_overlooked():
             self._judge_writers()
-        for root, summary in list(self.open.items()):
+        remaining = self.open
+        while entries := [pair for pair in remaining if self.outsiders.is_entry(pair[0])]:  # one may make another
+            remaining = [pair for pair in remaining if not self.outsiders.is_entry(pair[0])]
+            for root, summary in entries:
+                self._attempt(partial(self.outsiders.take_results, root, summary), root.function.node)
+        for root, summary in self.open:
             callers_seen = root in self.followed and not self.users.cut_short
             close = partial(self.outsiders.close, root, summary, callers_seen=callers_seen)
             self._attempt(close, root.function.node)
@@ -77,10 +82,21 @@ class Judge:
                 self.users.add([self.target])
         self._drain()
 
-    def _overlooked_lines(self) -> set[int]:
-        """A write that triage passed over may be met through one caller. It is safe only if it is so for all."""
-        met = (node for node, facts in self.facts.items() if facts.on_tensor and not facts.obstacles)
-        return {line for node in met if not self.triage.covers(line := getattr(node, "lineno", 0))}
+    def _judge_overlooked(self) -> bool:
+        """A write may turn out to be on a tensor only through one caller. It is safe only if it is so for all."""
+        met = {node for node, facts in self.facts.items() if facts.on_tensor and not facts.obstacles}
+        spelt_out = {node for node in met if not self.facts[node].is_flag}  # a flag is followed to each of its calls
+        lines = {line for node in met if not self.triage.covers(line := getattr(node, "lineno", 0))}
+        self.triage.lines |= lines
+        found = bool(lines)
+        while self.program.writing_arguments:
+            function, summary = self.program.writing_arguments.pop()
+            unjudged = {(function, write.event.site) for write in summary.writes} - self._judged_writes
+            if function.outer is None and any(site in spelt_out for _, site in unjudged):
+                root = Root(function, function.owner)
+                self._attempt(partial(self._judge_summary, root, summary), function.node)
+                found = True
+        return found
 
     def _drain(self) -> None:
         queue = self.users.queue
@@ -103,7 +119,7 @@ class Judge:
     def _give_up(self, node: ast.AST) -> None:
         """Nothing is known of the code that was not reached, so no write that it could see is safe."""
         inside = set(walk(node))
-        reaching = {write.event.site for summary in self.open.values() for write in summary.writes}
+        reaching = {write.event.site for _, summary in self.open for write in summary.writes}
         for site, facts in self.facts.items():
             if site in inside:
                 facts.obstacles.add("the code around it is too involved to follow")
@@ -119,18 +135,37 @@ class Judge:
         is_sequence = cls and self.program.is_container(cls) and not self.program.method(cls, "forward")
         if cls and is_sequence and function.name == "__init__":
             self.outsiders.call_instance(cls)
+        if cls and function.name == "__init__" and self.exporting and cls not in self.exporting:
+            self._follow_holder(cls)
+        self._judge_summary(root, summary)
+
+    def _follow_holder(self, cls: Class) -> None:
+        """Its subclasses and users may call a part of it that writes to its input."""
+        fields = self.program.fields(self.program.any_instance(cls)).values()
+        if any(not self.exporting.isdisjoint(sketches.contents(sketch)) for sketch in fields):
+            self._follow_instances(cls)
+
+    def _follow_instances(self, cls: Class) -> None:
+        for member in self.users.family(cls):
+            self.users.add(self.users.methods(member))
+            self.exporting.add(member)
+            self.users.follow(member.module, member.name)
+
+    def _judge_summary(self, root: Root, summary: Summary) -> None:
+        function = root.function
+        self._judged_writes.update((function, write.event.site) for write in summary.writes)
         writes = [write for write in summary.writes if write.event.site and self._matters_outside(write, root)]
         known = [self.facts[write.event.site] for write in writes if write.event.site]
         hands_out = any(map(self._carries, handed_out(self.program, function, summary)))
         if not writes and not hands_out:
             return
-        self.open[root] = summary
+        self.open.append((root, summary))
         if hands_out or self.triage.is_worth_an_edit(known):
             self._follow_callers(root, writes)
             return
         if not all(facts.obstacles for facts in known):
             is_needed = partial(self.triage.is_worth_an_edit, known)
-            self.users.postpone(root, is_needed, partial(self.users.queue.append, root))
+            self.users.postpone(root, is_needed, partial(self._judge_summary, root, summary))
         if any(facts.on_tensor for facts in known):
             self._look_for_hazards(root, writes)
 
@@ -158,15 +193,13 @@ class Judge:
             self.users.follow(function.module, function.name)
             return
         is_call = function.name in ("forward", "__call__", "__init__")
-        concerns_instance = is_call or any(is_state(write, function) for write in writes)
         if not is_call:
             self.users.follow_attribute(function.module, function.name)
+        if is_call or any(is_state(write, function) for write in writes):
+            self._follow_instances(cls)
+            return
         for member in self.users.family(cls):
-            methods = self.users.methods(member)
-            self.users.add(method for method in methods if concerns_instance or method.function.mentions(function.name))
-            if concerns_instance:
-                self.exporting.add(member)
-                self.users.follow(member.module, member.name)
+            self.users.add(method for method in self.users.methods(member) if method.function.mentions(function.name))
 
     def _look_for_hazards(self, root: Root, writes: Iterable[Write]) -> None:
         """The writes have to stay. Callers can still show that one breaks backward, if they are few."""
@@ -194,6 +227,7 @@ class Judge:
     def _judge_escaped(self, function: Function) -> None:
         if summary := Root(function).summary(self.program):
             self.outsiders.close(Root(function), summary, callers_seen=False)
+            self.outsiders.take_results(Root(function), summary)
 
     def _judge_script(self, module: Module) -> None:
         frame = Interpreter(self.program, module, None, module.scope)

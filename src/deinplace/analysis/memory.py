@@ -16,9 +16,11 @@ from deinplace.analysis.state import Mark, State
 from deinplace.analysis.values import (
     ANY,
     BUFFERS,
+    DICT,
     HIDDEN,
     KEYS,
     LAYER_OUTPUT,
+    LIST,
     NO_ATOMS,
     NO_OBJECTS,
     NOTHING,
@@ -119,6 +121,8 @@ class Memory:
         self.state.heap[obj] = {**self.state.heap.get(obj, {}), key: value}
         if obj.sharing and key != ORDER:
             self.keep(value, doubtful=obj.sharing == UNSEEN)
+        elif obj.kind in (LIST, DICT) and (obj in self.state.kept.objects or obj in self.state.kept.doubtful):
+            self.keep(value, doubtful=obj not in self.state.kept.objects)
 
     def reachable(self, value: Value) -> frozenset[Obj]:
         """The objects that a value holds, as far as this call has looked into them."""

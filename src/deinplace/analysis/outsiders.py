@@ -66,7 +66,7 @@ class Outsiders:
     def close(self, root: Root, summary: Summary, *, callers_seen: bool) -> None:
         """What a function does to its arguments may go only if we have seen all who call it."""
         function, cls = root
-        is_entry = self._is_entry(root)
+        is_entry = self.is_entry(root)
         called_blindly = function.name != "forward" and Blind(function.name) in self.program.memo.notes
         for write in summary.writes:
             if write.event.site is None:
@@ -83,11 +83,14 @@ class Outsiders:
                 facts.doubts.add(Doubt(f"a caller of `{function.title}` may see the change to its `{name}`"))
             elif not function.name.startswith("_"):
                 facts.stops_mutating.add(function.title)
-        for sketch in handed_out(self.program, function, summary) if is_entry else ():
-            self.call(function.module, sketch)
-            self.program.note_escape(sketches.contents(sketch) - {function, cls})
 
-    def _is_entry(self, root: Root) -> bool:
+    def take_results(self, root: Root, summary: Summary) -> None:
+        """Of an entry point. What it hands out may be called by anyone."""
+        for sketch in handed_out(self.program, root.function, summary):
+            self.call(root.function.module, sketch)
+            self.program.note_escape(sketches.contents(sketch) - {*root})
+
+    def is_entry(self, root: Root) -> bool:
         function, cls = root
         notes = self.program.memo.notes
         is_public = function.name == "__call__" or not function.name.startswith("_")

@@ -1,4 +1,4 @@
-"""Which expressions are surely numbers, text or containers, going by every statement that binds their names."""
+"""Which expressions are numbers, text or containers, as far as the statements that bind their names show."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from deinplace.analysis.definitions import Module, annotated, last_name
-from deinplace.analysis.trees import SCOPES, statements
+from deinplace.analysis.trees import SCOPES, statements, touches
 
 _DISPLAYS = ast.List | ast.Tuple | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 _TYPES = frozenset(
@@ -19,7 +19,8 @@ _TEXT_METHODS = frozenset({"join", "format", "replace"})
 _FUNCTIONS = _TYPES | {"len", "range", "tuple", "set", "sorted", "Counter", "ModuleList", "ModuleDict", "Sequential"}
 _METHODS = _TEXT_METHODS | {"size", "numel", "dim", "item", "tolist", "index", "find", "count", "state_dict"}
 _USED_AS_DICT = re.compile(r"(?<![\w.])(\w+)\.(?:items|keys|get|pop|update|setdefault)\(")
-_A_NUMBER = ast.Constant(0)
+_WALRUS = re.compile(r"(\w+)\s*:=")
+_SOMETHING_PLAIN = ast.Constant(0)
 _TOO_DEEP = 20
 
 Bindings = dict[str, list[ast.expr | None]]
@@ -32,6 +33,7 @@ class PlainValues:
     ) -> None:
         self._module, self._root, self._outer = module, root, outer
         self._known: dict[str, bool] = {}
+        self._by_class: dict[ast.ClassDef, Bindings] = {}
 
     def within(self, definition: ast.stmt) -> PlainValues:
         return PlainValues(self._module, definition, self)
@@ -42,24 +44,24 @@ class PlainValues:
             case ast.Name(name):
                 return self._is_plain_name(name, assumed)
             case ast.Attribute(ast.Name("self"), name):
-                return (self._outer or self)._is_plain_name(f".{name}", assumed)
+                return self._is_plain_name(f".{name}", assumed)
             case ast.Attribute(attr="shape" | "ndim") | ast.Subscript(ast.Attribute(attr="shape")) | ast.Constant():
                 return True
-            case ast.Call(ast.Attribute(_, name)) if name in _METHODS:
-                return True
+            case ast.Call(ast.Attribute(owner, name)) if name in _METHODS:
+                return not _is_self(owner)
             case ast.Call():
                 name = last_name(node)  # `x.float()` is a tensor, and `nn.ModuleList()` is none
                 return name in _FUNCTIONS and (isinstance(node.func, ast.Name) or name[0].isupper())
             case ast.BinOp(first, _, second) | ast.IfExp(_, first, second) if len(assumed) < _TOO_DEEP:
-                return is_literal_sequence(node) or all(self.is_plain(part, (*assumed, "")) for part in (first, second))
-        return node is not None and is_literal_sequence(node)
+                return is_sequence(node) or all(self.is_plain(part, (*assumed, "")) for part in (first, second))
+        return node is not None and is_sequence(node)
 
     def _is_plain_name(self, name: str, assumed: tuple[str, ...]) -> bool:
         if name in assumed or name in self._known:
             return self._known.get(name, True)
-        values = (self._attributes if name[0] == "." else self._variables).get(name)
+        values = self._attributes.get(name) if name[0] == "." else self._variables.get(name)
         if values is None:
-            return self._outer is not None and self._outer._is_plain_name(name, ())
+            return name[0] != "." and self._outer is not None and self._outer._is_plain_name(name, ())
         answer = len(assumed) < _TOO_DEEP and all(self.is_plain(value, (*assumed, name)) for value in values)
         if not (answer and assumed):
             self._known[name] = answer
@@ -67,28 +69,53 @@ class PlainValues:
 
     @cached_property
     def _variables(self) -> Bindings:
-        body = [self._root] if self._root else self._module.code.tree.body
-        dicts = set(_USED_AS_DICT.findall(self._module.code.segment(self._root))) if self._root else set()
-        found: Bindings = defaultdict(list)
-        for node in statements(body, nested=self._root is not None):
-            for target, value in _bindings(node):
-                if isinstance(target, ast.Name):
-                    found[target.id].append(value)
-            for name, value in _parameters(node) if self._root else ():
-                found[name].append(_A_NUMBER if name in dicts else value)
-            for name in node.names if isinstance(node, ast.Global | ast.Nonlocal) else ():
-                found[name].append(None)
+        code, root = self._module.code, self._root
+        text = code.segment(root) if root else code.text
+        nodes = list(statements([root] if root else code.tree.body, nested=root is not None))
+        found: Bindings = defaultdict(list, {name: [None] for name in _WALRUS.findall(text if ":=" in text else "")})
+        dicts = set(_USED_AS_DICT.findall(text)) if root else set()
+        for node in nodes if root else []:
+            for name, value in _parameters(node):
+                found[name].append(_SOMETHING_PLAIN if name in dicts else value)
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                found.update({name: [None] for name in node.names})
+        for target, value in _all_bindings(nodes, found):
+            if isinstance(target, ast.Name):
+                found[target.id].append(value)
         return found
 
-    @cached_property
+    @property
     def _attributes(self) -> Bindings:
-        """Of the whole file, by `.name`. A value that depends on a variable counts as not shown."""
-        found: Bindings = defaultdict(list)
-        for node in statements(self._module.code.tree.body, nested=True):
-            for target, value in _bindings(node):
-                if isinstance(target, ast.Attribute):
-                    found[f".{target.attr}"].append(None if isinstance(value, ast.Name | ast.BinOp) else value)
-        return found
+        """Those of the root's class, by `.name`."""
+        tops = self._module.code.tree.body
+        top = next((top for top in tops if self._root and touches(top, [self._root.lineno])), None)
+        if not (isinstance(top, ast.ClassDef) and self._outer):
+            return {}
+        if top not in self._outer._by_class:
+            self._outer._by_class[top] = _attributes_of(top, self._module.code.segment(top))
+        return self._outer._by_class[top]
+
+
+def _attributes_of(cls: ast.ClassDef, text: str) -> Bindings:
+    """`None` stands in for what is set elsewhere, and a name in quotes may be that of a buffer."""
+    found: Bindings = defaultdict(list)
+    for target, value in _all_bindings(list(statements(cls.body, nested=True)), ()):
+        if isinstance(target, ast.Attribute):
+            is_hidden = isinstance(value, ast.Name | ast.BinOp) or getattr(value, "value", 0) is None
+            is_quoted = any(f"{quote}{target.attr}{quote}" in text for quote in "'\"")
+            found[f".{target.attr}"].append(None if is_hidden or is_quoted else value)
+    return found
+
+
+def _all_bindings(nodes: list[ast.AST], given: Iterable[str]) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+    """`n += 1` does not show that `n` is a number, unless something else has bound it."""
+    bound = set(given)
+    for node in sorted(nodes, key=lambda node: isinstance(node, ast.AugAssign)):
+        for target, value in _bindings(node):
+            name = f"{'.' * isinstance(target, ast.Attribute)}{last_name(target)}"
+            if not isinstance(node, ast.AugAssign):
+                bound.add(name)
+            yield target, value if name in bound else None
 
 
 def targets_of(node: ast.AST) -> Iterator[ast.expr]:
@@ -103,7 +130,7 @@ def _bindings(node: ast.AST) -> Iterable[tuple[ast.expr, ast.expr | None]]:
         case ast.AugAssign(target, _, value) | ast.AnnAssign(target, value=ast.expr() as value):
             return [(target, value)]
         case ast.For(target, source) | ast.AsyncFor(target, source):
-            return _unpacked(target, _A_NUMBER if last_name(source) == "range" else None)
+            return _unpacked(target, _SOMETHING_PLAIN if last_name(source) == "range" else None)
         case ast.With(items) | ast.AsyncWith(items):
             return [pair for item in items if item.optional_vars for pair in _unpacked(item.optional_vars, None)]
     return ()
@@ -112,7 +139,11 @@ def _bindings(node: ast.AST) -> Iterable[tuple[ast.expr, ast.expr | None]]:
 def _unpacked(target: ast.expr, value: ast.expr | None) -> list[tuple[ast.expr, ast.expr | None]]:
     if not isinstance(target, ast.Tuple | ast.List):
         return [(target.value if isinstance(target, ast.Starred) else target, value)]
-    each = _A_NUMBER if value and last_name(value) in ("shape", "size") else None
+    each = (
+        _SOMETHING_PLAIN
+        if isinstance(value, ast.Attribute | ast.Call) and last_name(value) in ("shape", "size")
+        else None
+    )
     is_matched = isinstance(value, ast.Tuple) and len(value.elts) == len(target.elts)
     values = getattr(value, "elts", []) if is_matched else [each] * len(target.elts)
     return [pair for part, given in zip(target.elts, values, strict=True) for pair in _unpacked(part, given)]
@@ -122,22 +153,26 @@ def _parameters(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
     if isinstance(node, SCOPES) and not isinstance(node, ast.ClassDef):
         spec = node.args
         for parameter in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs):
-            yield parameter.arg, _A_NUMBER if annotated(parameter.annotation) in _TYPES else None
-        yield from ((parameter.arg, _A_NUMBER) for parameter in (spec.vararg, spec.kwarg) if parameter)
+            yield parameter.arg, _SOMETHING_PLAIN if annotated(parameter.annotation) in _TYPES else None
+        yield from ((parameter.arg, _SOMETHING_PLAIN) for parameter in (spec.vararg, spec.kwarg) if parameter)
+
+
+def _is_self(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id == "self"
 
 
 def is_text(node: ast.expr) -> bool:
     match node:
         case ast.JoinedStr() | ast.Constant(str()):
             return True
-        case ast.Call(ast.Attribute(_, method)):
-            return method in _TEXT_METHODS
+        case ast.Call(ast.Attribute(owner, method)):
+            return method in _TEXT_METHODS and not _is_self(owner)
         case ast.BinOp(left, _, right):
             return any(isinstance(part, ast.JoinedStr | ast.Constant) and is_text(part) for part in (left, right))
     return False
 
 
-def is_literal_sequence(node: ast.expr) -> bool:
+def is_sequence(node: ast.expr) -> bool:
     """Text or a container, or arithmetic on one, which no tensor takes part in."""
     operands = (node.left, node.right) if isinstance(node, ast.BinOp) else (node,)
     return is_text(node) or any(isinstance(part, _DISPLAYS) for part in operands)

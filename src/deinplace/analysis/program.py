@@ -60,6 +60,8 @@ class Program:
         self.callers: dict[Function, set[tuple[Function | None, GradMode]]] = {}
         self.memo = Memo(index.shared, {target.path})
         self.abandoned: set[Function] = set()
+        self.writing_arguments: list[tuple[Function, Summary]] = []
+        """The judged file's functions, in each context in which they write to what they are given."""
         self.vmapped: set[Function] = set()
         self.watching: set[Path] = set()
         self.watched_fields: dict[str, Sketch] = {}
@@ -133,7 +135,10 @@ class Program:
                 frame.bind(name, value)
         node = function.node
         body = [ast.copy_location(ast.Return(node.body), node)] if isinstance(node, ast.Lambda) else node.body
-        return summarise(frame, frame.run(body), given)
+        summary = summarise(frame, frame.run(body), given)
+        if frame.judged and summary.writes:
+            self.writing_arguments.append((function, summary))
+        return summary
 
     def _grad_mode(self, function: Function, outside: GradMode) -> GradMode:
         if function.owner and self.is_autograd_function(function.owner):

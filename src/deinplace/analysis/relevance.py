@@ -1,16 +1,16 @@
 """Which calls are left unread. Most of a project is loaders, registries and settings, which move no tensor.
 
-Such a call counts as code that cannot be seen. That can cost an edit, but never make one.
+Such a call counts as code that cannot be seen.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from deinplace.analysis import sketches, tensors
+from deinplace.analysis import containers, sketches, tensors
 from deinplace.analysis.definitions import Class, Function
 from deinplace.analysis.frame import Call, Frame
-from deinplace.analysis.values import External, Flag, Layer, join_all
+from deinplace.analysis.values import DICT, External, Flag, Layer, join_all
 
 if TYPE_CHECKING:
     from deinplace.analysis.program import Program
@@ -30,10 +30,13 @@ def only_initialises(frame: Frame, function: Function, call: Call) -> bool:
 
 def is_framework(program: Program, cls: Class) -> bool:
     """A class of another file that is so large that it is taken like one from a third party."""
-    if cls.module is program.target:
-        return False
-    program.memo.note(cls.module.path)
-    return cls.length > LARGE_OBJECT and (cls.length > LARGE_LAYER or not program.is_module(cls))
+    is_large = cls.length > LARGE_OBJECT and (cls.length > LARGE_LAYER or not program.is_module(cls))
+    return not _extends_judged_file(program, cls) and is_large
+
+
+def _extends_judged_file(program: Program, cls: Class) -> bool:
+    """No run of the judged file would meet what a subclass overrides, so that is always read."""
+    return any(base.module is program.target for base in program.ancestry(cls))
 
 
 def is_inherited_from_framework(program: Program, cls: Class, method: Function) -> bool:
@@ -43,20 +46,24 @@ def is_inherited_from_framework(program: Program, cls: Class, method: Function) 
 def is_worth_following(frame: Frame, function: Function, call: Call) -> bool:
     program, owner = frame.program, function.owner
     program.memo.note(function.module.path)
-    if function.module is program.target:
+    if function.module is program.target or (owner and _extends_judged_file(program, owner)):
         return True
     if owner and function.module is not frame.module and is_framework(program, owner):
         return False
     if function.length < LONG_WITHOUT_TENSORS or (owner and function.name == "__init__" and program.is_module(owner)):
         return True
-    return function.length < LONG_FUNCTION and (tensors.are_passed(frame, call) or _is_given_layers(frame, call))
+    return function.length < LONG_FUNCTION and (function.mentions("torch", "nn") or _is_given_work(frame, call))
 
 
-def _is_given_layers(frame: Frame, call: Call) -> bool:
-    """The caller's own classes do not count, since it is registries that get those."""
+def _is_given_work(frame: Frame, call: Call) -> bool:
+    """Tensors or layers. The caller's own classes do not count, since it is registries that get those."""
+    given = join_all(call.values)
+    entries = (containers.entries(frame, obj) for obj in given.objects if obj.kind == DICT)
+    if tensors.are_passed(frame, call) or any(entry.tensor_like for entry in entries):
+        return True
     return any(
         isinstance(item, Layer | Flag)
         or (isinstance(item, External) and item.dotted.startswith("torch.nn."))
         or (isinstance(item, Class) and item.module is not frame.module and frame.program.is_module(item))
-        for item in sketches.contents(sketches.freeze(frame, join_all(call.values)))
+        for item in sketches.contents(sketches.freeze(frame, given))
     )

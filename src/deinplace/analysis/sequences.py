@@ -64,7 +64,7 @@ def successors(frame: Frame, sequence: Obj) -> dict[Hashable, list[Hashable]]:
 
 
 def in_order(frame: Frame, value: Value) -> Obj | None:
-    """The container, if it has a few layers of which one works in place, and it is known which may follow which."""
+    """The container, if it has a few layers, and it is known which may follow which."""
     if len(value.objects) != 1 or value.atoms:
         return None
     (obj,) = value.objects
@@ -72,8 +72,9 @@ def in_order(frame: Frame, value: Value) -> Obj | None:
     keys = containers.entry_keys(frame, obj) if is_sequence else []
     if not 1 < len(keys) <= MAX_LAYERS_IN_ORDER or ANY in keys or not frame.peek(obj, ORDER):
         return None
-    has_flag = sketches.judged_flags(sketches.freeze(frame, value))
-    return obj if has_flag and len(containers.steps(frame, obj)) <= 2 * MAX_LAYERS_IN_ORDER else None
+    sketch = sketches.freeze(frame, value)
+    matters = sketches.holds_code(sketch) if frame.judged else sketches.judged_flags(sketch)
+    return obj if matters and len(containers.steps(frame, obj)) <= 2 * MAX_LAYERS_IN_ORDER else None
 
 
 def _place(key: object) -> str:

@@ -118,10 +118,10 @@ def without_detail(sketch: Sketch) -> Sketch:
     atoms, shapes, traits, dtype = sketch
     kinds = {shape.kind for shape in shapes}
     if kinds == {TENSOR}:
-        traits = traits & ~PRESUMED | LIKELY
+        traits |= LIKELY
     elif kinds == {OPAQUE} and not traits & LIKELY:
         atoms = frozenset(item for item in atoms if not (isinstance(item, Constant) or item in _IMPLIED))
-        traits = traits & ~PRESUMED | SCALAR
+        traits |= SCALAR
     shapes = frozenset(
         interned(shape._replace(cells=frozenset((key, without_detail(inner)) for key, inner in shape.cells)))
         if shape.cells

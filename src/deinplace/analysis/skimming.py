@@ -1,12 +1,13 @@
 """What a file imports, defines and mentions, read from its text. That is many times quicker than a parse.
 
-It may find more than the file holds, as in comments and strings.
+It finds more than the file holds, as in comments and strings. It does not see `importlib` or `exec`.
 """
 
 from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from deinplace.analysis.definitions import Module
@@ -14,13 +15,14 @@ from deinplace.analysis.names import WORD
 from deinplace.analysis.trees import walk
 
 _IMPORT = re.compile(
-    r"[\r\n;:][ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\((?:[^)#]|#.*)*\)|(?:[^\r\n;\\]|\\\r?\n)*)"
+    r"[\r\n;:][ \t]*(?:from\b[ \t]*([\w.]+)[\s\\]*)?\bimport\b(?:[ \t]|\\\r?\n)*"
+    r"(\((?:[^)#]|#.*)*\)|(?:[^\r\n;\\]|\\\r?\n)*)"
 )
+_COMMENT = re.compile("#.*")
+_ASSIGNED = re.compile(r"\n(\w+) *=")
 _DEFINED = re.compile(r"\n(?: {0,8}|\t{1,2})(?:def |class )?(\w+)(?= *[(:=,])")
-_BASES = re.compile(r"class \w+\(([^:]*):")
-_FOREIGN_ATTRIBUTE = re.compile(
-    r"\.(?<!\bself\.)(?<!\bF\.)(?<!\bnn\.)(?<!\btorch\.)(?<!\bfunctional\.)(\w+)(?![\w'\"])"
-)
+_BASES = re.compile(r"class +\w+ *\(([^:]*):")
+_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\btorch\.)(\w+)(?![\w'\"])")
 _IMPORTED = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 
 
@@ -36,7 +38,7 @@ class Import(NamedTuple):
 
 
 def imports(text: str) -> list[Import]:
-    statements = _IMPORT.findall(f"\n{text}")
+    statements = ((package, _COMMENT.sub("", names)) for package, names in _IMPORT.findall(f"\n{text}"))
     return [Import(package, *pair) for package, names in statements for pair in _IMPORTED.findall(names)]
 
 
@@ -48,14 +50,21 @@ def base_classes(text: str) -> list[str]:
     return WORD.findall(" ".join(_BASES.findall(text)))
 
 
-def foreign_attributes(text: str) -> list[str]:
+def assigned_names(text: str) -> list[str]:
+    return _ASSIGNED.findall(f"\n{text}")
+
+
+def foreign_attributes(text: str, imported: Iterable[Import]) -> list[str]:
     """Those that are taken from something other than `self` or torch."""
+    for each in imported:
+        if (name := each.alias or each.name) in ("F", "nn") and each.dotted.startswith("torch."):
+            text = text.replace(f" {name}.", " ").replace(f"({name}.", "(")
     return _FOREIGN_ATTRIBUTE.findall(f"{text}\n")
 
 
 def takes_attribute(module: Module, node: ast.AST, name: str) -> bool:
     assert isinstance(node, ast.stmt | ast.expr)
-    if name not in foreign_attributes(module.code.segment(node)):
+    if name not in foreign_attributes(module.code.segment(node), ()):
         return False
     owners = (part.value for part in walk(node) if isinstance(part, ast.Attribute) and part.attr == name)
     return any(getattr(owner, "id", "") != "self" and not module.names.dotted(owner) for owner in owners)

@@ -16,7 +16,7 @@ from deinplace.analysis.triage import Triage
 from deinplace.analysis.users import MAX_USERS_FOR_HAZARDS, Root, Users
 from deinplace.analysis.values import Instance, Sketch
 
-_REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules")
+_REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules", "get_submodule")
 
 
 class Starts:
@@ -44,12 +44,10 @@ class Starts:
         any_method_may_write = unnamed or self.target.mentions(cls.node, "max_norm")
 
         def add_family(limit: int | None = None) -> None:
-            self.users.add(
-                root
-                for member in self.users.family(cls)[:limit]
-                for root in self.users.methods(member)
-                if any_method_may_write or root.function.name in writing or _may_call(root.function, flagged)
-            )
+            for member in self.users.family(cls)[:limit]:
+                roots = self.users.methods(member)
+                calling = _may_call([root.function for root in roots], flagged)
+                self.users.add(r for r in roots if any_method_may_write or r.function.name in {*writing, *calling})
 
         add_family(None if flagged or any_method_may_write else 1 + MAX_USERS_FOR_HAZARDS)
         self.users.postpone(cls, lambda: self.triage.is_worth_an_edit(self._facts_in(cls.node)), add_family)
@@ -69,7 +67,7 @@ class Starts:
 
     def _watch(self, cls: Class, name: str, sketch: Sketch) -> None:
         """A module of the project's own is judged through its class. Anyone may take and call a bare layer."""
-        if self.users.is_used_by_framework(cls, name):
+        if any(self.users.is_used_by_framework(cls, word) for word in (name, *_REFLECTIVE)):
             self.outsiders.call(self.target, sketch)
         if not all(isinstance(shape.kind, Instance) for shape in sketch.shapes):
             self.program.watch(name, sketch, self.users.importers)
@@ -88,6 +86,11 @@ class Starts:
         return [facts for site, facts in known if touches(node, [getattr(site, "lineno", 0)])]
 
 
-def _may_call(method: Function, fields: Collection[Hashable]) -> bool:
-    takes_input = any(parameter.arg not in method.defaults for parameter in method.parameters[1:])
-    return method.mentions(*map(str, fields)) or (bool(fields) and takes_input and method.mentions(*_REFLECTIVE))
+def _may_call(methods: list[Function], fields: Collection[Hashable]) -> set[str]:
+    """The methods that may call the layer in one of the fields, or hand it to another method."""
+    if not fields:
+        return set()
+    naming = {method.name for method in methods if method.mentions(*map(str, fields))} - {"__init__"}
+    reaching = [*naming, *_REFLECTIVE, *(method.name for method in methods if method.mentions(*_REFLECTIVE))]
+    given_input = (m for m in methods if any(parameter.arg not in m.defaults for parameter in m.parameters[1:]))
+    return {"forward", "__init__", *naming, *(method.name for method in given_input if method.mentions(*reaching))}

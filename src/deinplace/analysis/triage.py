@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from deinplace.analysis import operators
 from deinplace.analysis.definitions import FLAG_NAME, Function, Module, last_name
 from deinplace.analysis.ledger import Facts
-from deinplace.analysis.plain import PlainValues, is_literal_sequence, is_text, targets_of
+from deinplace.analysis.plain import PlainValues, is_sequence, is_text, targets_of
 from deinplace.analysis.sites import is_underscored
 from deinplace.analysis.trees import SCOPES, statements, touches, walk
 
@@ -27,7 +27,7 @@ class Triage:
     def __init__(self, module: Module, lines: Iterable[int]) -> None:
         self._module, self._code = module, module.code
         self.lines = set(lines)
-        """Those that are known to write, whatever they look like."""
+        """Those that a run, or the analysis of other code, has shown to write."""
         self._by_syntax: dict[Definition, bool] = {}
         self._plain = PlainValues(module)
         self._hinted = sorted(
@@ -39,14 +39,15 @@ class Triage:
             return any(map(self.may_write, node.body))
         if node not in self._by_syntax:
             plain = self._plain.within(node) if isinstance(node, SCOPES) else self._plain
-            by_statement = _has_writing_statement(node, plain) and not self._only_builds(node)
+            by_statement = _has_writing_statement(node, plain) and not self._is_constructor_without_parameters(node)
             self._by_syntax[node] = by_statement or self._has_writing_expression(node)
         return self._by_syntax[node] or touches(node, sorted(self.lines))
 
     def closure_may_write(self, function: Function) -> bool:
         """Its free names may be anything."""
         node = function.node
-        return self._has_writing_expression(node) or _has_writing_statement(node, PlainValues(self._module, node))
+        by_statement = _has_writing_statement(node, PlainValues(self._module, node))
+        return by_statement or self._has_writing_expression(node) or touches(node, sorted(self.lines))
 
     def is_worth_an_edit(self, writes: Iterable[Facts]) -> bool:
         editable = (facts for facts in writes if facts.on_tensor and not facts.obstacles)
@@ -57,7 +58,7 @@ class Triage:
         writing = (node for node, writes in self._by_syntax.items() if writes)
         return line in self.lines or any(touches(node, [line]) for node in writing)
 
-    def _only_builds(self, node: Definition) -> bool:
+    def _is_constructor_without_parameters(self, node: Definition) -> bool:
         return getattr(node, "name", "") == "__init__" and not _PARAMETER_WORD.search(self._code.segment(node))
 
     def _has_writing_expression(self, root: Definition) -> bool:
@@ -78,11 +79,13 @@ class Triage:
         name = last_name(call)
         if not is_underscored(name):
             return False
-        if dotted := self._module.names.dotted(call.func):
-            return operators.function(dotted) is not None or dotted.startswith("torch.Tensor.")
-        if isinstance(call.func, ast.Attribute):
-            return operators.method(name) is not None and not _goes_through_data(call.func.value)
-        return operators.method(name) is not None
+        dotted = self._module.names.dotted(call.func) or ""
+        if dotted.startswith("torch.") and operators.function(dotted):
+            return True
+        owner = getattr(call.func, "value", call.func)
+        if last_name(owner) == "init" or ".init." in dotted or _goes_through_data(owner):
+            return False
+        return bool(operators.method(name) or operators.function(f"torch.nn.functional.{name}"))
 
     def _may_pass_flag(self, call: ast.Call) -> bool:
         if not any(isinstance(given, ast.Constant) and given.value is True for given in call.args):
@@ -100,7 +103,7 @@ def _has_writing_statement(root: Definition, plain: PlainValues) -> bool:
 
 def _statement_writes(node: ast.AST, plain: PlainValues) -> bool:
     if isinstance(node, ast.AugAssign):
-        return not (is_literal_sequence(node.value) or plain.is_plain(node.target) or _goes_through_data(node.target))
+        return not (is_sequence(node.value) or plain.is_plain(node.target) or _goes_through_data(node.target))
     return any(
         not (is_text(store.slice) or plain.is_plain(store.value) or _goes_through_data(store))
         for store in _stores(node)
@@ -112,7 +115,7 @@ def _stores(node: ast.AST) -> Iterator[ast.Subscript]:
 
 
 def _goes_through_data(node: ast.expr) -> bool:
-    """Such a write is meant to be hidden from autograd. Only a real run can show that it does harm."""
+    """As `layer.weight.data`. The write is meant to be hidden from autograd, and only a run can show it to do harm."""
     while isinstance(node, ast.Subscript) or (isinstance(node, ast.Call) and is_underscored(last_name(node))):
         node = node.value if isinstance(node, ast.Subscript) else getattr(node.func, "value", node.func)
-    return isinstance(node, ast.Attribute) and node.attr == "data" and getattr(node.value, "id", "") != "self"
+    return isinstance(node, ast.Attribute) and node.attr == "data" and isinstance(node.value, ast.Attribute)

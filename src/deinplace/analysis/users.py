@@ -19,7 +19,7 @@ from deinplace.analysis.values import Context, Instance, Shape, Sketch
 
 MAX_USERS, MAX_FILES = 200, 40
 MAX_CALLERS_FOR_CONTEXT = 8
-MAX_USERS_FOR_HAZARDS = 3
+MAX_USERS_FOR_HAZARDS = 3  # files or subclasses, in which to look for the error of a write that will not be edited
 
 
 class Root(NamedTuple):
@@ -173,10 +173,9 @@ class Users:
             if module := index.module(path, self.target):
                 aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
                 yield from ((module, node) for node in module.units_mentioning(name, *aliases))
-                for alias in (
-                    sorted(aliases - {name}) if use in ("any", "import") else ()
-                ):  # it may be exported under that name
-                    yield from self._mentions(module, alias, use) if module is not origin else ()
+                if use != "attribute" and module is not origin:
+                    for alias in sorted(aliases - {name}):  # it may be exported under that name
+                        yield from self._mentions(module, alias, use)
 
     def _roots(self, module: Module, node: ast.stmt, name: str) -> list[Root | Module]:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
