@@ -494,6 +494,24 @@ PROJECTS = {
             + LOOKS_AGAIN.replace("move", "build()")
         },
     ),
+    "a function that is too long to follow calls a part": (
+        """
+        from parts import probe
+        class Shift(nn.Module):
+            def forward(self, h):
+                h += 1  # unsafe
+                return h
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.shift = Shift()
+            def forward(self, x):
+                return self.shift(x.sin())
+        def f(x, y):
+            return Net()(x) + probe(Net(), y.sin())
+        """,
+        {"parts.py": "def probe(m, h):\n" + "    n = 0\n" * 80 + "    return m.shift(h) + h\n"},
+    ),
     "a function that is too long to follow replaces a layer": (
         """
         from parts import prune

@@ -241,6 +241,8 @@ def _call_unread(frame: Frame, function: Function, call: Call) -> Value:
     sets_any = function.mentions("setattr", "add_module")
     for obj in (obj for value in call.values for obj in value.objects if isinstance(obj.kind, Instance)):
         for key in frame.keys(obj):
+            if function.mentions(str(key)):
+                frame.escape(frame.load(obj, key) or NOTHING, doubtful=True)
             if sets_any or key in function.scope.attributes_set:
                 frame.put(obj, key, fresh(OPAQUE, sharing=UNSEEN), replace=False)
     return externals.unknown(frame, call)
