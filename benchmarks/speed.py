@@ -19,10 +19,12 @@ def deinplace(folder, *arguments, statuses=(0, 1), **options):
     return measure([sys.executable, "-m", "deinplace", *arguments], folder, statuses=statuses, **options)
 
 
-def _fix(corpus, *arguments, **options):
-    with corpora.checkout(corpus) as folder:
-        run = deinplace(folder, *arguments, corpus, **options)
-    return run.cost | {"lines": corpora.lines(corpus), "summary": run.stderr.decode().splitlines()}
+def _fix(corpus, *arguments, rounds=1, **options):
+    runs = []
+    for _ in range(rounds):
+        with corpora.checkout(corpus) as folder:
+            runs.append(deinplace(folder, *arguments, corpus, **options))
+    return median_cost(runs) | {"lines": corpora.lines(corpus), "summary": runs[0].stderr.decode().splitlines()}
 
 
 def peer():
@@ -32,7 +34,7 @@ def peer():
 
 
 def static():
-    return _fix("timm", *STATIC)
+    return _fix("timm", *STATIC, rounds=ROUNDS)
 
 
 def verified():
@@ -45,19 +47,19 @@ def large():
     return _fix("transformers", *STATIC, cpu_limit=900, statuses=(0, 1, 2))
 
 
-def _same_patch(first, second, *, environment=None):
+def _same_patch(first, second, *, rounds=1, environment=None):
     with corpora.checkout("timm") as folder:
         runs = [
             deinplace(folder, "fix", "--no-verify", "--diff", *options, "timm", environment=environment)
-            for options in (first, second)
+            for options in (first, second) * rounds
         ]
-    if not runs[0].stdout or runs[0].stdout != runs[1].stdout:
-        raise Failure("the two runs do not give the same patch")
-    return runs[1].cost | {"baseline": runs[0].cost}
+    if not runs[0].stdout or len({run.stdout for run in runs}) > 1:
+        raise Failure("the runs do not give the same patch")
+    return median_cost(runs[1::2]) | {"baseline": median_cost(runs[::2])}
 
 
 def jobs():
-    return _same_patch(("--no-cache", "--jobs", "1"), ("--no-cache", "--jobs", "2"))
+    return _same_patch(("--no-cache", "--jobs", "1"), ("--no-cache", "--jobs", "2"), rounds=3)
 
 
 def cores():

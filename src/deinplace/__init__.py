@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from deinplace.results import Finding
 
 __all__ = ["Finding", "InputError", "Result", "__version__", "fix_source", "trace"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use: `trace` imports torch, and the verifier's workers have none of our dependencies.
 _HOMES = {

@@ -13,7 +13,6 @@ from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.values import (
     A_NUMBER,
     ANY,
-    BUFFERS,
     CONTAINERS,
     DATA_SIZED,
     DEFAULT,
@@ -60,7 +59,7 @@ def load(frame: Frame, owner: Value, name: str, *, called: bool = False) -> Valu
     result = NOTHING
     buffers = []
     for obj in owner.objects:
-        if obj.kind in BUFFERS:
+        if obj.is_buffer:
             buffers.append(obj)
         else:
             result = join(result, _of_object(frame, obj, name))

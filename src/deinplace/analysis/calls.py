@@ -13,7 +13,6 @@ from deinplace.analysis.memory import thaw
 from deinplace.analysis.summaries import Replay
 from deinplace.analysis.values import (
     ANY,
-    BUFFERS,
     DICT,
     FALSE,
     GRAD,
@@ -53,7 +52,7 @@ def invoke(frame: Frame, callee: Value, call: Call) -> Value:
     known: list[Hashable] = [item for item in callee.atoms if isinstance(item, External | Function | Class)]
     if len(known) == 1 and not callee.objects and not isinstance(known[0], Class):
         return _invoke_one(frame, known[0], call)
-    known += {_identity(frame, obj): obj for obj in callee.objects if obj.kind not in BUFFERS}.values()
+    known += {_identity(frame, obj): obj for obj in callee.objects if not obj.is_buffer}.values()
     unknown = [obj for obj in callee.objects if obj.kind == OPAQUE]
     if not known:
         return _call_unknown(frame, call)
@@ -315,7 +314,7 @@ def exercise(frame: Frame, value: Value, sharing: int = SHARED, depth: int = 0, 
         is_collection = isinstance(obj.kind, Instance) and frame.program.is_collection(obj.kind.cls)
         if obj.kind in (LIST, TUPLE, DICT) or is_collection:
             exercise(frame, containers.entries(frame, obj), sharing, depth + 1)
-        elif obj.kind not in BUFFERS:
+        elif not obj.is_buffer and (known or sketches.judged_flags(sketches.freeze(frame, holding(obj)))):
             callables.append(obj)
     frame.doubt([item for item in value.atoms if isinstance(item, Flag)], "the flag goes to code that cannot be seen")
     for obj in callables:

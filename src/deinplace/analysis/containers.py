@@ -17,7 +17,6 @@ from deinplace.analysis.values import (
     A_TEXT,
     ANY,
     ARRAY,
-    BUFFERS,
     DATA_SIZED,
     DICT,
     GRAD,
@@ -122,7 +121,7 @@ def append(frame: Frame, obj: Obj, key: Hashable, value: Value, *, surely: bool 
 def extend(frame: Frame, obj: Obj, source: Value, site: Hashable, *, surely: bool = True) -> None:
     added: list[Step] = []
     for other in source.objects:
-        if other.kind in BUFFERS:
+        if other.is_buffer:
             continue
         add_key(frame, obj, frame.load(other, KEYS) or NOTHING)
         renamed = {
@@ -134,7 +133,7 @@ def extend(frame: Frame, obj: Obj, source: Value, site: Hashable, *, surely: boo
         added += (Step(renamed.get(a, a), renamed.get(b, b)) for a, b in steps(frame, other))
         for key, value in [(key, frame.load(other, key) or NOTHING) for key in renamed]:
             frame.put(obj, renamed[key], _noting_repeats(frame, obj, value), replace=False)
-    rest = source.only(other for other in source.objects if other.kind in BUFFERS)._replace(atoms=source.atoms)
+    rest = source.only(other for other in source.objects if other.is_buffer)._replace(atoms=source.atoms)
     if (loose := elements(frame, rest)) is not NOTHING:
         key = ANY if obj.kind == DICT else (site, ANY)
         frame.put(obj, key, loose.with_traits(REPEATED), replace=False)
@@ -285,7 +284,7 @@ def cut(frame: Frame, obj: Obj, piece: ast.expr) -> None:
 
 def view_of(frame: Frame, value: Value) -> Value:
     """What subscripting or iterating gives for the parts of a value that are no known container."""
-    own = [obj for obj in value.objects if obj.kind in BUFFERS]
+    own = [obj for obj in value.objects if obj.is_buffer]
     result = value.only(own).with_traits(SCALAR, REPEATED) if own else NOTHING
     for obj in own:
         if obj.kind == OPAQUE and ANY in frame.state.heap.get(obj, ()):
@@ -310,7 +309,7 @@ def elements(frame: Frame, value: Value, phase: Phase = "any") -> Value:
             result = join(result, dictionary_keys(frame, obj))
         elif isinstance(obj.kind, Instance) and not frame.program.is_container(obj.kind.cls):
             result = join(result, _from_unknown_iterator(frame, obj))
-        elif obj.kind not in BUFFERS:
+        elif not obj.is_buffer:
             keys = None
             if phase != "any":
                 keys = {after for before, after in steps(frame, obj) if (before == START) == (phase == "first")}
@@ -345,7 +344,7 @@ def unpack(frame: Frame, value: Value, count: int) -> list[Value]:
             rest.append(obj)
     if rest or value.atoms:
         each = elements(frame, value.only(rest)._replace(atoms=value.atoms))
-        disjoint = each.traits & SPLIT or all(obj.kind in BUFFERS for obj in rest)
+        disjoint = each.traits & SPLIT or all(obj.is_buffer for obj in rest)
         held = [obj for part in (*parts, each) for obj in part.objects]
         group = object() if disjoint and len(held) == len(set(held)) else None
         parts = [
@@ -359,7 +358,7 @@ def mapped(frame: Frame, value: Value, change: Callable[[Value], Value], kind: H
     """A new container with `change` applied to each entry, in the same order."""
     results = []
     for obj in value.objects:
-        if obj.kind in BUFFERS or (isinstance(obj.kind, Instance) and not frame.program.is_container(obj.kind.cls)):
+        if obj.is_buffer or (isinstance(obj.kind, Instance) and not frame.program.is_container(obj.kind.cls)):
             results.append(of_many(frame, kind, change(elements(frame, value.only([obj]))).with_traits(REPEATED)))
         else:
             copy = Obj(kind)

@@ -13,7 +13,6 @@ from deinplace.analysis.values import (
     A_NUMBER,
     ANY,
     ARRAY,
-    BUFFERS,
     DATA_SIZED,
     DEFAULT,
     DETACHED,
@@ -101,7 +100,7 @@ def _torch(frame: Frame, dotted: str, name: str, call: Call) -> Value:
     if operator:
         return tensors.apply(frame, operator, call)
     if dotted.startswith("torch.nn.") and name[0].isupper():
-        if any(obj.kind not in BUFFERS | {LIST, TUPLE} for value in call.values for obj in value.objects):
+        if any(not (obj.is_buffer or obj.kind in (LIST, TUPLE)) for value in call.values for obj in value.objects):
             frame.escape(join_all(call.values), doubtful=True)
         return tensors.build_layer(frame, dotted, call)
     if dotted.startswith("torch.nn.init.") and "calculate" not in name:

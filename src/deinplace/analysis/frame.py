@@ -17,7 +17,6 @@ from deinplace.analysis.state import State
 from deinplace.analysis.values import (
     ARRAY,
     BOOL,
-    BUFFERS,
     GRAD,
     HIDDEN,
     HOOKED,
@@ -177,7 +176,7 @@ class Frame(Memory, ABC):
             self.keep(value, doubtful=False)
             self.escape(value, doubtful=True)
         elif self.function is None and name in self.scope.captured:
-            self.keep(value.only(obj for obj in value.objects if obj.kind in BUFFERS), doubtful=True)
+            self.keep(value.only(obj for obj in value.objects if obj.is_buffer), doubtful=True)
 
     def new(self, kind: Hashable, cells: dict[Hashable, Value]) -> Value:
         """An object whose cells hold no tensor directly, and so need no place in the state."""
@@ -208,7 +207,7 @@ class Frame(Memory, ABC):
             facts = self.ledger.facts[site]
             facts.unbound |= not rebound
             facts.on_tensor |= is_tensor or target.tensor_like
-            facts.on_other |= any(obj.kind == ARRAY or obj.kind not in BUFFERS for obj in target.objects)
+            facts.on_other |= any(obj.kind == ARRAY or not obj.is_buffer for obj in target.objects)
             facts.source_overlaps |= not target.objects.isdisjoint(operand.objects) and not apart(
                 target.piece, operand.piece
             )

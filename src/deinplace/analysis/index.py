@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -67,21 +67,21 @@ class Index:
 
     def _mentioning(self, path: Path, name: str, mention: Mention) -> list[Path]:
         units = self.graph.circle(self.graph.unit(path))
-        return [user for unit in units for user in self._files_by_word(unit, mention).get(name, ())]
+        return [user for unit in units for user in self._files_by_word(unit)[mention].get(name, ())]
 
-    def _index_words(self, unit: Path, mention: Mention) -> dict[str, list[Path]]:
-        files = defaultdict(list)
+    def _index_words(self, unit: Path) -> dict[Mention, dict[str, list[Path]]]:
+        files: dict[Mention, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
         for path in self.graph.units[unit]:
-            for word in set(self._words(path, mention)):
-                files[word].append(path)
+            for mention, words in self._words(path).items():
+                for word in set(words):
+                    files[mention][word].append(path)
         return files
 
-    def _words(self, path: Path, mention: Mention) -> Iterable[str]:
-        text = self.project.text(path) or ""
-        if mention == "attribute":
-            return skimming.foreign_attributes(text, self.graph.imports(path))
-        if mention == "base":
-            bases = skimming.base_classes(text)
-            return [*bases, *(each.name for each in self.graph.imports(path) if each.alias)]
-        names = [each.name for each in self.graph.imports(path)]
-        return WORD.findall(text) if "*" in names else names
+    def _words(self, path: Path) -> dict[Mention, list[str]]:
+        text, imports = self.project.text(path) or "", self.graph.imports(path)
+        names = [each.name for each in imports]
+        return {
+            "imported": WORD.findall(text) if "*" in names else names,
+            "base": [*skimming.base_classes(text), *(each.name for each in imports if each.alias)],
+            "attribute": skimming.foreign_attributes(text, imports),
+        }

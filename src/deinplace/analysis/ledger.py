@@ -93,7 +93,7 @@ class Ledger:
         """Lines on which an operand is written between its evaluation and its use."""
         self.uncopyable: set[tuple[ast.AST, bool]] = set()
         """Arguments (False) that their call writes to or hands on, and results (True) that others hold too."""
-        self.saves_at: defaultdict[Location, set[Save]] = defaultdict(set)
+        self.saves: set[Save] = set()
 
     def value(self, node: ast.AST) -> Value:
         """Everything that an expression of the judged file was seen to be."""

@@ -36,6 +36,7 @@ class Memo:
         self._shared = shared
         self._own: dict[Hashable, Entry] = {}
         self._trails = [self.notes]
+        self._merged: list[set[int]] = [set()]  # the entries whose trails each trail already holds
         self._inside_cycle: set[int] = set()
         self._unfinished: dict[Hashable, int] = {}
 
@@ -62,12 +63,15 @@ class Memo:
             if entry is None or not self.avoided.isdisjoint(entry[1]):
                 entry = self._compute(key, compute)
             self._own[key] = entry
-        self._trails[-1] |= entry[1]
+        if id(entry) not in self._merged[-1]:
+            self._merged[-1].add(id(entry))
+            self._trails[-1] |= entry[1]
         result: Result = entry[0]
         return result
 
     def _compute(self, key: Hashable, compute: Callable[[], Result]) -> Entry:
         self._trails.append(set())
+        self._merged.append(set())
         depth = self._unfinished[key] = self.depth
         try:
             entry = compute(), frozenset(self._trails[-1])
@@ -75,6 +79,7 @@ class Memo:
                 self._shared[key] = entry
         finally:
             self._trails.pop()
+            self._merged.pop()
             self._inside_cycle.discard(depth)
             del self._unfinished[key]
         return entry

@@ -15,7 +15,6 @@ from deinplace.analysis.pieces import apart
 from deinplace.analysis.state import Mark, State
 from deinplace.analysis.values import (
     ANY,
-    BUFFERS,
     DICT,
     HIDDEN,
     KEYS,
@@ -104,7 +103,7 @@ class Memory:
             self.observe((obj, key))
         if value and obj.argument:
             for child in value.objects:
-                if child.argument and child.kind in BUFFERS:
+                if child.argument and child.is_buffer:
                     self.touched[child] = None
         return value
 
@@ -183,16 +182,20 @@ class Memory:
     # Writes
 
     def save(self, value: Value, save: Save) -> None:
+        self.save_all(value, frozenset((save,)))
+
+    def save_all(self, value: Value, saves: frozenset[Save]) -> None:
         if self.judged:
-            self.ledger.saves_at[save.location].add(save)
+            self.ledger.saves |= saves
+        saved = self.state.saved
         for obj in value.objects:
-            if obj.kind in BUFFERS:
-                self.state.saved[obj] = self.state.saved.get(obj, frozenset()) | {save}
+            if obj.is_buffer:
+                saved[obj] = saved[obj] | saves if obj in saved else saves
 
     def write(self, event: Event, target: Value, rebound: Collection[Cell] = ()) -> None:
         """`target` is overwritten. A rewrite would give the new value to the `rebound` cells alone."""
-        sure = frozenset(obj for obj in target.objects if obj.kind in BUFFERS)
-        every = sure | {obj for obj in target.doubtful if obj.kind in BUFFERS}
+        sure = frozenset(obj for obj in target.objects if obj.is_buffer)
+        every = sure | {obj for obj in target.doubtful if obj.is_buffer}
         hidden = bool(target.traits & HIDDEN)
         exported = _exported(rebound)
         for obj in every:

@@ -16,11 +16,11 @@ from deinplace.analysis.values import (
     A_TEXT,
     ANY,
     ARRAY,
-    BUFFERS,
     CONTAINERS,
     DEFAULT,
     DICT,
     GRAD,
+    LEAF,
     LIKELY,
     LIST,
     NONE,
@@ -71,11 +71,11 @@ def call_inherited(frame: Frame, instance: Value, after: Class, name: str, call:
 def call_method(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
     owner, result = receiver.value, NOTHING
     others = []
-    buffers = owner.only(obj for obj in owner.objects if obj.kind in BUFFERS)
+    buffers = owner.only(obj for obj in owner.objects if obj.is_buffer)
     if buffers.objects:
         result = _call_on_tensor(frame, receiver._replace(value=buffers), name, call)
     for obj in owner.objects:
-        if obj.kind not in BUFFERS:
+        if not obj.is_buffer:
             if (known := _call_builtin(frame, obj, name, call, surely=len(owner.objects) == 1)) is None:
                 others.append(obj)
             else:
@@ -206,13 +206,19 @@ def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | No
         return NONE
     if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):
         is_child = name.removeprefix("named_") in _CHILDREN
-        each = attributes.any_field(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
+        each = _children(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
         if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
             each = join(each, fresh(OPAQUE, sharing=UNSEEN * name.endswith("modules")))
         return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)
     if name.startswith("register_") or name in ("zero_grad", "state_dict", "load_state_dict", "reset_parameters"):
         return externals.unknown(frame, call)
     return None
+
+
+def _children(frame: Frame, module: Obj) -> Value:
+    fields = attributes.any_field(frame, module)
+    layers = [obj for obj in fields.objects if obj.kind != TENSOR]
+    return fields.only(layers).with_traits(0, LIKELY | GRAD | LEAF) if layers else NOTHING
 
 
 def is_super(node: ast.expr, function: Function | None) -> bool:

@@ -12,7 +12,6 @@ from deinplace.analysis import operators, sketches, tensors
 from deinplace.analysis.definitions import Class
 from deinplace.analysis.frame import Call, Frame
 from deinplace.analysis.values import (
-    BUFFERS,
     NOTHING,
     SHARED,
     UNSEEN,
@@ -79,9 +78,9 @@ def _observed(program: Program, cls: Class) -> Conduct | None:
     result = summary.result
     stored = [obj for cells in summary.heap.values() for value in cells.values() for obj in value.objects]
     returned = result.objects | result.doubtful
-    if any(obj.kind in BUFFERS and (obj.home == own or obj in returned) for obj in (*stored, *summary.kept.objects)):
+    if any(obj.is_buffer and (obj.home == own or obj in returned) for obj in (*stored, *summary.kept.objects)):
         return None
-    if any(obj.kind not in BUFFERS or obj.sharing == SHARED or obj.home not in (None, own) for obj in result.objects):
+    if any(not obj.is_buffer or obj.sharing == SHARED or obj.home not in (None, own) for obj in result.objects):
         return None
     writes = any(write.obj.home == own for write in summary.writes)
     surely = any(obj.home == own for obj in result.objects)

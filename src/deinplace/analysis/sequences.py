@@ -12,7 +12,6 @@ from deinplace.analysis.ledger import Save
 from deinplace.analysis.state import conflated
 from deinplace.analysis.values import (
     ANY,
-    BUFFERS,
     LIST,
     NONE,
     NOTHING,
@@ -99,7 +98,7 @@ def _separate(frame: Frame, value: Value, inputs: frozenset[Obj]) -> Value:
     copies = {
         obj: Obj(obj.kind, obj.sharing)
         for obj in value.objects - held
-        if obj.kind in BUFFERS and obj.home is None and not obj.lasting and obj not in state.heap
+        if obj.is_buffer and obj.home is None and not obj.lasting and obj not in state.heap
     }
     state.saved.update((copy, state.saved[obj]) for obj, copy in copies.items() if obj in state.saved)
     return value._replace(objects=frozenset(copies.get(obj, obj) for obj in value.objects))

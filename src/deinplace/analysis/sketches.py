@@ -13,7 +13,6 @@ from deinplace.analysis.trees import walk
 from deinplace.analysis.values import (
     ANY,
     ARRAY,
-    BUFFERS,
     DEFAULT,
     DICT,
     GRAD,
@@ -132,7 +131,7 @@ def without_detail(sketch: Sketch) -> Sketch:
 
 
 def _shape(memory: Memory, obj: Obj, depth: int, done: Done) -> Shape:
-    if obj.kind in BUFFERS:
+    if obj.is_buffer:
         return Shape(obj.kind, sharing=obj.sharing)
     stored = memory.state.heap.get(obj)
     if obj.shape and not stored:
@@ -142,7 +141,9 @@ def _shape(memory: Memory, obj: Obj, depth: int, done: Done) -> Shape:
     memory.program.spend()
     own = stored or {} if obj.shape or isinstance(obj.kind, Instance) else {**obj.children, **(stored or {})}
     cells = {**obj.known, **{key: freeze(memory, value, depth + 1, done) for key, value in own.items()}}
-    if obj.kind in (LIST, TUPLE, DICT) and not any(map(holds_code, cells.values())):
+    if isinstance(obj.kind, Instance):  # that is what any field which the class does not show is taken for
+        cells = {key: sketch for key, sketch in cells.items() if sketch is not OUT_OF_SIGHT}
+    elif obj.kind in (LIST, TUPLE, DICT) and not any(map(holds_code, cells.values())):
         cells = _without_order(cells, repeats=_repeats(own))
     return interned(Shape(obj.kind, frozenset(cells.items()), obj.sharing))
 

@@ -14,10 +14,10 @@ from deinplace.analysis.definitions import Module
 from deinplace.analysis.names import WORD
 from deinplace.analysis.trees import walk
 
-_IMPORT = re.compile(
-    r"[\r\n;:][ \t]*(?:from\b[ \t]*([\w.]+)[\s\\]*)?\bimport\b(?:[ \t]|\\\r?\n)*"
-    r"(\((?:[^)#]|#.*)*\)|(?:[^\r\n;\\]|\\\r?\n)*)"
-)
+# A pattern that starts with a word is many times quicker to find, so what precedes `import` is read afterwards.
+_IMPORT = re.compile(r"import\b(?:[ \t]|\\\r?\n)*(\((?:[^)#]|#.*)*\)|(?:[^\r\n;\\]|\\\r?\n)*)")
+_BEFORE_IMPORT = re.compile(r"[\r\n;:][ \t]*(?:from\b[ \t]*([\w.]+)[\s\\]*)?\bi\Z")
+_LONGEST_FROM = 200
 _COMMENT = re.compile("#.*")
 _ASSIGNED = re.compile(r"\n(\w+) *=")
 _DEFINED = re.compile(r"\n(?: {0,8}|\t{1,2})(?:def |class )?(\w+)(?= *[(:=,])")
@@ -38,8 +38,11 @@ class Import(NamedTuple):
 
 
 def imports(text: str) -> list[Import]:
-    statements = ((package, _COMMENT.sub("", names)) for package, names in _IMPORT.findall(f"\n{text}"))
-    return [Import(package, *pair) for package, names in statements for pair in _IMPORTED.findall(names)]
+    found, text = [], f"\n{text}"
+    for match in _IMPORT.finditer(text):
+        if before := _BEFORE_IMPORT.search(text, max(0, match.start() - _LONGEST_FROM), match.start() + 1):
+            found += [Import(before[1] or "", *pair) for pair in _IMPORTED.findall(_COMMENT.sub("", match[1]))]
+    return found
 
 
 def defined_names(text: str) -> list[str]:

@@ -43,14 +43,16 @@ class Starts:
         unnamed = self.program.is_container(cls) or not all(isinstance(name, str) for name in flagged)
         any_method_may_write = unnamed or self.target.mentions(cls.node, "max_norm")
 
-        def add_family(limit: int | None = None) -> None:
-            for member in self.users.family(cls)[:limit]:
+        family = self.users.family(cls)
+
+        def add(members: list[Class]) -> None:
+            for member in members:
                 roots = self.users.methods(member)
                 calling = _may_call([root.function for root in roots], flagged)
                 self.users.add(r for r in roots if any_method_may_write or r.function.name in {*writing, *calling})
 
-        add_family(None if flagged or any_method_may_write else 1 + MAX_USERS_FOR_HAZARDS)
-        self.users.postpone(cls, lambda: self.triage.is_worth_an_edit(self._facts_in(cls.node)), add_family)
+        add(family if flagged or any_method_may_write or len(family) <= 1 + MAX_USERS_FOR_HAZARDS else [cls])
+        self.users.postpone(cls, lambda: self.triage.is_worth_an_edit(self._facts_in(cls.node)), partial(add, family))
         for name in writing:
             if name not in ("forward", "__init__"):
                 self._add_context(cls.methods[name])

@@ -14,7 +14,6 @@ from deinplace.analysis.pieces import apart
 from deinplace.analysis.state import find_twins, merged_saves, without
 from deinplace.analysis.values import (
     ANY,
-    BUFFERS,
     HIDDEN,
     LAYER_OUTPUT,
     NO_ATOMS,
@@ -70,7 +69,7 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
             if obj.sharing != SHARED and obj.depth <= 1 and (obj.argument or (obj in visible and obj not in twins))
         )
 
-    given = [obj for value in parameters.values() for obj in value.objects if obj.kind in BUFFERS]
+    given = [obj for value in parameters.values() for obj in value.objects if obj.is_buffer]
     return Summary(
         without(result, twins),
         {obj: {key: without(value, twins) for key, value in cells.items()} for obj, cells in heap.items()},
@@ -88,7 +87,7 @@ def _matters(frame: Frame, obj: Obj, cells: dict[Hashable, Value]) -> bool:
         return True
     for key, value in cells.items():
         as_built = frame.reachable(obj.children.get(key, NOTHING))
-        if any(inner.kind in BUFFERS and inner not in as_built for inner in frame.reachable(value)):
+        if any(inner.is_buffer and inner not in as_built for inner in frame.reachable(value)):
             return True
         if sketches.judged_flags(sketches.freeze(frame, value.only(value.objects - as_built))):
             return True
@@ -125,7 +124,7 @@ class Replay:
             for obj, cells in summary.heap.items()
             for key, value in cells.items()
         ]
-        saves = [(self.resolve(obj), self._own(obj, save, node)) for obj, of in summary.saved.items() for save in of]
+        saves = [(self.resolve(obj), self._own(obj, of, node)) for obj, of in summary.saved.items()]
         kept = self.translate(summary.kept)
         for write in summary.writes:
             self._write(write)
@@ -140,9 +139,9 @@ class Replay:
         if summary.ends_graph:
             frame.state.saved.clear()
             frame.ends_graph = True
-        frame.program.spend(sum(len(value.objects) for value, _ in saves) // 16)
-        for value, save in saves:
-            frame.save(value, save)
+        frame.program.spend(sum(len(value.objects) * len(of) for value, of in saves) // 16)
+        for value, of in saves:
+            frame.save_all(value, of)
         frame.state.kept = join(frame.state.kept, kept)
         return result
 
@@ -181,13 +180,13 @@ class Replay:
         else:
             actual = join_all(self._child(owner, key, obj) for owner in self.resolve(parent).objects)
         if len(actual.objects) > 1:
-            same = [other for other in actual.objects if other.kind == obj.kind or {other.kind, obj.kind} <= BUFFERS]
+            same = [other for other in actual.objects if (other.is_buffer if obj.is_buffer else other.kind == obj.kind)]
             return actual.only(same or actual.objects)
         return actual if actual.objects else self._copy(obj)
 
     def _child(self, owner: Obj, key: Hashable, like: Obj) -> Value:
         frame = self.frame
-        if key == ANY and owner.kind not in BUFFERS:
+        if key == ANY and not owner.is_buffer:
             return containers.entries(frame, owner)
         if frame.peek(owner, key) is None and like.home and like.home[0]:
             known = like.home[0].known.get(key)
@@ -199,7 +198,7 @@ class Replay:
         copy = Obj(obj.kind, obj.sharing)
         copy.shape, copy.known = obj.shape, dict(obj.known)
         value = self.resolved[obj] = Value(objects=frozenset((copy,)))
-        if obj.home is None and obj.kind not in BUFFERS and not isinstance(obj.kind, Instance | Layer):
+        if obj.home is None and not obj.is_buffer and not isinstance(obj.kind, Instance | Layer):
             copy.children = {key: self.translate(inner) for key, inner in obj.children.items() if key not in obj.known}
         return value
 
@@ -220,14 +219,18 @@ class Replay:
                     reason = f"line {frame.line} of {frame.module.path.name} passes the tensor in twice"
                     frame.object_to((write.event, False), reason)
 
-    def _own(self, obj: Obj, save: Save, call: ast.expr | None) -> Save:
+    def _own(self, obj: Obj, saves: frozenset[Save], call: ast.expr | None) -> frozenset[Save]:
         """A tensor that a function in another file saves can be copied at its call."""
-        if save.copyable or not self.frame.judged:
-            return save
+        if not self.frame.judged or all(save.copyable for save in saves):
+            return saves
         if obj.home and obj.home[0] is None and isinstance(obj.home[1], str):
-            return save._replace(copyable=self.arguments[obj.home[1]].node, is_result=False)
-        only_returned = not any(
-            obj in value.objects for cells in self.summary.heap.values() for value in cells.values()
-        )
-        is_new = obj.home is None and obj.sharing < UNSEEN and obj in self.summary.result.objects
-        return save._replace(copyable=call, is_result=True) if is_new and only_returned else save
+            node, is_result = self.arguments[obj.home[1]].node, False
+        elif obj.home is None and obj.sharing < UNSEEN and self._is_only_returned(obj):
+            node, is_result = call, True
+        else:
+            return saves
+        return frozenset(save if save.copyable else save._replace(copyable=node, is_result=is_result) for save in saves)
+
+    def _is_only_returned(self, obj: Obj) -> bool:
+        stored = (value for cells in self.summary.heap.values() for value in cells.values())
+        return obj in self.summary.result.objects and not any(obj in value.objects for value in stored)

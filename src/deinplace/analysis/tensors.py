@@ -18,7 +18,6 @@ from deinplace.analysis.values import (
     ANY_CONDUCT,
     ARRAY,
     BOOL,
-    BUFFERS,
     DATA_SIZED,
     DEFAULT,
     DETACHED,
@@ -75,8 +74,8 @@ def operand(frame: Frame, value: Value) -> Value:
         return value
     nested = [containers.entries(frame, obj) for obj in value.objects if obj.kind in (LIST, TUPLE)]
     frame.read_all(value)
-    inner = join_all(entry.only(obj for obj in entry.objects if obj.kind in BUFFERS) for entry in nested)
-    return join(inner, value.only(obj for obj in value.objects if obj.kind in BUFFERS))
+    inner = join_all(entry.only(obj for obj in entry.objects if obj.is_buffer) for entry in nested)
+    return join(inner, value.only(obj for obj in value.objects if obj.is_buffer))
 
 
 def are_passed(frame: Frame, call: Call) -> bool:
@@ -152,7 +151,7 @@ def save_parameters(frame: Frame, forward: Function, call: Call) -> None:
 def write_by_flag(frame: Frame, flags: Collection[Flag], call: Call, computed: Value) -> Value:
     target = call.first.value
     frame.overwrite_by_flag(flags, target, call.rebound)
-    return join(computed, target.only(obj for obj in target.objects if obj.kind in BUFFERS).with_traits(0, REPEATED))
+    return join(computed, target.only(obj for obj in target.objects if obj.is_buffer).with_traits(0, REPEATED))
 
 
 def _in_position(operator: Operator, call: Call) -> list[Argument]:
@@ -225,7 +224,7 @@ def _aliased(operator: Operator, call: Call, operands: list[Value]) -> Value:
         given = call.positional[operator.name == "new" :]
         return join_all(argument.value for argument in given if argument.value.has(TENSOR, ARRAY))
     if operator.name in ("as_tensor", "asarray"):
-        return call.first.value.only(obj for obj in call.first.value.objects if obj.kind in BUFFERS)
+        return call.first.value.only(obj for obj in call.first.value.objects if obj.is_buffer)
     several = operator.name in ("meshgrid", "broadcast_tensors") or operator.name.startswith("atleast")
     return join_all(operands) if several else operands[0]
 

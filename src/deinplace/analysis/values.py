@@ -30,7 +30,7 @@ OVERLAPPING = 4096  # expanded or unfolded, so that entries share memory
 TENSOR, ARRAY, OPAQUE = "tensor", "array", "opaque"
 LIST, TUPLE, DICT, SEQUENTIAL, PARTIAL, SCOPE = "list", "tuple", "dict", "sequential", "partial", "scope"
 BUFFERS = frozenset({TENSOR, ARRAY, OPAQUE})
-CONTAINERS = frozenset({LIST, TUPLE, DICT, SEQUENTIAL})
+CONTAINERS = (LIST, TUPLE, DICT, SEQUENTIAL)
 
 # Who else may hold an object.
 PRIVATE, UNSEEN, SHARED = 0, 1, 2
@@ -104,10 +104,23 @@ CLOCK = itertools.count()
 class Obj:
     """A tensor's storage, a container or an instance. Views of a tensor share one."""
 
-    __slots__ = ("argument", "children", "depth", "home", "kind", "known", "lasting", "serial", "shape", "sharing")
+    __slots__ = (
+        "argument",
+        "children",
+        "depth",
+        "home",
+        "is_buffer",
+        "kind",
+        "known",
+        "lasting",
+        "serial",
+        "shape",
+        "sharing",
+    )
 
     def __init__(self, kind: Hashable, sharing: int = PRIVATE) -> None:
         self.kind = kind
+        self.is_buffer = type(kind) is str and kind in BUFFERS  # the kind of an instance is slow to hash
         self.sharing = sharing
         self.serial = next(CLOCK)
         self.home: Cell | None = None  # where it was found, if it existed before this call
@@ -143,13 +156,13 @@ class Value(NamedTuple):
     @property
     def buffers(self) -> Value:
         """The part that is, or may be, a tensor or an array."""
-        own = [obj for obj in self.objects if obj.kind in BUFFERS]
+        own = [obj for obj in self.objects if obj.is_buffer]
         return self if len(own) == len(self.objects) else self.only(own) if own else NOTHING
 
     @property
     def only_buffers(self) -> bool:
         for obj in self.objects:  # noqa: SIM110
-            if obj.kind not in BUFFERS:
+            if not obj.is_buffer:
                 return False
         return True
 

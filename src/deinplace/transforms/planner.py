@@ -52,5 +52,5 @@ def _add_faults(ledger: Ledger, faults: Sequence[KnownFault]) -> None:
         for facts in ledger.facts.values():
             if fault.write in facts.places and not facts.likely_error:
                 facts.on_tensor = True
-                saves = ledger.saves_at.get(fault.saved, set()) if fault.saved else set()
+                saves = {save for save in ledger.saves if save.location == fault.saved}
                 facts.hazards |= saves or {Save("an operation", fault.saved or fault.write, False, None)}
