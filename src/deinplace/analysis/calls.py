@@ -1,4 +1,4 @@
-"""Calls of functions, classes and layers."""
+"""Calls of whatever a value may be, and of the project's own functions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import ast
 from collections.abc import Hashable
 from dataclasses import replace
 
-from deinplace.analysis import containers, externals, registries, relevance, sequences, sketches, tensors
+from deinplace.analysis import construction, containers, externals, registries, relevance, sequences, sketches, tensors
 from deinplace.analysis.definitions import FLAG_NAME, Class, Function
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame, context_names
 from deinplace.analysis.memory import thaw
@@ -14,16 +14,12 @@ from deinplace.analysis.summaries import Replay
 from deinplace.analysis.values import (
     ANY,
     DICT,
-    FALSE,
-    GRAD,
     LAYER_OUTPUT,
-    LIST,
     NONE,
     NOTHING,
     OPAQUE,
     PARTIAL,
     SEQUENTIAL,
-    SHARED,
     TARGET,
     TENSOR,
     TRUE,
@@ -90,7 +86,7 @@ def _invoke_one(frame: Frame, callee: Hashable, call: Call) -> Value:
     if isinstance(callee, Function):
         return call_function(frame, callee, call)
     if isinstance(callee, Class):
-        return construct(frame, callee, call)
+        return construction.construct(frame, callee, call)
     if callee == OPAQUE:
         return _call_stand_in(frame, call)
     if not isinstance(callee, Obj):
@@ -245,84 +241,3 @@ def _call_unread(frame: Frame, function: Function, call: Call) -> Value:
             if sets_any or key in function.scope.attributes_set:
                 frame.put(obj, key, fresh(OPAQUE, sharing=UNSEEN), replace=False)
     return externals.unknown(frame, call)
-
-
-def construct(frame: Frame, cls: Class, call: Call) -> Value:
-    program = frame.program
-    constructor = program.method(cls, "__init__")
-    if not program.is_module(cls):
-        if any(relevance.is_framework(program, base) for base in program.ancestry(cls) if base.module is cls.module):
-            program.note_escape([cls, constructor])
-            return externals.unknown(frame, call)
-        instance = fresh(Instance(cls, None))
-        if constructor:
-            call_function(frame, constructor, call.after(Argument(instance)))
-        else:
-            _fill_declared(frame, cls, instance, call)
-        return instance
-    if constructor is None:
-        instance = fresh(Instance(cls, None))
-        initialise_base(frame, instance, call)
-        return instance
-    # A module's fields are worked out on demand, from the layers and flags that it is given.
-    arguments = bind(frame, constructor, call.after(Argument(NOTHING)))
-    context = []
-    for parameter in constructor.parameters[1:]:
-        value = arguments[parameter.arg].value
-        sketch = sketches.freeze(frame, value)
-        is_switch = value in (TRUE, FALSE) and cls.module is program.target  # such as `relu=False`
-        if sketches.holds_code(sketch) or (is_switch and parameter.arg in constructor.scope.tested):
-            context.append(sketch)
-        else:
-            frame.keep(tensors.operand(frame, value), doubtful=False)
-            context.append(program.any_argument(constructor, parameter, flags=False))
-    program.note_call(frame, constructor)
-    return fresh(Instance(cls, tuple(context)))
-
-
-def _fill_declared(frame: Frame, cls: Class, instance: Value, call: Call) -> None:
-    (obj,) = instance.objects
-    names = [name for base in reversed(frame.program.ancestry(cls)) for name in base.declared]
-    known = {**dict(zip(names, call.positional, strict=False)), **call.keywords}
-    if len(call.positional) > len(names) or any(argument.starred for argument in call.positional):
-        externals.unknown(frame, call)
-        obj.sharing = UNSEEN
-    for name, argument in known.items():
-        frame.put(obj, name, argument.value, replace=True)
-
-
-def initialise_base(frame: Frame, instance: Value, call: Call) -> Value:
-    """The `__init__` of a base class from outside the project."""
-    for obj in instance.objects:
-        bases = frame.program.external_bases(obj.kind.cls) if isinstance(obj.kind, Instance) else []
-        for base in bases:
-            if base in externals.LAYER_CONTAINERS:
-                containers.extend(frame, obj, externals.call(frame, base, call), call.node)
-            elif base.startswith("torch.nn.") and base != "torch.nn.Module":
-                frame.put(obj, TARGET, tensors.build_layer(frame, base, call), replace=True)
-            elif call.positional or call.keywords:
-                externals.unknown(frame, call)
-    return NONE
-
-
-def exercise(frame: Frame, value: Value, sharing: int = SHARED, depth: int = 0, *, known: bool = False) -> None:
-    """Calls all that a value holds as an outside caller would, on a tensor that this caller goes on using."""
-    if depth > sketches.MAX_DEPTH or not (known or sketches.judged_flags(sketches.freeze(frame, value))):
-        return
-    callables = []
-    for obj in value.objects:
-        is_collection = isinstance(obj.kind, Instance) and frame.program.is_collection(obj.kind.cls)
-        if obj.kind in (LIST, TUPLE, DICT) or is_collection:
-            exercise(frame, containers.entries(frame, obj), sharing, depth + 1)
-        elif not obj.is_buffer and (known or sketches.judged_flags(sketches.freeze(frame, holding(obj)))):
-            callables.append(obj)
-    frame.doubt([item for item in value.atoms if isinstance(item, Flag)], "the flag goes to code that cannot be seen")
-    for obj in callables:
-        given = Argument(fresh(TENSOR, GRAD, sharing=sharing))
-        builds = obj.kind == PARTIAL and _builds(frame.peek(obj, TARGET) or NOTHING)
-        exercise(frame, frame.invoke(holding(obj), Call([] if builds else [given])), sharing, depth + 1)
-
-
-def _builds(callee: Value) -> bool:
-    names = (item.dotted.rpartition(".")[2] for item in callee.atoms if isinstance(item, External))
-    return any(isinstance(item, Class) for item in callee.atoms) or any(name[0].isupper() for name in names)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from deinplace.analysis import arithmetic, attributes, calls, containers, method_calls, sketches
+from deinplace.analysis import arithmetic, attributes, calls, containers, escapes, method_calls, sketches
 from deinplace.analysis.definitions import FLAG_NAME, FunctionNode, last_name
 from deinplace.analysis.frame import OUTER, Argument, Call, Frame
 from deinplace.analysis.trees import children, walk
@@ -71,7 +71,7 @@ class Evaluator(Frame):
         sketch = sketches.freeze(self, value)
         self.program.note_escape(sketches.contents(sketch))
         if self.program.may_exercise(sketch):
-            calls.exercise(self, value, UNSEEN if doubtful else SHARED)
+            escapes.exercise(self, value, UNSEEN if doubtful else SHARED)
 
     def eval_shape(self, node: ast.expr) -> Value:
         if not isinstance(node, ast.Name):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Hashable
 
-from deinplace.analysis import attributes, calls, containers, externals, operators, tensors
+from deinplace.analysis import attributes, calls, construction, containers, externals, operators, tensors
 from deinplace.analysis.definitions import Class, Function, Package
 from deinplace.analysis.frame import Argument, Call, Frame
 from deinplace.analysis.memo import Blind
@@ -62,7 +62,7 @@ def call_inherited(frame: Frame, instance: Value, after: Class, name: str, call:
                 result, frame.invoke(attributes.of_class(frame, obj.kind.cls, name, holding(obj), after) or NONE, call)
             )
         elif name == "__init__":
-            result = calls.initialise_base(frame, holding(obj), call)
+            result = construction.initialise_base(frame, holding(obj), call)
         elif name == "forward":
             result = join(result, calls.call_base_layer(frame, obj, call))
     return externals.unknown(frame, call) if result is NOTHING else result

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from deinplace.analysis import calls, sketches
+from deinplace.analysis import calls, escapes, sketches
 from deinplace.analysis.definitions import Class, Function, Module
 from deinplace.analysis.frame import Argument, Call
 from deinplace.analysis.interpreter import Interpreter
@@ -58,10 +58,10 @@ class Outsiders:
         self._driven: set[Class] = set()
 
     def call(self, module: Module, sketch: Sketch) -> None:
-        calls.exercise(self._frame(module), thaw(sketch, None))
+        escapes.exercise(self._frame(module), thaw(sketch, None))
 
     def call_instance(self, cls: Class) -> None:
-        calls.exercise(self._frame(cls.module), fresh(self.program.any_instance(cls)), known=True)
+        escapes.exercise(self._frame(cls.module), fresh(self.program.any_instance(cls)), known=True)
 
     def close(self, root: Root, summary: Summary, *, callers_seen: bool) -> None:
         """What a function does to its arguments may go only if we have seen all who call it."""
