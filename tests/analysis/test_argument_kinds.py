@@ -39,6 +39,22 @@ PROGRAMS = {
             return f(x, y.coalesce())
         # make.data(3, 3), torch.eye(3).to_sparse()
         """,
+    "a sparse factor that nothing shows": """
+        def f(x, y):
+            h = x @ x
+            h *= y.float()
+            return h.softmax(-1)
+        # make.data(3, 3), torch.eye(3).to_sparse()
+        """,
+    "complex numbers that nothing shows": """
+        def f(x):
+            h = x * 2
+            h[0] = h[1, :] * 2
+            h[:, 1] *= 3
+            h[::2] += 1
+            return h.abs()
+        # torch.fft.fft(make(3, 3))
+        """,
     "complex numbers": """
         def f(x):
             h = x * 2

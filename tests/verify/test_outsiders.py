@@ -128,11 +128,13 @@ def test_a_caller_that_never_leads_to_the_write(bench):
     assert runs(bench.compare(text, ("inplace=True", "inplace=False"))) == {"not-run"}
 
 
-def test_an_argument_that_ran_only_as_a_number_proves_nothing(bench):
-    source = """
+@pytest.mark.parametrize("name", ["n", "same"])
+def test_an_argument_that_ran_only_as_a_number_proves_nothing(bench, name):
+    source = f"""
     import torch
     def shift(n, x):
-        n += torch.ones(7, 11)
+        same = torch.nn.Identity()(n)
+        {name} += torch.ones(7, 11)
         return x.sin()
     """
-    assert runs(bench.compare(source, ("n += ", "n = n + "))) != {"equal"}
+    assert runs(bench.compare(source, (f"{name} += ", f"{name} = {name} + "))) != {"equal"}

@@ -108,6 +108,7 @@ class ReasonKind(Enum):
     OTHER_DTYPE = "code that cannot be seen may have made a tensor of another dtype"
     OTHER_LAYOUT = "the new tensor may be laid out otherwise in memory, which `view` relies on"
     MAY_BE_ARRAY = "nothing shows that it is a tensor, and not a NumPy array"
+    MAY_BE_GIVEN_SPARSE = "a caller may pass a sparse tensor, whose product would be sparse too"
     MAY_BE_SPARSE = "the operand may be sparse, and the product then is too"
     HAS_FALLBACK = "a handler relies on the write's raising an error"
     OPERAND_OVERLAPS = "its operand may be a view of the target"

@@ -43,6 +43,7 @@ from deinplace.verify.worker.messages import (
 
 Result = TypeVar("Result")
 MOST_CRASHES = 4
+_ONLY_REAL = ("select_scatter", "slice_scatter")
 
 
 class Verifier:
@@ -55,7 +56,7 @@ class Verifier:
         self._index = cache(lambda root: Index(Project(root)))
         self._context = cache(lambda root: ProjectContext(self._index(root)))
         self._uses = cache(lambda root: UseIndex(self._index(root)))
-        self._known: dict[tuple[str, str, bool], bytes] = {}
+        self._known: dict[tuple[str, str, bool, bool], bytes] = {}
         self._captured: dict[Path, str] = {}
 
     def __enter__(self) -> Verifier:
@@ -125,8 +126,10 @@ class Verifier:
 
         if not edits:
             return []
-        wanted = [changes.original_side(code, edits[number], render([number])) for number in numbers]
-        job = replace(self._job(root, code, overlay, wanted), stand_ins=stand_ins)
+        alone = [render([number]) for number in numbers]
+        wanted = [changes.original_side(code, edit, splices) for edit, splices in zip(edits, alone, strict=True)]
+        tries_complex = any(name in each.replacement for splices in alone for each in splices for name in _ONLY_REAL)
+        job = replace(self._job(root, code, overlay, wanted), stand_ins=stand_ins, tries_complex=tries_complex)
         patient = len(code.text) < SMALL_FILE or find_cures or any(edit.only_to_cure for edit in edits)
         try:
             verdicts = self._work(replace(job, own_edits=True, patient=patient), judge, footings.append)
@@ -217,7 +220,7 @@ class Verifier:
         self, job: Job, task: Callable[[Worker], Result], note: Callable[[Footing], None] = lambda footing: None
     ) -> Result:
         """Runs a task in a worker that has found inputs. After a crash it starts again without the cause."""
-        file = job.path, job.texts[job.path], job.stand_ins != StandIns()
+        file = job.path, job.texts[job.path], job.stand_ins != StandIns(), job.tries_complex
         while True:
             worker = self._server.fork()
             try:

@@ -4,7 +4,7 @@ import torch
 
 def widen(x):
     box = 2 * x
-    box[:, 2:] = x[:, :2]
+    box[:, ::2] = x[:, :2]
     return box
 
 

@@ -3,6 +3,6 @@ import torch
 
 def boxes(x):
     out = x.clone()
-    out = out.slice_scatter(out[..., :2].sigmoid(), dim=-1, end=2)
-    out = out.slice_scatter(out[..., 2:] * x[..., :2], dim=-1, start=2)
+    out = torch.cat([out[..., :2].sigmoid(), out[..., 2:]], dim=-1)
+    out = torch.cat([out[..., :2], out[..., 2:] * x[..., :2]], dim=-1)
     return out

@@ -3,7 +3,5 @@ import torch
 
 def smooth(x, gain):
     spectrum = torch.fft.rfft(x)
-    value = spectrum[:, :2] * gain
-    spectrum = spectrum.clone()
-    spectrum[:, :2] = value
+    spectrum = torch.cat([(spectrum[:, :2] * gain).to(spectrum.dtype), spectrum[:, 2:]], dim=1)
     return torch.fft.irfft(spectrum)

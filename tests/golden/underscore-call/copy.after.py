@@ -4,5 +4,6 @@ import torch
 def replace(x, row):
     h = x.exp()
     before = h.sum()
-    h = h.slice_scatter(row.expand_as(h))
+    h = h.clone()
+    h.copy_(row)
     return h * before

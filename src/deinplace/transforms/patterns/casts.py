@@ -29,7 +29,6 @@ from deinplace.transforms.patterns.sizes import ScopeBindings
 _MAKE_COMPLEX = ("fft", "stft", "view_as_complex", "complex", "eig", "eigvals")
 _WORK_ON_COMPLEX = ("complex64", "complex128", "cfloat", "cdouble", "conj", "imag", "polar")
 _PRECISIONS = ("double", "half", "bfloat16", "float16", "float64", "autocast")
-_SPARSE = ("sparse", "is_sparse", "to_sparse", "to_sparse_csr", "sparse_coo_tensor", "sparse_csr_tensor", "coalesce")
 # Their results have their operand's shape, and are laid out row by row whatever it was.
 MAKE_CONTIGUOUS = frozenset(
     {"masked_fill", "masked_scatter", "tril", "triu", "cumsum", "cumprod", "renorm", "mvlgamma"}
@@ -62,7 +61,7 @@ def is_shown_to_differ(subject: Subject, target: ExprFacts, operand: ExprFacts) 
 
 
 def _names_a_precision(module: Module) -> bool:
-    return _takes_any(module.code.tree, _PRECISIONS)
+    return takes_any(module.code.tree, _PRECISIONS)
 
 
 def _has_same_arguments(subject: Subject, target: ast.expr, nodes: Iterable[ast.expr]) -> bool:
@@ -166,7 +165,7 @@ def layout_doubt(sites: Iterable[Site]) -> Doubt | None:
 
 def view_doubt(site: Site) -> Reason | None:
     """Returns the doubt of a result that is laid out as its operands are, which a caller may have transposed."""
-    is_viewed = _takes_any(site.subject.scope_of(site.node), ("view", "view_as", "as_strided", "view_as_complex"))
+    is_viewed = takes_any(site.subject.scope_of(site.node), ("view", "view_as", "as_strided", "view_as_complex"))
     return ReasonKind.OTHER_LAYOUT() if is_viewed else None
 
 
@@ -205,18 +204,7 @@ def works_on_complex(subject: Subject, node: ast.expr) -> bool:
     )
 
 
-def sparse_doubt(site: Site, operand: ExprFacts) -> Doubt | None:
-    """Returns the doubt of a product: one with a sparse tensor is sparse, but a dense target stays dense."""
-    subject = site.subject
-    if not operand.maybe_tensor:
-        return None
-    is_shown = _takes_any(subject.scope_of(site.node), _SPARSE) or subject.habits.is_used_beside(
-        subject.top_level_name(site.node), _SPARSE
-    )
-    return Doubt(ReasonKind.MAY_BE_SPARSE()) if is_shown else None
-
-
-def _takes_any(root: ast.AST, attributes: tuple[str, ...]) -> bool:
+def takes_any(root: ast.AST, attributes: tuple[str, ...]) -> bool:
     return any(getattr(node, "attr", "") in attributes for node in walk(root))
 
 

@@ -10,7 +10,7 @@ from deinplace.records.reasons import ReasonKind
 from deinplace.torchfacts.promotion import POSITIONS
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.sites import Site
-from deinplace.transforms.patterns import casts, fitting, indexing, loops, operands
+from deinplace.transforms.patterns import casts, fitting, indexing, joins, loops, operands
 from deinplace.transforms.patterns.fitting import Fitting
 from deinplace.transforms.patterns.indexing import Indexed, Part
 
@@ -52,7 +52,32 @@ class Scatter:
                 if not (with_integer := indexing.as_integer(self.subject, indexed, part)):
                     return  # no spelling takes both an integer and a tensor
                 yield from islice(self._spellings(with_integer), 2)
+        stretch = None
+        if len(indexed.selecting) == 1 and not indexed.advanced:
+            stretch = joins.stretch(self.subject, indexed.selecting[0])
+        joined = self._joined(stretch, drops_axis=indexed.selecting[0].kind == "int") if stretch else []
+        is_plain = self.stored.is_number or self._cast() == VALUE
+        if stretch and not (stretch.is_at_an_end or is_plain):
+            joined = []
+        first = int(stretch is not None and stretch.is_at_an_end and is_plain)
+        yield from joined[:first]
         yield from self._spellings(indexed)
+        yield from joined[first:]  # unlike a scatter, they take complex tensors
+
+    def _joined(self, stretch: joins.Stretch, *, drops_axis: bool) -> list[Fitting]:
+        """Returns the spellings with `torch.cat`, which neither casts nor moves the stored value."""
+        if self.computed:
+            values = [Fitting(self._cast())]
+        elif self.stored.is_number:
+            part, drops_axis = stretch.part_of(self.base), False
+            values = fitting.fittings(self.site, self.target, self.value, part, self.whole)
+        else:
+            values = self._converted()
+        axis = f".unsqueeze({stretch.dim})" if drops_axis else ""
+        return [
+            Fitting(stretch.joined(self.torch, self.base, value + axis), doubt, keeps_layout=False)
+            for value, doubt, _ in values
+        ]
 
     def _spellings(self, indexed: Indexed) -> Iterator[Fitting]:
         basic = [part for part in indexed.selecting if part not in indexed.advanced]

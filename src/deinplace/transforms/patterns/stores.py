@@ -164,5 +164,5 @@ def _edit(
     """Builds an edit, with what its spellings mean for working code."""
     called = {last_name(node) for text in spellings for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)}
     only_to_cure |= not called.isdisjoint(_NOT_IN_ONNX) and sites[0].subject.habits.exports_to_onnx
-    is_heavy = any(name.endswith("_scatter") or name in ("index_put", "to") for name in called)
+    is_heavy = any(name.endswith("_scatter") or name in ("index_put", "cat", "to") for name in called)
     return edit(sites, changes, *doubts, uses_torch=uses_torch, only_to_cure=only_to_cure, is_heavy=is_heavy)

@@ -11,13 +11,15 @@ from deinplace.records.rules import Rule
 from deinplace.transforms.cst.augmented_to_binary import AugmentedToBinary
 from deinplace.transforms.editing.edits import Change
 from deinplace.transforms.editing.sites import Rewrite, Site, edit
-from deinplace.transforms.patterns.casts import dtype_doubt, is_shown_to_differ, keeps_dtype, sparse_doubt
+from deinplace.transforms.patterns.casts import dtype_doubt, is_shown_to_differ, keeps_dtype
+from deinplace.transforms.patterns.sparse import sparse_doubt, unless_sparse
 
 
 def propose(sites: Sequence[Site]) -> Iterator[Rewrite]:
     for site in sites:
         if isinstance(site.node, ast.AugAssign):
-            yield _rewrite(site, site.node)
+            factors = [site.node.value] if isinstance(site.node.op, ast.Mult) else []
+            yield unless_sparse(_rewrite(site, site.node), factors)
 
 
 def _rewrite(site: Site, node: ast.AugAssign) -> Rewrite:

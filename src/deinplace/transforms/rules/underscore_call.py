@@ -14,6 +14,7 @@ from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.changes import assigned, replaced
 from deinplace.transforms.editing.sites import Rewrite, Site, edit, together
 from deinplace.transforms.patterns import casts, loops
+from deinplace.transforms.patterns.sparse import sparse_doubt, unless_sparse
 from deinplace.transforms.patterns.underscored import (
     functional,
     is_call,
@@ -66,7 +67,7 @@ def _rewrite(site: Site) -> Rewrite:
     layout = None if form.keeps_layout else casts.layout_doubt([site])
     doubts = [form.doubt, ReasonKind.ARGUMENT_OVERLAPS() if overlap else None, layout]
     if any(last_name(link) == "mul_" for link in ast.walk(site.node)):
-        doubts.append(casts.sparse_doubt(site, site.subject.value(*getattr(site.node, "args", ()))))
+        doubts.append(sparse_doubt(site, site.subject.value(*getattr(site.node, "args", ()))))
     if tensor is not form.receiver and casts.works_on_complex(site.subject, tensor):
         return Rewrite((site,), reason=ReasonKind.NO_EXACT_FORM())
     is_scatter = tensor is not form.receiver or last_name(site.node) in ("copy_", "fill_diagonal_")
@@ -74,7 +75,8 @@ def _rewrite(site: Site) -> Rewrite:
     reason = loops.WOULD_COPY if copies_each_step else ReasonKind.EXPORTED_TO_ONNX() if breaks_export else None
     is_heavy = form.is_cast or is_scatter
     candidate = edit([site], changes, *doubts, uses_torch=form.uses_torch, only_to_cure=bool(reason), is_heavy=is_heavy)
-    return Rewrite((site,), (candidate,), reason)
+    products = (link for link in ast.walk(site.node) if isinstance(link, ast.Call) and last_name(link) == "mul_")
+    return unless_sparse(Rewrite((site,), (candidate,), reason), [each for link in products for each in link.args])
 
 
 RULE = Rule(

@@ -65,6 +65,8 @@ class Job:
     precisions: tuple[str, ...] = ()
     """The other floating types that the project names."""
     uses_autocast: bool = False
+    tries_complex: bool = False
+    """An edit brings in an operator that has no gradient for complex tensors."""
     uses: Uses = field(default_factory=dict)
     """The uses of the file's names. Only for another's edits, which no analysis has judged."""
     new_text: str | None = None

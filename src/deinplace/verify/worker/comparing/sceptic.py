@@ -12,6 +12,7 @@ from ..execution.watch.effects import Effects
 from ..execution.watch.rewrite import Sight
 from ..execution.watch.writes import Exposure
 from ..process.probe import ARM, Probe
+from ..reading.flows import may_hold
 from ..reading.probes import arms, probe
 from ..reading.syntax import FUNCTIONS, around, mentions, own_nodes, statements
 from .disturbing import Disturber
@@ -34,13 +35,14 @@ class Side:
     """The variables that may hold memory which only the other version overwrites, each after a statement."""
 
     def augmented_arguments(self, tally: Tally) -> Iterator[str]:
-        """Yields each parameter that a change of the original applies `+=` or its kin to, unless it is declared."""
+        """Yields each undeclared parameter that may be the target of a changed `+=` or its kin in the original."""
         for path, line in {each.place for need in tally.old_needs if need.writes for each in need.probes}:
             outer = around(self.version.sources[path].tree.body, line)
             functions = [node for node in outer if isinstance(node, FUNCTIONS)]
             if functions and isinstance(outer[-1], ast.AugAssign) and isinstance(outer[-1].target, ast.Name):
                 given = functions[-1].args.args[: -len(functions[-1].args.defaults) or None]
-                yield from (each.arg for each in given if each.arg == outer[-1].target.id and not each.annotation)
+                held = may_hold(functions[-1], outer[-1].target.id)
+                yield from (each.arg for each in given if each.arg in held and not each.annotation)
 
     def unseen_reads(self, tally: Tally) -> Iterator[str]:
         """Describes each branch that did not run, and that uses a variable which may hold overwritten memory."""

@@ -20,7 +20,22 @@ from ..process import tracer
 from ..process.tracer import ELEMENT_WORK, TooLarge
 from ..process.weights import LARGE, POOL, pool, pooled_noise, quick_weights
 from .modules import Stub
-from .recipes import BINARY, COUNT, FROZEN, INDEX, MASK, ORDER, POSITIVE, SEQUENCES, TENSORS, UNIT, Place, Setting, Spec
+from .recipes import (
+    ALL_INPUTS,
+    BINARY,
+    COUNT,
+    FROZEN,
+    INDEX,
+    MASK,
+    ORDER,
+    POSITIVE,
+    SEQUENCES,
+    TENSORS,
+    UNIT,
+    Place,
+    Setting,
+    Spec,
+)
 from .stand_ins import Config
 from .world import World
 
@@ -187,9 +202,11 @@ class Builder:
         if self._jitter and numbers.is_floating_point():
             numbers = numbers * (1 + JITTER * torch.randn(numbers.shape, generator=generator(place))).to(numbers.dtype)
         numbers = numbers.to(self._setting.device)
-        if self._setting.precision and numbers.is_floating_point() and self._setting.cast in ("", *place[1:2]):
+        if not numbers.is_floating_point():
+            return numbers
+        if self._setting.precision and self._setting.cast in ("", ALL_INPUTS, *place[1:2]):
             numbers = numbers.to(getattr(torch, self._setting.precision))
-        if not (needs_gradient and numbers.is_floating_point()):
+        if not needs_gradient:
             return numbers
         self.sources[place] = numbers.requires_grad_()
         return numbers.clone()  # not a leaf, so it may be written to

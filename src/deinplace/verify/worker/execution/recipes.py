@@ -18,6 +18,7 @@ TENSORS = (*FLOATS, *INTEGERS, MASK)
 SIZED = (*TENSORS, "size")
 SEQUENCES = ("list", "tuple")
 TARGET = "self"
+ALL_INPUTS = "all inputs"
 
 
 class Spec(NamedTuple):
@@ -135,7 +136,7 @@ class Setting(NamedTuple):
     precision: str = ""
     """The dtype of floating inputs and layers, if not the default."""
     cast: str = ""
-    """The one argument that gets that dtype, if not all do."""
+    """The one argument that gets that dtype, or `ALL_INPUTS`, if the layers do not."""
     autocast: bool = False
     switch: str = ""
     """A boolean attribute that is turned over in each layer that has it."""

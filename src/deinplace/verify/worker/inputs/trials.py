@@ -10,7 +10,19 @@ from typing import Any
 from torch import nn
 
 from ..execution.building import resolve, switches
-from ..execution.recipes import FLOAT, FLOATS, INTEGERS, SEQUENCES, TARGET, Place, Scenario, Setting, Spec, const
+from ..execution.recipes import (
+    ALL_INPUTS,
+    FLOAT,
+    FLOATS,
+    INTEGERS,
+    SEQUENCES,
+    TARGET,
+    Place,
+    Scenario,
+    Setting,
+    Spec,
+    const,
+)
 from ..execution.running import Run
 from ..messages import Job
 from ..process.probe import Probe
@@ -40,6 +52,12 @@ class Trials:
         base, budget, cost = searcher.setting, self._budget.share(self._budget.work / 2), RUNS_TO_COMPARE * run.work
         if self._job.uses_autocast:
             yield Scenario(recipe, base._replace(autocast=True), helper, unusual=True, trial=True)
+        if self._job.tries_complex:
+            floats = [key for key, spec in recipe.parts if spec.kind in FLOATS]
+            for cast in (ALL_INPUTS, *(floats if len(floats) > 1 else ())):
+                yield Scenario(
+                    recipe, base._replace(precision="complex64", cast=cast), helper, unusual=True, trial=True
+                )
         for other, setting in self._candidates(searcher, recipe, run, budget, helper):
             if budget.work < cost:
                 return
