@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import gc
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from deinplace.analysis.machine.memo import Entry
 from deinplace.analysis.models import dtypes
 from deinplace.project import Project
 from deinplace.records.faults import KnownFault
+from deinplace.records.lookups import Sources
 from deinplace.records.places import Location
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.habits import Habits
@@ -64,6 +66,10 @@ class Analyser:
             ledger.copy_doubts,
             ledger.catching,
         )
+
+    def recording(self) -> AbstractContextManager[Sources]:
+        """Gathers what the facts that are asked for meanwhile rest on."""
+        return self._index.concordance.recording()
 
     def _make_room(self) -> None:
         """Frees what the last file left, and the modules that have not been used for longest."""

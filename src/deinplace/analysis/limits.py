@@ -1,11 +1,37 @@
 """Every budget and threshold of the analysis. Running out of one makes an answer less sure, never wrong."""
 
+import os
+from typing import NamedTuple
+
+
+class Steps(NamedTuple):
+    """A budget that grows with the code that it is for."""
+
+    base: int
+    per_statement: int
+
+    def of(self, statements: int) -> int:
+        return self.base + self.per_statement * statements
+
+
+def _E(name, *d):
+    return Steps(*map(int, os.environ[name].split(","))) if name in os.environ else Steps(*d)
+
+
 # Steps
 
-STEPS_IN_JUDGED_FILE = 20_000
-"""For each function of the judged file, and for each global or set of fields."""
-STEPS_ELSEWHERE = 1_500
-"""For each function of another file."""
+IN_JUDGED_FUNCTION = _E("JO", 10_000, 100)
+"""For one reading of a function of the judged file. Past it, the analysis gives up on that function."""
+BELOW_JUDGED_FUNCTION = _E("JB", 2_000, 50)
+"""For the calls that such a reading follows. Later calls count as code that cannot be seen."""
+ALL_CONTEXTS = _E("JP", 4_000, 200)
+"""For all readings of a function of the judged file, with their calls. Later calls of it are not followed."""
+IN_OTHER_FUNCTION = _E("EO", 1_000, 10)
+BELOW_OTHER_FUNCTION = _E("EB", 600, 10)
+FOR_USERS = _E("FU", 20_000, 20)
+"""For the code in other files that uses the judged file, by the size of that file."""
+FOR_ONE_FACT = 20_000
+"""For a global, a set of fields, or a step of the driver."""
 MAX_CALL_DEPTH = 24
 MAX_ITERATIONS = 10
 """Of a loop whose state keeps changing."""

@@ -1,8 +1,7 @@
 """Results of earlier runs.
 
-A file's edits depend on its callers as well as on its imports, so an entry is only good for one state of
-the whole project, and of the other files that its verified code loaded. An entry that is damaged, or cannot be
-read or written, counts as a miss.
+An entry stands while the files that it read are the same, and no changed file answers a lookup that it made, as a new
+caller would. An entry that is damaged, or cannot be read or written, counts as a miss.
 """
 
 from __future__ import annotations
@@ -14,21 +13,34 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from deinplace.pipeline.drift import Drift, ProjectState
 from deinplace.pipeline.installation import environment_state, tool_state
 from deinplace.pipeline.request import Request
 from deinplace.pipeline.targets import Target
 from deinplace.project.snapshot import checksum, stamp
-from deinplace.records.results import FileResult
+from deinplace.records.results import Basis, FileResult
 
 _STATES_KEPT = 32
 _LARGEST_SOURCE_READ = 16 << 20
+_NAME = "[0-9a-f]" * 32
+
+
+class _Entry(NamedTuple):
+    result: FileResult
+    project: str
+    """The digest of the project that it was worked out in."""
+    outside: dict[Path, object]
+    """The checksums of the other files that it read."""
+    basis: bytes
+    """Pickled, since it is large and only needed after a change."""
 
 
 class Cache:
-    """Stores each file's result on disk, in a folder named after all that the result depends on."""
+    """Stores each file's result on disk, in a folder named after what all results depend on."""
 
     def __init__(self, target: Target, request: Request, *, verifying: bool) -> None:
         settings = target.settings
@@ -37,9 +49,12 @@ class Cache:
         self._enabled = settings.cache and not request.known_faults and not (verifying and settings.run)
         if not self._enabled:
             return
+        self._snapshot, self._digest = target.snapshot, target.snapshot.digest
+        self._drift = Drift(target.project, target.snapshot)
+        is_all_read = settings.legacy or target.past.branch_point  # these do not record what they read
         state = (
             str(target.project.root),
-            target.snapshot.digest,
+            self._digest if is_all_read else list(target.snapshot.checksums),
             target.project.overlay,
             target.past.state,
             replace(settings, jobs=None, verify=verifying),
@@ -51,37 +66,52 @@ class Cache:
         )
         self._folder = _home() / _name(state)
         self._checksum = cache(_source_checksum)
+        self._earlier_state = cache(lambda digest: _load(self._folder / f"{digest}.state"))
 
     def get(self, path: Path) -> FileResult | None:
-        """Returns a file's stored result, unless it is damaged or a file that its verified code loaded has changed."""
-        if self._enabled:
-            with suppress(OSError):
-                entry = self._folder / _name(path)
-                seal, _, payload = entry.read_bytes().partition(b"\n")
-                if seal == _seal(entry, payload):
-                    stored: tuple[FileResult, dict[Path, object]] = pickle.loads(payload)
-                    result, sources = stored
-                    if all(self._checksum(source) == content for source, content in sources.items()):
-                        return result
-        return None
+        """Returns a file's stored result, unless it is damaged or something that it rests on has changed."""
+        entry: _Entry | None = _load(self._folder / _name(path)) if self._enabled else None
+        if entry is None or any(self._checksum(source) != content for source, content in entry.outside.items()):
+            return None
+        if entry.project == self._digest:
+            return entry.result
+        earlier: ProjectState | None = self._earlier_state(entry.project)
+        return entry.result if earlier and not self._drift.affects(earlier, path, pickle.loads(entry.basis)) else None
 
     def put(self, result: FileResult) -> None:
         """Stores a result, unless another attempt could give a different one."""
         if not self._enabled or result.error or result.basis.transient or result.basis.misread:
             return
         with suppress(OSError):
-            sources = {source: self._checksum(source) for source in result.basis.sources}
-            if any(_last_change(source) >= self._begun for source in sources):
+            outside = {each: self._checksum(each) for each in result.basis.sources if each not in self._snapshot}
+            if any(_last_change(source) >= self._begun for source in outside):
                 return  # the code may have loaded other contents
-            if not self._folder.exists():
-                self._folder.mkdir(mode=0o700, parents=True)
-                self._forget_oldest()
-            entry, payload = self._folder / _name(result.path), pickle.dumps((result, sources))
-            entry.write_bytes(_seal(entry, payload) + b"\n" + payload)
+            entry = _Entry(replace(result, basis=Basis()), self._digest, outside, pickle.dumps(result.basis))
+            _store(self._prepared_folder / _name(result.path), entry)
 
-    def _forget_oldest(self) -> None:
-        for folder in sorted(self._folder.parent.glob("[0-9a-f]" * 32), key=os.path.getmtime)[:-_STATES_KEPT]:
+    @cached_property
+    def _prepared_folder(self) -> Path:
+        """The folder, with the project's present state in it. The oldest folders and states go."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _store(self._folder / f"{self._digest}.state", self._drift.state)
+        for folder in sorted(self._folder.parent.glob(_NAME), key=os.path.getmtime)[:-_STATES_KEPT]:
             shutil.rmtree(folder, ignore_errors=True)
+        for state in sorted(self._folder.glob("*.state"), key=os.path.getmtime)[:-_STATES_KEPT]:
+            state.unlink()
+        return self._folder
+
+
+def _load(file: Path) -> Any:
+    with suppress(OSError):
+        seal, _, payload = file.read_bytes().partition(b"\n")
+        if seal == _seal(file, payload):
+            return pickle.loads(payload)
+    return None
+
+
+def _store(file: Path, content: object) -> None:
+    payload = pickle.dumps(content)
+    file.write_bytes(_seal(file, payload) + b"\n" + payload)
 
 
 def _home() -> Path:

@@ -79,6 +79,9 @@ class History:
             if decision.edit or not self.rounds or self._origin(code, decision.proposal) in self._older_at:
                 self._add(code, decision)
 
+    def rests_on(self, basis: Basis) -> None:
+        self.basis |= basis
+
     def advance(self, flat: Sequence[Splice], edited: Source) -> None:
         """Ends a round whose splices gave `edited`."""
         self._made = overlaid(self._made, compose(self.code.text, self._made, flat))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from deinplace.pipeline.failures import cpu_limit
 from deinplace.project import Project
 from deinplace.records.faults import KnownFault
+from deinplace.records.results import Basis
 from deinplace.syntax.code import Code
 from deinplace.transforms.editing.edits import Proposal
 
@@ -24,20 +25,21 @@ class Planner:
     project: Project
     known_faults: Sequence[KnownFault] = ()
 
-    def propose(self, code: Code) -> list[Proposal]:
-        """Returns a file's proposals. Not thread-safe."""
+    def propose(self, code: Code, note: Callable[[Basis], None] = lambda basis: None) -> list[Proposal]:
+        """Returns a file's proposals, and tells `note` what they rest on. Not thread-safe."""
         analyser = self._analyser
         try:
-            with cpu_limit(ANALYSIS_SECONDS):
-                facts = analyser.facts(code, self.known_faults)
-                if not facts.has_findings:
-                    return []
-                from deinplace.transforms.planner import propose  # a run without findings starts sooner
+            with cpu_limit(ANALYSIS_SECONDS), analyser.recording() as sources:
+                facts, proposals = analyser.facts(code, self.known_faults), []
+                if facts.has_findings:
+                    from deinplace.transforms.planner import propose  # a run without findings starts sooner
 
-                return propose(facts)
+                    proposals = propose(facts)
         except Exception:
             del self._analyser  # what it had half worked out must not reach the next file
             raise
+        note(Basis.of(sources))
+        return proposals
 
     @cached_property
     def _analyser(self) -> Analyser:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -96,11 +96,16 @@ class Processor:
         def new(code: Code, proposals: list[Proposal]) -> list[Proposal]:
             return history.begin(proposals, self.past.old(code, proposals))
 
-        return Round(history, Draft(source, code, self.settings, self._planner.propose, new))
+        return Round(history, Draft(source, code, self.settings, self._proposer(history), new))
 
     def _later_round(self, history: History) -> Round:
         code = parse(history.code.path, history.edited)
-        return Round(history, Draft(history.edited, code, self.settings, self._planner.propose, history.without_older))
+        return Round(
+            history, Draft(history.edited, code, self.settings, self._proposer(history), history.without_older)
+        )
+
+    def _proposer(self, history: History) -> Callable[[Code], list[Proposal]]:
+        return partial(self._planner.propose, note=history.rests_on)
 
     def _is_reported(self, decision: Decision) -> bool:
         quiet = self.settings.minimal or decision.proposal.deliberate
@@ -155,11 +160,10 @@ class Processor:
         touched = self.snapshot.touched()  # workers read the disk
         current.history.basis |= Basis(
             transient=bool(touched) or any(verdict.transient or verdict.missing_imports for verdict in verdicts),
-            sources=frozenset(
-                source for verdict in verdicts for source in verdict.sources if source not in self.snapshot
-            ),
+            sources=frozenset(source for verdict in verdicts for source in verdict.sources),
             misread=frozenset(self.snapshot.altered(touched)),
         )
+        current.history.rests_on(Basis.of(verifier.consulted(code.path)))
         return verdicts
 
     def _runs(self, verifier: Verifier, code: Code, migration: Migration) -> dict[int, str | None]:

@@ -52,6 +52,10 @@ class Snapshot:
         parts = (os.fsencode(path) + b"\0" + seen.checksum for path, seen in self._files.items())
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
+    @property
+    def checksums(self) -> dict[Path, bytes]:
+        return {path: seen.checksum for path, seen in self._files.items()}
+
     def note_read(self, path: Path, data: bytes) -> None:
         """Adds a file to `misread` if the bytes read from it are not those that it first held."""
         if path in self and self._is_touched(path) and hashlib.sha256(data).digest() != self._files[path].checksum:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from deinplace.records.lookups import Lookup, Sources
 from deinplace.records.verdicts import Raises, Run, Static
 
 Mode = Literal["check", "diff", "write"]
@@ -94,17 +95,23 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Basis:
-    """What a result depends on besides the project's files. It decides whether the result may be cached or saved."""
+    """What a result depends on besides its own file. It decides whether the result may be cached or saved."""
 
     transient: bool = False
     """Another attempt may show something else."""
     sources: frozenset[Path] = frozenset()
-    """Other files that the verified code loaded."""
+    """The files that the analysis read, or the verified code loaded."""
     misread: frozenset[Path] = frozenset()
     """Files of the project that it may have seen with other contents."""
+    lookups: frozenset[Lookup] = frozenset()
 
     def __or__(self, other: Basis) -> Basis:
-        return Basis(self.transient or other.transient, self.sources | other.sources, self.misread | other.misread)
+        sources, misread = self.sources | other.sources, self.misread | other.misread
+        return Basis(self.transient or other.transient, sources, misread, self.lookups | other.lookups)
+
+    @classmethod
+    def of(cls, sources: Sources) -> Basis:
+        return cls(sources=frozenset(sources.files), lookups=frozenset(sources.lookups))
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,20 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from deinplace.records.places import Location
 from deinplace.symbols.bindings import binding_statements, bindings_in
 from deinplace.symbols.scopes import Scope, scan
 from deinplace.syntax.code import Code
 from deinplace.syntax.names import Names
 from deinplace.syntax.spelling import annotated, last_name
-from deinplace.syntax.trees import statements, touches, walk
-from deinplace.syntax.words import Use, find_uses
+from deinplace.syntax.trees import first_line, statements, touches, touching, walk
+from deinplace.syntax.words import Use, find_uses, offsets_of
 
 Found = TypeVar("Found")
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -31,10 +33,11 @@ class Module:
         self.names = Names(code)
         self.bindings = binding_statements(code.tree.body)
         self._functions: dict[ast.AST, Function] = {}
-        self._found: dict[Hashable, Any] = {}
+        self.found: dict[Hashable, Any] = {}
         self._uses: dict[str, list[Use]] = {}
         self._lines_with: dict[str, list[int]] = {}
         self._classes: dict[ast.AST, Class] = {}
+        self.location = cache(partial(Location, code.path))
 
     def function(self, node: FunctionNode, owner: Class | None = None, outer: Function | None = None) -> Function:
         if node not in self._functions:
@@ -60,34 +63,45 @@ class Module:
 
     def remembered(self, compute: Callable[..., Found], *arguments: object) -> Found:
         """Returns `compute(self, *arguments)`, which is worked out once. The arguments must always be the same."""
-        if compute not in self._found:
-            self._found[compute] = compute(self, *arguments)
-        found: Found = self._found[compute]
+        if compute not in self.found:
+            self.found[compute] = compute(self, *arguments)
+        found: Found = self.found[compute]
         return found
 
     def uses(self, word: str) -> list[Use]:
         """Returns the names, attributes, keywords and strings that hold a word. Comments and docstrings are none."""
         if word not in self._uses:
-            lines = [self.code.line_at(match.start()) for match in re.finditer(re.escape(word), self.code.text)]
-            self._uses[word] = find_uses(self.code.tree, word, lines) if word and lines else []
-            self._lines_with[word] = sorted(use.node.lineno for use in self._uses[word])
+            lines = [self.code.line_at(offset) for offset in offsets_of(word, self.code.text)]
+            found = find_uses(self.code.tree, word, lines) if lines else []
+            self._uses[word] = sorted(found, key=lambda use: use.node.lineno)
+            self._lines_with[word] = [use.node.lineno for use in self._uses[word]]
         return self._uses[word]
 
     def mentions(self, node: ast.stmt | ast.expr, *words: str) -> bool:
         """Whether the node, or one of its decorators, uses one of the words."""
-        return any(self.uses(word) and touches(node, self._lines_with[word]) for word in words)
+        for word in words:  # noqa: SIM110  # a generator would double the time of a much used test
+            if self.uses(word) and touches(node, self._lines_with[word]):
+                return True
+        return False
 
     def calls(self, node: ast.stmt | ast.expr, name: str) -> bool:
-        return any(use.is_called and touches(node, [use.node.lineno]) for use in self.uses(name))
+        return any(use.is_called for use in self.uses_in(node, name))
+
+    def uses_in(self, node: ast.stmt | ast.expr, word: str) -> list[Use]:
+        uses, lines = self.uses(word), self._lines_with[word]
+        return uses[bisect_left(lines, first_line(node)) : bisect_right(lines, node.end_lineno or node.lineno)]
 
     def units_mentioning(self, *words: str) -> list[ast.stmt]:
         """Returns its top-level definitions and statements that use one of some words."""
-        return [node for node in self._units if self.mentions(node, *words)]
+        lines = sorted({use.node.lineno for word in words for use in self.uses(word)})
+        tops = touching(self.code.tree.body, lines)
+        nodes = (node for node in statements(tops) if not isinstance(node, ast.Import | ast.ImportFrom))
+        return [node for node in nodes if isinstance(node, ast.stmt) and touches(node, lines)]
 
     @cached_property
-    def _units(self) -> list[ast.stmt]:
-        nodes = (node for node in statements(self.code.tree.body) if not isinstance(node, ast.Import | ast.ImportFrom))
-        return [node for node in nodes if isinstance(node, ast.stmt)]
+    def length(self) -> int:
+        """The number of its statements."""
+        return sum(1 for _ in statements(self.code.tree.body, nested=True))
 
     @cached_property
     def scope(self) -> Scope:

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Function, Module
 from deinplace.symbols.surroundings import Surroundings
 from deinplace.syntax.spelling import is_text, last_name
@@ -21,8 +22,13 @@ _LISTING = frozenset({"children", "named_children", "values", "items", "enumerat
 
 def dissectors(surroundings: Surroundings, home: Module) -> Iterator[tuple[Function, str]]:
     """Yields each such function around a file, with the parameter that takes the model."""
-    for module in surroundings.modules(home, _MAY_DISSECT):
+    for module in surroundings.having(home, _dissects):
         yield from module.remembered(_dissectors_in)
+
+
+def _dissects(file: File) -> list[str]:
+    module = file.parse() if re.search(_MAY_DISSECT, file.text) else None
+    return [FOUND] if module and module.remembered(_dissectors_in) else []
 
 
 def _dissectors_in(module: Module) -> list[tuple[Function, str]]:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection
 from functools import cached_property
 
+from deinplace.symbols.concordance import words as all_words
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.surgery import surgery_around
 from deinplace.symbols.surroundings import Surroundings
@@ -15,6 +16,7 @@ from deinplace.syntax.trees import touches
 class Habits:
     def __init__(self, module: Module, surroundings: Surroundings) -> None:
         self._module, self._surroundings = module, surroundings
+        self._used_beside: dict[tuple[str, ...], bool] = {}
 
     @cached_property
     def has_autocast(self) -> bool:
@@ -27,7 +29,7 @@ class Habits:
 
     @property
     def has_channels_last(self) -> bool:
-        return self._module.remembered(surgery_around, self._surroundings).has_channels_last
+        return self._surroundings.remembered(self._module, surgery_around).has_channels_last
 
     @cached_property
     def has_frozen_weights(self) -> bool:
@@ -51,17 +53,16 @@ class Habits:
 
         No name stands for the file's top-level code.
         """
-        for module in self._surroundings.modules(self._module, "|".join(words)):
-            taken = (use.node for word in words for use in module.uses(word) if isinstance(use.node, ast.Attribute))
-            lines = sorted(attribute.lineno for attribute in taken)
-            if module is not self._module:
-                is_used = bool(lines and module.uses(name))
-            else:
-                units = module.units_mentioning(name) if name else self._module.code.tree.body
-                is_used = any(touches(unit, lines) for unit in units)
-            if is_used:
-                return True
-        return False
+        if (key := (name, *words)) not in self._used_beside:
+            holders = (module for word in words for module in self._surroundings.having(self._module, all_words, word))
+            self._used_beside[key] = any(self._takes_beside(module, name, words) for module in dict.fromkeys(holders))
+        return self._used_beside[key]
+
+    def _takes_beside(self, module: Module, name: str, words: Collection[str]) -> bool:
+        if module is not self._module:
+            return bool(module.uses(name) and _lines_taking(module, words))
+        lines = _lines_taking(module, words)
+        return any(touches(unit, lines) for unit in (module.units_mentioning(name) if name else module.code.tree.body))
 
     def is_only_used_by_constructors(self, name: str) -> bool:
         """Whether the project calls a method of this name, and only from constructors, on the object being built."""
@@ -75,10 +76,7 @@ class Habits:
 
     def imports_any_that_takes(self, words: Collection[str]) -> bool:
         """Whether the file imports one of the project's that takes one of some attributes."""
-        imported = self._surroundings.imported_by(self._module, "|".join(words))
-        return any(
-            isinstance(use.node, ast.Attribute) for each in imported for word in words for use in each.uses(word)
-        )
+        return any(_lines_taking(each, words) for each in self._surroundings.imported_by(self._module))
 
     def names_any(self, *words: str) -> bool:
         return any(next(self._surroundings.references(self._module, word), None) for word in words)
@@ -87,3 +85,7 @@ class Habits:
     def has_halves(self) -> bool:
         """Whether the project may run the file's code in float16."""
         return self.has_autocast or self.names_any("half", "float16", "HalfTensor")
+
+
+def _lines_taking(module: Module, words: Collection[str]) -> list[int]:
+    return sorted(use.node.lineno for word in words for use in module.uses(word) if isinstance(use.node, ast.Attribute))

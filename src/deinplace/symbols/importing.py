@@ -10,7 +10,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from deinplace.records.lookups import Lookup
 from deinplace.symbols import skimming
+from deinplace.symbols.concordance import Concordance, File, Read
+from deinplace.symbols.modules import Modules
 from deinplace.symbols.skimming import Import
 from deinplace.syntax.trees import walk
 
@@ -19,15 +22,14 @@ if TYPE_CHECKING:
 
 
 class ImportGraph:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.imports = cache(self._imports)
+    def __init__(self, project: Project, concordance: Concordance | None = None) -> None:
+        self._project, self._concordance = project, concordance or Concordance(project, Modules(project))
         self.unit = cache(self._unit)
         self.circle = cache(self._circle)
         self._resolved = cache(self._resolve)
         self._anywhere = cache(self._only_file_named)
         self._search_path = cache(self._folders_to_search)
-        self._top_level = cache(self._top_level_names)
+        self._top_level = cache(lambda path: frozenset(_top_level_names(self._concordance.file(path))))
         self._assigned = cache(self._assigned_names)
         self._extends_path = cache(self._uses_sys_path)
         self._sources = cache(self._sources_by_name)
@@ -43,7 +45,11 @@ class ImportGraph:
     def may_define(self, path: Path, name: str) -> bool:
         """Spares a star import's module the parse. A package may star-import hundreds."""
         names = self._top_level(path)
-        return name in names or ("*" in names and not hasattr(builtins, name))
+        if name in names or ("*" in names and not hasattr(builtins, name)):
+            return True
+        self._concordance.note(Lookup(_top_level_names, name))
+        self._concordance.note(Lookup(_top_level_names, "*"))
+        return False
 
     def may_take(self, user: Path, name: str, origin: Path) -> bool:
         """Whether a file imports the `name` of `origin`, directly or from files that pass it on."""
@@ -51,7 +57,9 @@ class ImportGraph:
         while pending:
             path, local = pending.pop()
             sources = self._sources(path)
+            self._concordance.note(Read(path))
             for source, theirs in (*sources.get(local, ()), *((star, local) for star, _ in sources.get("*", ()))):
+                self._concordance.note(Read(source))
                 if source == origin or theirs in self._assigned(source):  # as in `Base = layers.Base`
                     return True
                 if (source, theirs) not in seen:
@@ -75,11 +83,11 @@ class ImportGraph:
             units[self.unit(path)].append(path)
         return units
 
-    def _imports(self, path: Path) -> list[Import]:
-        return skimming.imports(self._project.text(path) or "")
+    def imports(self, path: Path) -> list[Import]:
+        return self._concordance.file(path).imports
 
     def _uses_sys_path(self, path: Path) -> bool:
-        code = self._project.code(path) if "sys.path" in (self._project.text(path) or "") else None
+        code = self._project.code(path) if "sys.path" in self._concordance.file(path).text else None
         found = (node for node in walk(code.tree) if isinstance(node, ast.Attribute)) if code else ()
         return any(node.attr == "path" and getattr(node.value, "id", "") == "sys" for node in found)
 
@@ -92,7 +100,7 @@ class ImportGraph:
         """Returns a unit, and those that import it directly or through others."""
         circle, pending = {unit}, [unit]
         while pending:
-            new = self._importers.get(pending.pop(), set()) - circle
+            new = self.importers.get(pending.pop(), set()) - circle
             circle |= new
             pending += new
         return circle
@@ -115,12 +123,8 @@ class ImportGraph:
         # Last come a script inside a package, and Python 2's implicit relative import.
         return [*plain, root.parent if root in packages else root / "src", *packages]
 
-    def _top_level_names(self, path: Path) -> frozenset[str]:
-        bound = (name for each in self.imports(path) for name in (each.alias, *each.name.split(".")))
-        return frozenset([*skimming.defined_names(self._project.text(path) or ""), *bound])
-
     def _assigned_names(self, path: Path) -> frozenset[str]:
-        return frozenset(skimming.assigned_names(self._project.text(path) or ""))
+        return frozenset(skimming.assigned_names(self._concordance.file(path).text))
 
     def _only_file_named(self, dotted: str) -> Path | None:
         ending = tuple(dotted.split("."))
@@ -142,7 +146,8 @@ class ImportGraph:
         return frozenset(part for each in folders if each.is_relative_to(root) for part in each.relative_to(root).parts)
 
     @cached_property
-    def _importers(self) -> dict[Path, set[Path]]:
+    def importers(self) -> dict[Path, set[Path]]:
+        """The units that import each unit."""
         importers = defaultdict(set)
         for unit, paths in self.units.items() if len(self.units) > 1 else ():
             for found in (found for path in paths for found in self._imported_files(path)):
@@ -158,3 +163,8 @@ class ImportGraph:
     @cached_property
     def _unit_names(self) -> frozenset[str]:
         return frozenset(unit.stem for unit in self.units)
+
+
+def _top_level_names(file: File) -> list[str]:
+    bound = (name for each in file.imports for name in (each.alias, *each.name.split(".")))
+    return [*skimming.defined_names(file.text), *bound]

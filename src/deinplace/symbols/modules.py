@@ -14,6 +14,7 @@ class Modules:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._parsed: dict[Path, Module | None] = {}
+        self._size = 0
 
     def get(self, path: Path, judged: Module | None = None) -> Module | None:
         """Returns a file's module, or None if it does not parse. The `judged` one stands for its own file."""
@@ -22,15 +23,15 @@ class Modules:
         if path not in self._parsed:
             code = self._project.code(path)
             self._parsed[path] = Module(code) if code else None
+            self._size += len(code.text) if code else 0
         self._parsed[path] = self._parsed.pop(path)  # now the most recently used
         return self._parsed[path]
 
     def drop_oldest(self) -> bool:
         """Forgets the least recently used modules if there are too many, and says whether it did."""
-        size = sum(len(module.code.text) for module in self._parsed.values() if module)
-        if size <= CHARACTERS_KEPT:
+        if self._size <= CHARACTERS_KEPT:
             return False
-        while size > CHARACTERS_KEPT // 3:
+        while self._size > CHARACTERS_KEPT // 3:
             module = self._parsed.pop(next(iter(self._parsed)))
-            size -= len(module.code.text) if module else 0
+            self._size -= len(module.code.text) if module else 0
         return True

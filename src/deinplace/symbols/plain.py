@@ -10,7 +10,7 @@ from functools import cached_property
 from deinplace.symbols.bindings import Binding, bindings_in
 from deinplace.symbols.definitions import Module
 from deinplace.syntax.spelling import TEXT_METHODS, annotated, is_self, is_sequence, last_name
-from deinplace.syntax.trees import SCOPES, statements, touches, walk
+from deinplace.syntax.trees import SCOPES, statements, touching, walk
 
 _TYPES = frozenset(
     {"int", "float", "bool", "str", "list", "dict", "List", "Dict", "OrderedDict", "defaultdict", "Mapping"}
@@ -74,8 +74,8 @@ class PlainValues:
             (node for node in walk(root or code.tree) if isinstance(node, ast.NamedExpr)) if ":=" in code.text else ()
         )
         found: Given = defaultdict(list, {node.target.id: [None] for node in named})
-        asked = (use.node for method in _DICT_METHODS if root for use in self._module.uses(method) if use.is_called)
-        owners = (getattr(node, "value", None) for node in asked if root and touches(root, [node.lineno]))
+        asked = (use for method in _DICT_METHODS if root for use in self._module.uses_in(root, method))
+        owners = (getattr(use.node, "value", None) for use in asked if use.is_called)
         dicts = {owner.id for owner in owners if isinstance(owner, ast.Name)}
         for node in nodes if root else []:
             for name, value in _parameters(node):
@@ -91,7 +91,7 @@ class PlainValues:
     def _attributes(self) -> Given:
         """The values of the attributes of the root's class, by `.name`."""
         tops = self._module.code.tree.body
-        top = next((top for top in tops if self._root and touches(top, [self._root.lineno])), None)
+        top = next(iter(touching(tops, [self._root.lineno] if self._root else [])), None)
         if not (isinstance(top, ast.ClassDef) and self._outer):
             return {}
         if top not in self._outer._by_class:

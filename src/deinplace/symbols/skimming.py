@@ -6,6 +6,7 @@ It finds more than the file holds, as in comments and strings. It does not see `
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _DEFINED = re.compile(r"\n(?: {0,8}|\t{1,2})(?:def |class )?(\w+)(?= *[(:=,])")
 _BASES = re.compile(r"class +\w+ *\(([^:]*):")
 _FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\btorch\.)(\w+)(?![\w'\"])")
 _IMPORTED = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
+_SPACES = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
 
 
 class Import(NamedTuple):
@@ -40,6 +42,10 @@ def imports(text: str) -> list[Import]:
         if before := _BEFORE_IMPORT.search(text, max(0, match.start() - _LONGEST_FROM), match.start() + 1):
             found += [Import(before[1] or "", *pair) for pair in _IMPORTED.findall(_COMMENT.sub("", match[1]))]
     return found
+
+
+def words(text: str) -> list[str]:
+    return text.translate(_SPACES).split()
 
 
 def defined_names(text: str) -> list[str]:

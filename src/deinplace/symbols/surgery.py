@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
+from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.surroundings import Surroundings
 from deinplace.syntax.spelling import last_name
@@ -13,6 +15,7 @@ from deinplace.syntax.words import Use
 
 _SETTERS = ("setattr", "set_submodule", "add_module", "register_module")
 _LISTS_LAYERS = ("named_modules", "named_children", "modules", "children", "_modules", "get_submodule", "set_submodule")
+_MAY_REPLACE = "|".join([*_SETTERS, r"\][\s\\]*=[\s\\(]*[\w.]*Identity"])
 ANY_LAYER = ""
 
 
@@ -30,9 +33,15 @@ NO_SURGERY = Surgery()
 
 def surgery_around(home: Module, surroundings: Surroundings) -> Surgery:
     """Returns what the project may do to the models of a file."""
-    removed = (name for module in surroundings.modules(home, "Identity") for name in module.remembered(_removed_by))
+    removed = (name for module in surroundings.having(home, _removes_layers) for name in module.remembered(_removed_by))
     formats = (use for word in ("channels_last", "channels_last_3d") for use in surroundings.references(home, word))
     return Surgery(frozenset(removed), any(map(_converts, formats)))
+
+
+def _removes_layers(file: File) -> list[str]:
+    may_replace = "Identity" in file.text and re.search(_MAY_REPLACE, file.text)
+    module = file.parse() if may_replace else None
+    return [FOUND] if module and module.remembered(_removed_by) else []
 
 
 def _converts(use: Use) -> bool:

@@ -6,57 +6,63 @@ import ast
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from deinplace.project import Project
-from deinplace.symbols.definitions import Module
+from deinplace.symbols import skimming
+from deinplace.symbols.concordance import FOUND, Concordance, File, Read, Topic, words
+from deinplace.symbols.definitions import Found, Module
 from deinplace.symbols.importing import ImportGraph
-from deinplace.symbols.modules import Modules
+from deinplace.syntax.spelling import is_self
 from deinplace.syntax.trees import walk
 from deinplace.syntax.words import Use
 
 # Libraries take these to turn autocast on.
 _PRECISION_KEYWORDS = ("mixed_precision", "precision", "fp16", "bf16")
 _SETTERS = ("setattr", "register_buffer", "register_parameter")
+_ASSIGNED = re.compile(r"\.(?<!\bself\.)(\w+)\s*=(?!=)")
 _MAY_SET_BY_NAME = r"setattr\(\s*(?!self\b)\w|\.(?<!\bself\.)register_(?:buffer|parameter)\b"
 
 
 class Surroundings:
     """Finds code in a file's surroundings. A search of the text only picks the files to parse."""
 
-    def __init__(
-        self, project: Project, graph: ImportGraph, modules: Modules, takers: Callable[[], Mapping[str, list[Path]]]
-    ) -> None:
-        """`takers` gives, by an attribute's name, the files that may take it from something other than `self`."""
-        self._project, self._graph, self._modules, self._takers = project, graph, modules, cache(takers)
-        self._matching = cache(self._files_matching)
+    def __init__(self, project: Project, graph: ImportGraph, concordance: Concordance) -> None:
+        self._project, self._graph, self._concordance = project, graph, concordance
         self._are_near = cache(self._compare_folders)
-        self._text = cache(project.text)
-        self._store_sites = cache(self._foreign_stores)
 
     def modules(self, home: Module, pattern: str) -> Iterator[Module]:
         """Yields the files around `home`, and itself, whose text matches a pattern."""
-        for path in self._near(home, pattern):
-            if module := self._modules.get(path, home):
-                yield module
+        return self._parsed(home, self._concordance.files(None, pattern))
 
-    def imported_by(self, home: Module, pattern: str) -> Iterator[Module]:
-        """Yields the files that `home` imports, and whose text matches a pattern."""
+    def having(self, home: Module, topic: Topic, word: str = FOUND) -> Iterator[Module]:
+        """Yields `home`, and the files around it that have a word on some topic."""
+        return self._parsed(home, self._concordance.files(topic, word))
+
+    def remembered(self, home: Module, compute: Callable[[Module, Surroundings], Found]) -> Found:
+        """Returns what a function finds around a file, worked out once. Every later result rests on what it read."""
+        if compute not in home.found:
+            with self._concordance.noting(self._concordance.standing.add):
+                home.found[compute] = compute(home, self)
+        found: Found = home.found[compute]
+        return found
+
+    def imported_by(self, home: Module) -> Iterator[Module]:
+        """Yields the files that `home` imports."""
         origins = {name for origin in home.names.imports.values() for name in (origin, origin.rpartition(".")[0])}
         paths = {self._graph.resolve(home.path, origin) for origin in origins if origin}
-        for path in self._matching(pattern):
-            if path in paths and (module := self._modules.get(path, home)):
-                yield module
+        return filter(None, (self._concordance.module(path, home) for path in sorted(filter(None, paths))))
 
     def uses(self, home: Module, word: str) -> Iterator[tuple[Module, Use]]:
-        for module in self.modules(home, re.escape(word)):
+        for module in self.having(home, words, word):
             yield from ((module, use) for use in module.uses(word))
 
     def references(self, home: Module, word: str) -> Iterator[Use]:
         """Yields the uses of a word around `home`, other than as the name of a variable."""
-        for module in self.modules(home, re.escape(word)):
+        for module in self._parsed(home, self._concordance.files_until_found(word)):
             uses = module.uses(word)
             is_assigned = any(isinstance(use.node, ast.Name) and isinstance(use.node.ctx, ast.Store) for use in uses)
             is_variable = is_assigned and word not in module.names.imports
@@ -64,30 +70,28 @@ class Surroundings:
 
     def takers(self, home: Module, name: str) -> Iterator[Module]:
         """Yields the other files around `home` that may take an attribute from something other than `self`."""
-        for path in self._takers().get(name, ()):
-            if path != home.path and self.is_near(home.path, path) and (module := self._modules.get(path, home)):
-                yield module
+        return islice(self.having(home, taken_attributes, name), 1, None)
 
     def unparsable(self, home: Module, word: str) -> Path | None:
         """Returns a file that does not parse and holds the word, or that cannot be read at all."""
-        holding = self._near(home, rf"{re.escape(word)}\b")
-        unread = (path for path in self._unreadable if self.is_near(home.path, path))
-        return next((path for path in holding if not self._modules.get(path, home)), next(unread, None))
+        files = self._concordance.files
+        suspects = self._near(home, [*files(words, word), *files(_unreadable, FOUND)])
+        return next((path for path in suspects if not self._concordance.module(path, home)), None)
 
     def is_set_from_outside(self, home: Module, name: str) -> bool:
         """Whether code may set this attribute of an object that is not its own `self`."""
-        assigning = self._store_sites(name) if name in self._assigned_names else ()
-        return any(self.is_near(home.path, path) for path in (*assigning, *self._settable_names.get(name, ())))
+        concordance = self._concordance
+        for path in concordance.files(_settable_names, name):
+            if self.is_near(home.path, path):
+                concordance.note(Read(path))
+                return True
+        near = (path for path in concordance.files(_assigned_names, name) if self.is_near(home.path, path))
+        modules = filter(None, map(concordance.module, near))
+        return any(_is_foreign_store(use.node) for module in modules for use in module.uses(name))
 
     def is_reordered(self, home: Module, name: str) -> bool:
         """Whether code other than a constructor may change which entry of this attribute follows which."""
-        others = self.takers(home, name)
-        for use in (use for module in (home, *others) for use in module.uses(name)):
-            if isinstance(use.node, ast.Attribute) and not any(each.name == "__init__" for each in use.definitions):
-                is_appended = getattr(use.around[0], "attr", "") in ("append", "extend")
-                if (use.changes_container and not is_appended) or _loses_its_head(use):
-                    return True
-        return False
+        return any(module.remembered(_reordering)(name) for module in (home, *self.takers(home, name)))
 
     def turns_on_autocast(self, home: Module) -> bool:
         for word in ("autocast", "set_autocast_enabled"):
@@ -106,9 +110,9 @@ class Surroundings:
 
     def is_near(self, path: Path, other: Path) -> bool:
         """Whether two files may run together. Sibling folders with files of one name are separate experiments."""
-        if self._are_near(os.path.dirname(path), os.path.dirname(other)):
-            return True
         graph = self._graph
+        if graph.unit(path) is graph.unit(other) or self._are_near(os.path.dirname(path), os.path.dirname(other)):
+            return True
         return not graph.circle(graph.unit(path)).isdisjoint(graph.circle(graph.unit(other)))
 
     def _compare_folders(self, first: str, second: str) -> bool:
@@ -119,45 +123,12 @@ class Surroundings:
         ours, theirs = (self._names_in.get(common / name, set()) for (name,) in below)
         return ours.isdisjoint(theirs)
 
-    def _near(self, home: Module, pattern: str) -> list[Path]:
-        others = (path for path in self._matching(pattern) if path != home.path and self.is_near(home.path, path))
-        return [home.path, *others]
+    def _near(self, home: Module, paths: Iterable[Path]) -> Iterator[Path]:
+        return (path for path in paths if path != home.path and self.is_near(home.path, path))
 
-    def _files_matching(self, pattern: str) -> list[Path]:
-        search = re.compile(pattern).search
-        return [path for path in self._project.files if search(self._text(path) or "")]
-
-    def _foreign_stores(self, name: str) -> list[Path]:
-        found = []
-        for path in self._assigned_names[name]:
-            module = self._modules.get(path)
-            nodes = (use.node for use in module.uses(name)) if module else ()
-            stores = (node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
-            if any(getattr(node.value, "id", "") != "self" for node in stores):
-                found.append(path)
-        return found
-
-    @cached_property
-    def _assigned_names(self) -> dict[str, set[Path]]:
-        found = defaultdict(set)
-        for path in self._project.files:
-            for name in re.findall(r"\.(?<!\bself\.)(\w+)\s*=(?!=)", self._text(path) or ""):
-                found[name].add(path)
-        return dict(found)
-
-    @cached_property
-    def _settable_names(self) -> dict[str, list[Path]]:
-        """The strings and keywords of the files that set others' attributes by a name, which may be any of those."""
-        found = defaultdict(list)
-        for path in self._matching(_MAY_SET_BY_NAME):
-            module = self._modules.get(path)
-            for name in _names_set_by(module) if module else ():
-                found[name].append(path)
-        return dict(found)
-
-    @cached_property
-    def _unreadable(self) -> list[Path]:
-        return [path for path in self._project.files if self._text(path) is None]
+    def _parsed(self, home: Module, paths: Iterable[Path]) -> Iterator[Module]:
+        yield home
+        yield from filter(None, map(self._concordance.module, self._near(home, paths)))
 
     @cached_property
     def _names_in(self) -> dict[Path, set[str]]:
@@ -166,6 +137,39 @@ class Surroundings:
             if not path.name.startswith("__"):
                 names[path.parent].add(path.name)
         return names
+
+
+def taken_attributes(file: File) -> Iterable[str]:
+    return skimming.foreign_attributes(file.text, file.imports)
+
+
+def _assigned_names(file: File) -> Iterable[str]:
+    return _ASSIGNED.findall(file.text)
+
+
+def _is_foreign_store(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and not is_self(node.value)
+
+
+def _settable_names(file: File) -> Iterable[str]:
+    """Returns the strings and keywords of a file that sets others' attributes by a name, which may be any of those."""
+    module = file.parse() if re.search(_MAY_SET_BY_NAME, file.text) else None
+    return _names_set_by(module) if module else ()
+
+
+def _unreadable(file: File) -> Iterable[str]:
+    return () if file.is_readable else [FOUND]
+
+
+def _reordering(module: Module) -> Callable[[str], bool]:
+    return cache(lambda name: any(map(_reorders, module.uses(name))))
+
+
+def _reorders(use: Use) -> bool:
+    if not isinstance(use.node, ast.Attribute) or any(each.name == "__init__" for each in use.definitions):
+        return False
+    is_appended = getattr(use.around[0], "attr", "") in ("append", "extend")
+    return (use.changes_container and not is_appended) or _loses_its_head(use)
 
 
 def _loses_its_head(use: Use) -> bool:

@@ -12,7 +12,7 @@ from functools import cached_property
 from deinplace.records.places import Span
 from deinplace.syntax.code import Code, Positioned
 from deinplace.syntax.precedence import Precedence, demanded
-from deinplace.syntax.trees import BLOCK_FIELDS, children
+from deinplace.syntax.trees import BLOCK_FIELDS, children, touching
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -99,7 +99,7 @@ def demanded_at(code: Code, span: Span) -> Precedence:
     pending: list[ast.AST] = [code.tree]
     while pending:
         parent = pending.pop()
-        for node in children(parent):
+        for node in touching(code.tree.body, [code.line_at(span.start)]) if parent is code.tree else children(parent):
             start, end = code.span(node) if isinstance(node, ast.stmt | ast.expr) else (0, len(code.text))
             if isinstance(node, ast.expr) and span.start <= start and end <= span.end:
                 return Precedence.BRACKETS_ONLY if _is_bracketed(code, span, node, parent) else demanded(node, parent)

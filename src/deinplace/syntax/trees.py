@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 
 BLOCK_FIELDS = ("body", "orelse", "finalbody", "handlers", "cases")
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SIMPLE = frozenset({ast.Assign, ast.Expr, ast.Return, ast.ImportFrom})
+_LAST_LINE = attrgetter("end_lineno")
 
 
 def statements(body: Iterable[ast.AST], *, nested: bool = False) -> Iterator[ast.AST]:
@@ -55,3 +57,32 @@ def touches(node: ast.stmt | ast.expr, lines: Sequence[int]) -> bool:
     decorators = getattr(node, "decorator_list", None)
     index = bisect_left(lines, decorators[0].lineno if decorators else node.lineno)
     return index < len(lines) and lines[index] <= (node.end_lineno or node.lineno)
+
+
+def first_line(node: ast.stmt | ast.expr) -> int:
+    decorators = getattr(node, "decorator_list", None)
+    line: int = decorators[0].lineno if decorators else node.lineno
+    return line
+
+
+def touching(block: Sequence[ast.stmt], lines: Sequence[int]) -> list[ast.stmt]:
+    """Returns the statements of a block that span one of some sorted lines, without looking at each."""
+    if len(block) <= len(lines):
+        return [node for node in block if touches(node, lines)]
+    found: list[ast.stmt] = []
+    index = 0
+    for line in lines:
+        index = bisect_left(block, line, index, key=_LAST_LINE)
+        while index < len(block) and first_line(block[index]) <= line:
+            found.append(block[index])
+            index += 1
+    return found
+
+
+def statements_at(block: Sequence[ast.stmt], line: int) -> Iterator[ast.stmt]:
+    """Yields the statements that span a line, outermost first."""
+    for node in touching(block, [line]):
+        yield node
+        for part in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+            for field in ("body", "orelse", "finalbody"):
+                yield from statements_at(getattr(part, field, ()), line)

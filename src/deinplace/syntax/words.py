@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from deinplace.syntax.names import WORD
-from deinplace.syntax.trees import SCOPES, children, touches
+from deinplace.syntax.trees import SCOPES, children, touches, touching
 
 _CHANGING = frozenset({"append", "extend", "insert", "update", "setdefault", "pop", "remove", "reverse"})
+_POSITIONED = (ast.stmt, ast.expr)
 _NAMING_FIELD: dict[type, str] = {ast.Name: "id", ast.Attribute: "attr", ast.keyword: "arg", ast.arg: "arg"}
 
 
@@ -43,6 +44,16 @@ class Use(NamedTuple):
         return [node for node in reversed(self.around) if isinstance(node, SCOPES)]
 
 
+def offsets_of(word: str, text: str) -> Iterator[int]:
+    """Yields where a text holds a word, and not only a longer one."""
+    start = text.find(word) if word else -1
+    while start >= 0:
+        end = start + len(word)
+        if not (text[start - 1 : start].isidentifier() or text[end : end + 1].isidentifier()):
+            yield start
+        start = text.find(word, end)
+
+
 def find_uses(tree: ast.Module, word: str, lines: Sequence[int]) -> list[Use]:
     """Returns the uses of a word, looking only at the statements that touch the sorted `lines`."""
     found = []
@@ -58,9 +69,7 @@ def find_uses(tree: ast.Module, word: str, lines: Sequence[int]) -> list[Use]:
             assert isinstance(node, ast.expr | ast.keyword | ast.arg)
             found.append(Use(node, around))
         inside = (node, *around)
-        pending += (
-            (child, inside)
-            for child in reversed(children(node))
-            if not isinstance(child, ast.stmt | ast.expr) or touches(child, lines)
-        )
+        for child in reversed(touching(tree.body, lines) if node is tree else children(node)):
+            if not isinstance(child, _POSITIONED) or touches(child, lines):
+                pending.append((child, inside))
     return found

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 
+from deinplace.symbols.concordance import File, Read
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.index import Index
 from deinplace.syntax.code import Code
@@ -22,6 +22,7 @@ class ProjectContext:
 
     def __init__(self, index: Index) -> None:
         self._project, self._graph, self._surroundings = index.project, index.graph, index.surroundings
+        self._concordance = index.concordance
 
     def nearest_importers(self, code: Code, overlay: Mapping[Path, str]) -> list[Path]:
         """Returns a few importers of a file, then theirs: those in its folder first, and the shortest first."""
@@ -50,8 +51,7 @@ class ProjectContext:
         home = Module(code)
 
         def is_named(word: str) -> bool:
-            modules = self._surroundings.modules(home, rf"\.{word}")
-            return any(isinstance(use.node, ast.Attribute) for module in modules for use in module.uses(word))
+            return any(isinstance(use.node, ast.Attribute) for use in self._surroundings.references(home, word))
 
         return tuple(name for name, words in PRECISIONS.items() if any(map(is_named, words)))
 
@@ -61,18 +61,20 @@ class ProjectContext:
     def _importers(self, path: Path, names: list[str]) -> set[Path]:
         """Returns the files that import this one, or one of its `names` from a package that passes it on."""
         graph, stem = self._graph, path.parent.name if path.stem == "__init__" else path.stem
-        direct = {user for user, dotted in self._imported.get(stem, ()) if graph.resolve(user, dotted) == path}
-        takers = ((user, name) for name in names for user, _ in self._imported.get(name, ()))
-        return direct | {user for user, name in takers if graph.may_take(user, name, path)}
-
-    @cached_property
-    def _imported(self) -> dict[str, set[tuple[Path, str]]]:
-        """Each dotted name that a file imports, or imports from, with that file, by the name's last word."""
-        found = defaultdict(set)
-        for user in self._project.files:
-            for dotted in (dotted for each in self._graph.imports(user) for dotted in (each.package, each.dotted)):
-                found[dotted.rpartition(".")[2]].add((user, dotted))
+        files = partial(self._concordance.files, _imported_words)
+        found = {user for name in names for user in files(name) if graph.may_take(user, name, path)}
+        for user in files(stem):
+            imported = (dotted for each in graph.imports(user) for dotted in (each.package, each.dotted))
+            if any(dotted.rpartition(".")[2] == stem and graph.resolve(user, dotted) == path for dotted in imported):
+                found.add(user)
+        for user in found:
+            self._concordance.note(Read(user))
         return found
+
+
+def _imported_words(file: File) -> list[str]:
+    """Returns the last word of each dotted name that a file imports, or imports from."""
+    return [dotted.rpartition(".")[2] for each in file.imports for dotted in (each.package, each.dotted)]
 
 
 def _definitions(code: Code | None) -> list[str]:

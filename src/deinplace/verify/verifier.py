@@ -16,6 +16,7 @@ from typing import TypeVar
 from deinplace.project import Project
 from deinplace.records.claims import Claim, Render
 from deinplace.records.expectations import Pass
+from deinplace.records.lookups import Sources
 from deinplace.records.places import Location
 from deinplace.records.verdicts import Comparison, DoubtKind, Run, Verdict
 from deinplace.symbols.index import Index
@@ -58,6 +59,7 @@ class Verifier:
         self._uses = cache(lambda root: UseIndex(self._index(root)))
         self._known: dict[tuple[str, str, bool, bool], bytes] = {}
         self._captured: dict[Path, str] = {}
+        self._consulted: dict[Path, Sources] = {}
 
     def __enter__(self) -> Verifier:
         return self
@@ -140,6 +142,10 @@ class Verifier:
         sources = tuple(map(Path, sorted(footing.sources)))
         return [replace(verdict, transient=footing.transient, sources=sources) for verdict in verdicts]
 
+    def consulted(self, path: Path) -> Sources:
+        """Returns what was read of the project to choose a file's runs."""
+        return self._consulted.get(path, Sources())
+
     def check_runs(
         self, root: Path, code: Code, lines: Sequence[int], *, overlay: Mapping[Path, str] = {}
     ) -> dict[int, str | None]:
@@ -191,8 +197,9 @@ class Verifier:
         path, texts = code.path, {**overlay, code.path: code.text}
         with self._lock:
             context = self._context(root)
-            neighbours = context.nearest_importers(code, overlay)
-            precisions, uses_autocast = context.precisions(code), context.uses_autocast(code)
+            with self._index(root).concordance.recording() as self._consulted[path]:
+                neighbours = context.nearest_importers(code, overlay)
+                precisions, uses_autocast = context.precisions(code), context.uses_autocast(code)
             if self._settings.recorded_calls:
                 self._captured[root] = str(self._settings.recorded_calls)
             elif self._settings.run and root not in self._captured:

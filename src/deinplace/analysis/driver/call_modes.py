@@ -9,18 +9,17 @@ from deinplace.analysis.machine.program import Program
 from deinplace.records.places import Location
 from deinplace.records.reasons import ReasonKind
 from deinplace.symbols.definitions import Function
-from deinplace.syntax.trees import walk
 
 
 def mark_by_callers(program: Program) -> None:
     """Marks the writes of helpers that never record gradients as deliberate, and stores under `vmap` as errors."""
     ledger, unrecorded = program.ledger, _only_called_without_gradients(program)
     helpers = (each for each in unrecorded if not (each.owner and program.classes.is_module(each.owner)))
-    for node in _sites_in(program, (each for each in helpers if not _may_raise_elsewhere(program, each))):
+    for node in sites_in(program, (each for each in helpers if not _may_raise_elsewhere(program, each))):
         facts = ledger.facts[node]
         facts.deliberate, facts.forward_error = True, None
         facts.hazards -= {save for save in facts.hazards if _lies_in(save.location, unrecorded)}
-    for node in _sites_in(program, program.sightings.vmapped):
+    for node in sites_in(program, program.sightings.vmapped):
         if isinstance(node, ast.Subscript) and (facts := ledger.facts[node]).recorded:
             facts.forward_error = facts.forward_error or ReasonKind.UNBATCHED_BUFFER()
 
@@ -39,15 +38,15 @@ def _only_called_without_gradients(program: Program) -> set[Function]:
 
 def _may_raise_elsewhere(program: Program, function: Function) -> bool:
     """Whether it has a likely error, and a call by its name that was not followed and may have gradients on."""
-    if not any(program.ledger.facts[node].likely_error for node in _sites_in(program, [function])):
+    if not any(program.ledger.facts[node].likely_error for node in sites_in(program, [function])):
         return False
     uses = (use for _, use in program.surroundings.uses(function.module, function.name))
     return any(use.is_called and use.node not in program.sightings.resolved for use in uses)
 
 
-def _sites_in(program: Program, functions: Iterable[Function]) -> list[ast.AST]:
+def sites_in(program: Program, functions: Iterable[Function]) -> list[ast.AST]:
     own = (function for function in functions if function.module is program.target)
-    return [node for function in own for node in walk(function.node) if node in program.ledger.facts]
+    return [node for function in own for node in program.ledger.facts.within(function.node)]
 
 
 def _lies_in(location: Location, functions: Iterable[Function]) -> bool:

@@ -135,7 +135,10 @@ class OutwardEffects:
             return False
         if not (cls and is_state(write, function) and facts.on_tensor) or (facts.recorded and not facts.obstacles):
             return True
-        summaries = filter(None, (method.summary(self._program) for method in self._users.methods(cls)))
+        methods, field = self._users.methods(cls), str(write.obj.home.key if write.obj.home else "")
+        naming = [method.function.name for method in methods if method.function.mentions(field)]
+        using = (method for method in methods if method.function.mentions(field, *naming) or not naming)
+        summaries = filter(None, (method.summary(self._program) for method in using))
         saved = {obj.home.key for summary in summaries for obj in summary.saved if obj.home}
         is_saved = write.obj.home is not None and write.obj.home.key in saved
         if not is_saved and not facts.obstacles:

@@ -15,7 +15,7 @@ from functools import partial
 from deinplace.analysis.domain import sketches
 from deinplace.analysis.domain.values import Shape, Sketch
 from deinplace.analysis.driver.attempts import Attempts
-from deinplace.analysis.driver.call_modes import mark_by_callers
+from deinplace.analysis.driver.call_modes import mark_by_callers, sites_in
 from deinplace.analysis.driver.effects import OutwardEffects
 from deinplace.analysis.driver.outsiders import Outsiders, handed_out
 from deinplace.analysis.driver.starts import Starts
@@ -36,7 +36,12 @@ from deinplace.syntax.trees import SCOPES, statements
 
 def judge(index: Index, shared: dict[Hashable, Entry], module: Module, writing_lines: Iterable[int]) -> Ledger:
     """Returns what is known of a file's writes. A run has shown the `writing_lines` to write to a tensor."""
-    return Judge(Program(index, shared, module, INTERPRETATION), Triage(module, writing_lines)).run()
+    program, outer = Program(index, shared, module, INTERPRETATION), index.concordance.note
+    with index.concordance.noting(program.memo.note):  # a shared result then carries what it rests on
+        ledger = Judge(program, Triage(module, writing_lines)).run()
+    for note in program.memo.notes:
+        outer(note)
+    return ledger
 
 
 # CPython maps and unmaps 16 KB of its frame stack each time that calls cross a chunk's end, which takes a tenth of the
@@ -76,10 +81,14 @@ class Judge:
         queue = self._users.queue
         while queue:
             item = queue.popleft()
-            if isinstance(item, Module):
+            is_foreign = self._users.is_foreign(item)
+            if is_foreign and not self._users.has_steps_left:
+                self._users.leave_unread(item)
+            elif isinstance(item, Module):
                 self._attempts.run(partial(self._effects.run_script, item), item.code.tree)
             else:
                 self._attempts.run(partial(self._effects.run_root, item), item.function.node)
+            self._users.spent += self._program.budget.spent if is_foreign else 0
             if not queue:
                 self._attempts.run(self._users.resume, self._tree)
 
@@ -147,5 +156,8 @@ class Judge:
         for function in self._program.summaries.abandoned:
             if function.module is self._program.target:
                 self._attempts.give_up(function.node)
+        for site in sites_in(self._program, self._program.summaries.declined):
+            if not (facts := self._program.ledger.facts[site]).is_flag:  # those callers may mix dtypes
+                facts.doubts.add(Doubt(ReasonKind.TOO_MANY_USERS(), DoubtKind.FORM))
         for facts in self._effects.writes_seen_outside() if self._users.cut_short else ():
             facts.doubts.add(Doubt(ReasonKind.TOO_MANY_USERS(), DoubtKind.HOLDER))

@@ -16,7 +16,7 @@ from deinplace.analysis.interpreter.statements import Interpreter, top_level_fra
 from deinplace.analysis.limits import ROUNDS_OF_CALLS
 from deinplace.analysis.machine.frame import Argument, Call
 from deinplace.analysis.machine.freezing import freeze
-from deinplace.analysis.machine.memo import Escaped, UntypedCall
+from deinplace.analysis.machine.memo import Escaped, Unread, UntypedCall
 from deinplace.analysis.machine.program import Program
 from deinplace.analysis.machine.state import conflated
 from deinplace.analysis.machine.summary_store import Summary, Write
@@ -118,8 +118,10 @@ class Outsiders:
             facts.obstacles.add(ReasonKind.PART_OF_STATE())
         elif not facts.obstacles and fields and (place := self.strangers.unresolved_read(cls, str(fields[0]))):
             facts.doubts.add(Doubt(ReasonKind.STRANGER_MAY_HOLD(str(fields[0]), at=place)))
-        if facts.on_tensor:
+        if facts.on_tensor and (self.users.has_steps_left or not facts.obstacles):
             self._simulate_owner(cls)
+        if Unread(cls) in self.program.memo.notes:
+            facts.doubts.add(Doubt(ReasonKind.TOO_MANY_USERS()))
 
     def dissect(self, models: Iterable[Sketch]) -> None:
         """Hands each model to the project's functions that call the layers of whatever they are given."""

@@ -17,7 +17,6 @@ from deinplace.analysis.limits import MAX_USERS_FOR_HAZARDS
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.program import Program
 from deinplace.symbols.definitions import Class, Function
-from deinplace.syntax.trees import touches
 
 _REFLECTIVE = ("getattr", "children", "named_children", "modules", "named_modules", "_modules", "get_submodule")
 
@@ -119,8 +118,8 @@ class Starts:
         return {name: sketch for name, sketch in fields.items() if sketches.judged_flags(sketch)}
 
     def _facts_in(self, node: ast.stmt | ast.expr) -> list[SiteFacts]:
-        known = self.program.ledger.facts.items()
-        return [facts for site, facts in known if touches(node, [getattr(site, "lineno", 0)])]
+        known = self.program.ledger.facts
+        return [known[site] for site in known.within(node)]
 
 
 def _may_call(methods: list[Function], fields: Collection[Hashable]) -> set[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from deinplace.records.places import Location
 from deinplace.records.reasons import UNPARSED, Doubt, ReasonKind
 from deinplace.symbols.definitions import Class, Function, Module
 from deinplace.syntax.spelling import last_name, prefix_of
-from deinplace.syntax.trees import statements, touches, walk
+from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
 
 _NAMESPACES = ("globals", "vars", "locals", "eval", "exec", "__dict__", "getmembers", "methodcaller", "attrgetter")
@@ -40,7 +41,7 @@ class Strangers:
             return True
         for folder in module.path.parents:
             path = folder / "__init__.py"
-            package = index.modules.get(path, self.program.target) if index.project.is_file(path) else None
+            package = index.concordance.module(path, self.program.target) if index.project.is_file(path) else None
             if package is None:
                 return False
             is_bound = any(origin.rpartition(".")[2] == owner.name for origin in package.names.imports.values())
@@ -77,14 +78,15 @@ class Strangers:
     def doubt_extended_classes(self) -> None:
         """Doubts the edits and copies in each class that may have a subclass which was not followed."""
         ledger = self.program.ledger
-        editable = [site for site, facts in ledger.facts.items() if facts.on_tensor and not facts.obstacles]
         saves = (save for facts in ledger.facts.values() for save in facts.hazards | facts.suspects)
-        copies = {save.copyable for save in saves if save.copyable}
+        copies = defaultdict(set)
+        for node in filter(None, (save.copyable for save in saves)):
+            copies[node.lineno].add(node)
         for cls in self.program.target.known_classes():
-            sites, copied = (
-                [node for node in nodes if touches(cls.node, [getattr(node, "lineno", 0)])]
-                for nodes in (editable, copies)
-            )
+            inside = ((site, ledger.facts[site]) for site in ledger.facts.within(cls.node))
+            sites = [site for site, facts in inside if facts.on_tensor and not facts.obstacles]
+            lines = range(cls.node.lineno, (cls.node.end_lineno or 0) + 1)
+            copied = [node for line in lines for node in copies.get(line, ())]
             if (sites or copied) and (doubt := self._subclass_doubt(cls)):
                 for site in sites:
                     ledger.facts[site].doubts.add(doubt)

@@ -11,7 +11,7 @@ from deinplace.symbols.bindings import bindings_in
 from deinplace.symbols.definitions import FLAG_NAME, Function, Module
 from deinplace.symbols.plain import PlainValues
 from deinplace.syntax.spelling import is_sequence, is_text, last_name
-from deinplace.syntax.trees import SCOPES, statements, touches, walk
+from deinplace.syntax.trees import SCOPES, first_line, statements, touches, walk
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.writes import is_underscored
 
@@ -31,6 +31,7 @@ class Triage:
         self.lines = set(lines)
         """The lines that a run, or the analysis of other code, has shown to write."""
         self._by_syntax: dict[Definition, bool] = {}
+        self._writing_lines: set[int] = set()
         self._plain = PlainValues(module)
         self._hinted = sorted(
             {self._code.line_at(hint.start()) for h in _HINTS for hint in h.finditer(self._code.text)}
@@ -43,6 +44,8 @@ class Triage:
             plain = self._plain.within(node) if isinstance(node, SCOPES) else self._plain
             by_statement = _has_writing_statement(node, plain) and not self._is_constructor_without_parameters(node)
             self._by_syntax[node] = by_statement or self._has_writing_expression(node)
+            if self._by_syntax[node]:
+                self._writing_lines.update(range(first_line(node), (node.end_lineno or 0) + 1))
         return self._by_syntax[node] or touches(node, sorted(self.lines))
 
     def is_writing_closure(self, function: Function) -> bool:
@@ -74,8 +77,7 @@ class Triage:
 
     def covers(self, line: int) -> bool:
         """Whether the line lies in code that has been found to write."""
-        writing = (node for node, writes in self._by_syntax.items() if writes)
-        return line in self.lines or any(touches(node, [line]) for node in writing)
+        return line in self.lines or line in self._writing_lines
 
     def _is_constructor_without_parameters(self, node: Definition) -> bool:
         if getattr(node, "name", "") != "__init__":

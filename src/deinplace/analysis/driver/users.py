@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 from deinplace.analysis.domain.values import Context, Instance, Shape, Sketch
 from deinplace.analysis.interpreter import relevance
-from deinplace.analysis.limits import MAX_CALLERS_FOR_CONTEXT, MAX_FILES, MAX_USERS
+from deinplace.analysis.limits import FOR_USERS, MAX_CALLERS_FOR_CONTEXT, MAX_FILES, MAX_USERS
 from deinplace.analysis.machine.program import Program
 from deinplace.analysis.machine.summary_store import Summary
 from deinplace.symbols.definitions import Class, Function, Module
 from deinplace.symbols.index import Relation
-from deinplace.syntax.trees import touches
 from deinplace.syntax.words import Use
 
 
@@ -54,7 +53,10 @@ class Users:
         self.large_families: set[Class] = set()
         """The classes that have subclasses which were left unread."""
         self._queued: set[Root | Module] = set()
+        self._judged: defaultdict[ast.AST | Module, int] = defaultdict(int)
         self._outside = 0
+        self.spent = 0
+        """The steps that users in other files have taken."""
         self._followed: set[tuple[Module, str, Relation]] = set()
 
     def add(self, items: Iterable[Root | Module]) -> None:
@@ -64,16 +66,29 @@ class Users:
             is_outside = (item if isinstance(item, Module) else item.function.module) is not self.target
             self._outside += is_outside
             if is_outside and self._outside > MAX_USERS:
-                self.cut_short = True
-                if isinstance(item, Root) and item.cls:
-                    self.large_families.update(self.program.classes.ancestry(item.cls))
+                self.leave_unread(item)
             else:
                 self._queued.add(item)
+                self._judged[_code_of(item)] += 1
                 self.queue.append(item)
+
+    def leave_unread(self, item: Root | Module) -> None:
+        self._judged[_code_of(item)] -= item in self._queued
+        self.cut_short = True
+        if isinstance(item, Root) and item.cls:
+            self.large_families.update(self.program.classes.ancestry(item.cls))
+
+    @property
+    def has_steps_left(self) -> bool:
+        return self.spent < FOR_USERS.of(self.target.length)
+
+    def is_foreign(self, item: Root | Module) -> bool:
+        """Whether it is code of another file, or a method as a class of another file inherits it."""
+        return (item if isinstance(item, Module) else (item.cls or item.function).module) is not self.target
 
     def has_judged(self, code: ast.AST | Module) -> bool:
         """Whether a function, or a file's top-level code, was analysed for any caller."""
-        return any((item if isinstance(item, Module) else item.function.node) is code for item in self._queued)
+        return self._judged[code] > 0
 
     def postpone(self, key: Hashable, is_needed: Callable[[], bool], step: Callable[[], None]) -> None:
         """Keeps a step until `is_needed`. Most writes need no edit, and then who uses them does not matter."""
@@ -204,7 +219,7 @@ class Users:
         paths = [path for path in index.users(origin.path, name, use) if among is None or path in among]
         self.cut_short |= len(paths) > MAX_FILES
         for path in [origin.path] if len(paths) > MAX_FILES or (self.cut_short and use != "base") else paths:
-            if module := index.modules.get(path, self.target):
+            if module := index.concordance.module(path, self.target):
                 aliases = {alias for alias, dotted in module.names.imports.items() if dotted.endswith(f".{name}")}
                 yield from ((module, node) for node in module.units_mentioning(name, *aliases))
                 if use != "attribute" and module is not origin:
@@ -230,9 +245,13 @@ class Users:
         return passed_on
 
 
+def _code_of(item: Root | Module) -> ast.AST | Module:
+    return item if isinstance(item, Module) else item.function.node
+
+
 def _takes_attribute(module: Module, node: ast.stmt | ast.expr, name: str) -> bool:
     """Whether the code takes the attribute from something other than `self` or an imported module."""
-    uses = (use.node for use in module.uses(name) if touches(node, [use.node.lineno]))
+    uses = (use.node for use in module.uses_in(node, name))
     owners = (use.value for use in uses if isinstance(use, ast.Attribute))
     return any(getattr(owner, "id", "") != "self" and not module.names.dotted(owner) for owner in owners)
 

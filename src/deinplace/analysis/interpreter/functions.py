@@ -30,9 +30,10 @@ from deinplace.analysis.interpreter import relevance
 from deinplace.analysis.interpreter.summaries import Replay
 from deinplace.analysis.machine.frame import OUTER, Argument, Call, Frame, context_names
 from deinplace.analysis.machine.freezing import of_argument
+from deinplace.analysis.machine.memo import Unread
 from deinplace.analysis.machine.program import Program
 from deinplace.analysis.models import containers, externals
-from deinplace.symbols.definitions import FLAG_NAME, Function
+from deinplace.symbols.definitions import FLAG_NAME, Class, Function
 
 CACHING_DECORATORS = frozenset({"lru_cache", "cache", "cached_property"})
 
@@ -86,9 +87,13 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
     context = tuple(
         of_argument(frame, argument.value) for argument in map(arguments.get, context_names(function)) if argument
     )
-    frame.note_call(function)
     if function.module is not frame.program.target:
         context = tuple(map(sketches.without_detail, context))
+    if not (frame.simulated or frame.program.summaries.can_afford(function, context, frame.grad)):
+        for item in (item for sketch in context for item in sketches.contents(sketch) if isinstance(item, Class)):
+            frame.program.memo.note(Unread(item))
+        return _call_unread(frame, function, call.after(Argument(scope)))
+    frame.note_call(function)
     summary = frame.program.summaries.get(function, context, frame.grad)
     if summary is None:
         frame.program.memo.note_escape([function])

@@ -25,7 +25,7 @@ from deinplace.torchfacts.tables import UNSEEN_ACTIVATION
 
 
 def invoke(frame: Frame, callee: Value, call: Call) -> Value:
-    hooked = frame.module.remembered(hooks_around, frame.program.surroundings)
+    hooked = frame.program.surroundings.remembered(frame.module, hooks_around)
     layers = (obj for obj in callee.objects if not isinstance(obj.kind, Bound)) if any(hooked) else ()
     names = {name for obj in layers for name in _names_of(frame, obj)}
     if not names.isdisjoint(hooked.inputs):
@@ -42,7 +42,7 @@ def invoke(frame: Frame, callee: Value, call: Call) -> Value:
 
 def _after_surgery(frame: Frame, callee: Value, call: Call, result: Value) -> Value:
     """Returns a layer's result as it is once the project has taken the layer out, or laid its weights out anew."""
-    surgery = frame.module.remembered(surgery_around, frame.program.surroundings)
+    surgery = frame.program.surroundings.remembered(frame.module, surgery_around)
     if surgery == NO_SURGERY:
         return result
     names = [name for obj in callee.objects if (name := _class_name(obj))]

@@ -39,7 +39,7 @@ def by_name(frame: Frame, node: ast.Call, call: Call, result: Value) -> Value:
 
 
 def _hooked(frame: Frame) -> frozenset[str]:
-    return frame.module.remembered(hooks_around, frame.program.surroundings).leaves
+    return frame.program.surroundings.remembered(frame.module, hooks_around).leaves
 
 
 def _marked(frame: Frame, node: ast.Call | None, result: Value) -> Value:

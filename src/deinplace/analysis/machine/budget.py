@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from deinplace.analysis.limits import STEPS_IN_JUDGED_FILE
+from deinplace.analysis.limits import FOR_ONE_FACT
 
 Result = TypeVar("Result")
 
@@ -14,24 +14,49 @@ class TooComplex(Exception):
     """The analysis has run out of its budget."""
 
 
+class Allowance(NamedTuple):
+    """The steps for one piece of work, and those for the results that it asks for."""
+
+    own: int = FOR_ONE_FACT
+    below: int = FOR_ONE_FACT
+
+
 class StepBudget:
-    """Each call that is being followed has steps of its own, which its callees do not use up."""
+    """Each piece of work has an allowance of its own, so the order of requests cannot change a result."""
 
     def __init__(self) -> None:
-        self._left = [STEPS_IN_JUDGED_FILE]
+        self.restart()
 
     def spend(self, steps: int = 1) -> None:
-        self._left[-1] -= steps
-        if self._left[-1] < 0:
+        self._own -= steps
+        if self._own < 0:
             raise TooComplex
 
-    def restart(self) -> None:
-        self._left = [STEPS_IN_JUDGED_FILE]
+    def charge(self, steps: int) -> None:
+        """Counts what a result cost when it was first worked out, even if it is now only looked up."""
+        self._below -= steps
 
-    def within(self, steps: int, compute: Callable[[], Result]) -> Result:
-        """Returns what a function gives on a budget of its own. Raises `TooComplex`."""
-        self._left.append(steps)
+    @property
+    def may_ask(self) -> bool:
+        return self._below > 0
+
+    @property
+    def spent(self) -> int:
+        """The steps since the last restart."""
+        return sum(Allowance()) - self._own - self._below
+
+    def restart(self) -> None:
+        self._own, self._below = Allowance()
+
+    def within(self, allowance: Allowance, compute: Callable[[], Result], fallback: Result) -> tuple[Result, int]:
+        """Returns what a function gives, or `fallback` if it runs out of steps, with what that cost in all."""
+        outer = self._own, self._below
+        self._own, self._below = allowance
         try:
-            return compute()
+            try:
+                result = compute()
+            except TooComplex:
+                result = fallback
+            return result, sum(allowance) - self._own - self._below
         finally:
-            self._left.pop()
+            self._own, self._below = outer

@@ -85,7 +85,7 @@ class Globals:
         return Package(module.path, dotted, path) if path else None
 
     def member(self, package: Package, name: str) -> Value:
-        module = package.path and self._index.modules.get(package.path, self._target)
+        module = package.path and self._index.concordance.module(package.path, self._target)
         if not (module and name in module.bindings):
             dotted = f"{package.dotted}{'' if package.dotted.endswith('.') else '.'}{name}"
             if path := self._index.graph.resolve(package.importer, dotted):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
-from deinplace.analysis.limits import STEPS_IN_JUDGED_FILE
-from deinplace.analysis.machine.budget import Result, StepBudget, TooComplex
+from deinplace.analysis.machine.budget import Allowance, Result, StepBudget
 from deinplace.symbols.definitions import Class, Function
 
 
@@ -22,9 +21,20 @@ class UntypedCall(NamedTuple):
     name: str
 
 
+class Unread(NamedTuple):
+    """An instance of this class went to a call that there were no steps left to follow."""
+
+    cls: Class
+    tag: None = None  # as a tuple of one field, it would equal an `Escaped`
+
+
 class Entry(NamedTuple):
     result: Any
     trail: frozenset[Hashable]
+    cost: int
+
+
+_FOR_A_FACT = Allowance()
 
 
 class Memo:
@@ -61,42 +71,42 @@ class Memo:
         self._inside_cycle.update(range(depth + 1, self.depth + 1))
 
     def memoised(self, key: Hashable, compute: Callable[[], Result], unknown: Result) -> Result:
-        """Returns the result for `key`, computed once, or `unknown` if that is too involved.
+        """Returns the result for `key`, computed once, or `unknown` if that is too involved or under way."""
+        entry = self.entry(key, compute, unknown, _FOR_A_FACT)
+        result: Result = entry.result if entry else unknown
+        return result
 
-        It gets its own budget, so the order of requests cannot change it.
-        """
+    def has(self, key: Hashable) -> bool:
+        return key in self._own
 
-        def within_budget() -> Result:
-            try:
-                return self._budget.within(STEPS_IN_JUDGED_FILE, compute)
-            except TooComplex:
-                return unknown
+    def is_paid_for(self, key: Hashable) -> bool:
+        """Whether the work at hand has asked for a result before."""
+        return id(self._own.get(key)) in self._merged[-1]
 
-        return self.get(key, within_budget, unknown)
-
-    def get(self, key: Hashable, compute: Callable[[], Result], meanwhile: Result) -> Result:
-        """Returns the result for `key`, computed once. While it is being worked out, the answer is `meanwhile`."""
+    def entry(self, key: Hashable, compute: Callable[[], Any], unknown: Any, allowance: Allowance) -> Entry | None:
+        """Returns the entry for `key`, computed once. While it is being worked out, there is none."""
         entry = self._own.get(key)
         if entry is None:
             if key in self._unfinished:
                 self.cut_cycle(self._unfinished[key])
-                return meanwhile
+                return None
             entry = self._shared.get(key)
             if entry is None or not self.avoided.isdisjoint(entry.trail):
-                entry = self._compute(key, compute)
+                entry = self._compute(key, compute, unknown, allowance)
             self._own[key] = entry
         if id(entry) not in self._merged[-1]:
             self._merged[-1].add(id(entry))
             self._trails[-1] |= entry.trail
-        result: Result = entry.result
-        return result
+            self._budget.charge(entry.cost)
+        return entry
 
-    def _compute(self, key: Hashable, compute: Callable[[], Result]) -> Entry:
+    def _compute(self, key: Hashable, compute: Callable[[], Any], unknown: Any, allowance: Allowance) -> Entry:
         self._trails.append(set())
         self._merged.append(set())
         depth = self._unfinished[key] = self.depth
         try:
-            entry = Entry(compute(), frozenset(self._trails[-1]))
+            result, cost = self._budget.within(allowance, compute, unknown)
+            entry = Entry(result, frozenset(self._trails[-1]), cost)
             if depth not in self._inside_cycle and self.avoided.isdisjoint(entry.trail):
                 self._shared[key] = entry
         finally:

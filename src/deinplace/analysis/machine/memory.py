@@ -66,7 +66,7 @@ class Memory(ABC):
 
     @property
     def location(self) -> Location:
-        return Location(self.module.path, self.line)
+        return self.module.location(self.line)
 
     # Cells
 

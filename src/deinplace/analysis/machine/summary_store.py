@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from deinplace.analysis import limits
 from deinplace.analysis.domain.values import (
     Context,
     Obj,
     Value,
 )
 from deinplace.analysis.facts import Save
-from deinplace.analysis.limits import MAX_CALL_DEPTH, STEPS_ELSEWHERE, STEPS_IN_JUDGED_FILE
-from deinplace.analysis.machine.budget import StepBudget, TooComplex
+from deinplace.analysis.machine.budget import Allowance, StepBudget, TooComplex
 from deinplace.analysis.machine.ledger import Event
 from deinplace.analysis.machine.memo import Memo
 from deinplace.symbols.definitions import Function, Module
@@ -72,31 +73,57 @@ class SummaryStore:
         """The functions that ran out of steps."""
         self.writing_arguments: list[tuple[Function, Summary]] = []
         """The judged file's functions, in each context in which they write to what they are given."""
+        self.declined: set[Function] = set()
+        """The judged file's functions that were called in more contexts than their steps allow."""
         self._active: list[tuple[Function, int]] = []
+        self._costs: defaultdict[Function, dict[int, int]] = defaultdict(dict)
+
+    def can_afford(self, function: Function, context: Context, grad: GradMode) -> bool:
+        """Whether there are steps left to follow a call."""
+        key = function, context, grad
+        if function.module is not self._target:
+            return self._budget.may_ask or self._memo.is_paid_for(key)
+        if function.name == "__init__":  # its contexts are as many as the classes that are judged
+            return True
+        if sum(self._costs[function].values()) < limits.ALL_CONTEXTS.of(function.length) or self._memo.has(key):
+            return True
+        self.declined.add(function)
+        return False
 
     def get(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
         """Returns what a call does, or None if it is recursive or too involved to follow."""
         earlier = [depth for active, depth in self._active if active is function]
-        if len(earlier) > 1 or len(self._active) > MAX_CALL_DEPTH:
+        if len(earlier) > 1 or len(self._active) > limits.MAX_CALL_DEPTH:
             self._memo.cut_cycle(earlier[0] if len(earlier) > 1 else 0)
             return None
         self._active.append((function, self._memo.depth + 1))
+        work = partial(self._work_out, function, context, grad)
         try:
-            return self._memo.get((function, context, grad), partial(self._work_out, function, context, grad), None)
+            entry = self._memo.entry((function, context, grad), work, None, self._allowance(function))
         finally:
             self._active.pop()
+        if entry is None:
+            return None
+        self._costs[function][id(entry)] = entry.cost
+        summary: Summary | None = entry.result
+        return summary
+
+    def _allowance(self, function: Function) -> Allowance:
+        size = function.length
+        if function.module is self._target:
+            return Allowance(limits.IN_JUDGED_FUNCTION.of(size), limits.BELOW_JUDGED_FUNCTION.of(size))
+        return Allowance(limits.IN_OTHER_FUNCTION.of(size), limits.BELOW_OTHER_FUNCTION.of(size))
 
     def _work_out(self, function: Function, context: Context, grad: GradMode) -> Summary | None:
         is_judged = function.module is self._target
         if is_judged and function in self.abandoned:
             return None
         self._memo.note(function.module.path)
-        steps = STEPS_IN_JUDGED_FILE if is_judged else STEPS_ELSEWHERE
         try:
-            summary = self._budget.within(steps, partial(self._summarise, function, context, grad))
+            summary = self._summarise(function, context, grad)
         except TooComplex:
             self.abandoned.add(function)
-            return None
+            raise
         if is_judged and summary.writes:
             self.writing_arguments.append((function, summary))
         return summary

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 
 from deinplace.records.expectations import ExpectedError, Fork, Position
 from deinplace.syntax.spelling import names_in
@@ -26,15 +27,22 @@ def expected_error(site: Site) -> ExpectedError:
 
 
 def _forks(site: Site) -> Iterator[Fork]:
-    """Yields the conditions before a write that may give its variable another tensor."""
+    """Returns the conditions before a write that may give its variable another tensor."""
     names = {*names_in(getattr(site.node, "target", site.node))}
-    for node in statements(getattr(site.subject.scope_of(site.node), "body", ())):
-        if getattr(node, "end_lineno", 0) >= site.statement.lineno or names.isdisjoint(names_in(node, ast.Store)):
-            continue
-        if isinstance(node, ast.If):
-            yield Fork(_start(node), _start(node.body[0]))
-        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.IfExp):
-            yield Fork(_start(node), _start(node.value.body))
+    forks = _forks_by_name(site.subject.scope_of(site.node))
+    return (fork for name in names for end, fork in forks.get(name, ()) if end < site.statement.lineno)
+
+
+@lru_cache(maxsize=4)
+def _forks_by_name(scope: ast.AST) -> dict[str, list[tuple[int, Fork]]]:
+    """Returns the conditions that assign each variable of a scope, each with its last line."""
+    found: dict[str, list[tuple[int, Fork]]] = {}
+    for node in statements(getattr(scope, "body", ())):
+        match node:
+            case ast.If(body=[ast.stmt() as first, *_]) | ast.Assign(value=ast.IfExp(body=first)):
+                for name in names_in(node, ast.Store):
+                    found.setdefault(name, []).append((node.end_lineno or 0, Fork(_start(node), _start(first))))
+    return found
 
 
 def _start(node: ast.stmt | ast.expr) -> Position:

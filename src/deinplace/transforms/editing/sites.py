@@ -64,6 +64,13 @@ class Subject(Layout):
         return {self.scope_of(node) for node in unlisted if not self.facts.sites[node].deliberate}
 
     @cached_property
+    def sites_by_statement(self) -> dict[ast.stmt, list[Site]]:
+        found: dict[ast.stmt, list[Site]] = {}
+        for site in self.sites.values():
+            found.setdefault(site.statement, []).append(site)
+        return found
+
+    @cached_property
     def returns_by_function(self) -> dict[str, list[ast.stmt]]:
         """The `return` statements of the file's functions and methods, by their names."""
         found: dict[str, list[ast.stmt]] = {}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from deinplace.analysis.facts import Save
 from deinplace.syntax.spelling import last_name
-from deinplace.syntax.trees import statements, touches, walk
+from deinplace.syntax.trees import statements_at, walk
 from deinplace.torchfacts.tables import SAVE_BY_KERNEL, UNSEEN_ACTIVATION
 from deinplace.transforms.cst.wrap_in_with import WrapInWith
 from deinplace.transforms.editing.edits import Change, Edit
@@ -50,8 +50,9 @@ def _statement(subject: Subject, save: Save) -> ast.stmt | None:
         return subject.whole.statement_of(save.copyable) if save.copyable else None
     if save.location.line == 1:  # where a caller from outside the project is taken to stand
         return None
-    simple = (node for node in statements(subject.code.tree.body, nested=True) if isinstance(node, _SIMPLE))
-    return next((node for node in simple if touches(node, [save.location.line])), None)
+    nodes = statements_at(subject.code.tree.body, save.location.line)
+    simple = (node for node in nodes if isinstance(node, _SIMPLE))
+    return next(simple, None)
 
 
 def _can_wrap(subject: Subject, statement: ast.stmt) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from deinplace.analysis.facts import Kind
 from deinplace.records.reasons import Doubt, ReasonKind
@@ -77,7 +76,7 @@ def _may_copy(subject: Subject, node: ast.expr, *, is_result: bool) -> bool:
     statement = (subject if node in subject.parents else subject.whole).statement_of(node)
     last = node.end_lineno if hasattr(statement, "body") else statement.end_lineno
     lines = range(statement.lineno, (last or 0) + 1)
-    writes = (site for site in subject.sites.values() if site.statement is statement)
+    writes = subject.sites_by_statement.get(statement, ())
     if getattr(statement, "value", None) is node and not is_result and any(map(_may_read_own_entries, writes)):
         return False
     return (node, is_result) not in subject.facts.uncopyable and subject.facts.written_midway.isdisjoint(lines)
@@ -116,12 +115,11 @@ def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:
 def _sharing_a_copy(site: Site) -> list[Site]:
     """Returns the writes right before one, in order, whose copy of the same tensor cures this one too."""
     subject, tensor = site.subject, _tensor(site)
-    by_statement = {each.statement: each for each in subject.sites.values()}
     block, found = subject.block_of(site.statement), []
     if not (tensor and site.rewritable and site.facts.hazards) or site.facts.unbound or site.facts.source_overlaps:
         return []
     for statement in reversed(block[: block.index(site.statement)]):
-        other = by_statement.get(statement)
+        other = next(reversed(subject.sites_by_statement.get(statement, ())), None)
         theirs = other and _tensor(other)
         if not (
             other and theirs and ast.dump(theirs) == ast.dump(tensor) and other.facts.hazards == site.facts.hazards
@@ -134,8 +132,8 @@ def _sharing_a_copy(site: Site) -> list[Site]:
 
 
 def _follows(subject: Subject, statement: ast.stmt, text: str) -> bool:
-    neighbours = pairwise(subject.block_of(statement))
-    return any(later is statement and subject.text(earlier) == text for earlier, later in neighbours)
+    block = subject.block_of(statement)
+    return statement is not block[0] and subject.text(block[block.index(statement) - 1]) == text
 
 
 def _tensor(site: Site) -> ast.expr | None:

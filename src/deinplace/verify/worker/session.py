@@ -136,7 +136,7 @@ class Session:
 
     def _footing(self) -> Footing:
         modules = [*sys.modules.values(), *(module for world in self._worlds.values() for module in world.modules())]
-        return Footing(tracer.ran_short or self._plan.ran_short, libraries.outside_files(self._job.root, modules))
+        return Footing(tracer.ran_short or self._plan.ran_short, libraries.own_files(modules))
 
     def compare(self, rewrite: RewriteRequest) -> RewriteOutcome:
         """Runs those scenarios in a new version, and returns the evidence for each change."""

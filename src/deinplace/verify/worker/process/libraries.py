@@ -32,9 +32,9 @@ def installation() -> list[str]:
     return [os.path.join(folder, "") for folder in folders]
 
 
-def outside_files(root: str, modules: Iterable[object]) -> frozenset[str]:
-    """Returns the files of those modules that belong neither to the project nor to the installation."""
-    folders = (os.path.join(root, ""), *installation())
+def own_files(modules: Iterable[object]) -> frozenset[str]:
+    """Returns the files of those modules that do not belong to the installation."""
+    folders = tuple(installation())
     return frozenset(file for file in map(_file, modules) if os.path.isabs(file) and not file.startswith(folders))
 
 
