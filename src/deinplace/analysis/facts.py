@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from enum import IntFlag, auto
+from enum import Enum, IntFlag, auto
 from typing import NamedTuple
 
 from deinplace.records.places import Location
@@ -28,6 +28,16 @@ class Save(NamedTuple):
     """The tensor stands for several, of which this one may not be the saved one."""
 
 
+class Purpose(Enum):
+    """What the project uses the function around a write for."""
+
+    TRAINING = auto()
+    INFERENCE = auto()
+    """Some caller has gradients off, or loads data, and none trains."""
+    NOT_SHOWN = auto()
+    """It is a library's, and nothing in that library trains through it."""
+
+
 @dataclass
 class SiteFacts:
     """What is known of one write. The analysis fills it in over every path and context, and the rules only read it."""
@@ -42,6 +52,7 @@ class SiteFacts:
     """There is no reference that a rewrite could assign the new tensor to."""
     deliberate: bool = False
     is_flag: bool = False
+    purpose: Purpose = Purpose.TRAINING
     broke_a_run: bool = False
     is_beside_the_point: bool = False
     """The faults of a real run are to be cured, and it is none of them."""
@@ -55,6 +66,8 @@ class SiteFacts:
     """Later code relies on how the written tensor is laid out in memory."""
     forward_error: Reason | None = None
     """What it writes to, if autograd refuses that at once."""
+    is_on_floats: bool = False
+    """In some context, its tensors are not only arguments that may as well hold integers."""
     leaf_sources: set[ast.Call] = field(default_factory=set)
     """The calls in its function that gave the tensor, if a hook may make that a leaf."""
     beyond_runs: bool = False
@@ -85,13 +98,23 @@ class SiteFacts:
         return "unsafe" if self.obstacles else "unknown" if self.doubts or self.unread else "safe"
 
     @property
+    def may_raise(self) -> bool:
+        return bool(self.hazards or self.suspects or self.forward_error)
+
+    @property
+    def raises_if_trained(self) -> bool:
+        is_refused = self.forward_error is not None and (self.is_on_floats or self.on_leaf or self.broke_a_run)
+        return bool(self.hazards) or is_refused
+
+    @property
     def likely_error(self) -> bool:
-        return bool(self.hazards or self.forward_error)
+        is_at_once = self.on_leaf and self.purpose is Purpose.NOT_SHOWN  # it needs no backward pass
+        return self.raises_if_trained and (self.broke_a_run or is_at_once or self.purpose is Purpose.TRAINING)
 
     @property
     def needs_finding(self) -> bool:
         """Whether the write likely raises, or autograd records it and it is not deliberate."""
-        may_matter = self.recorded or bool(self.suspects or self.unread)
+        may_matter = self.recorded or self.may_raise or bool(self.unread)
         return self.likely_error or (may_matter and not (self.deliberate or self.on_other))
 
 

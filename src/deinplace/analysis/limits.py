@@ -46,6 +46,8 @@ MAX_FILES = 40
 """That may use one name."""
 MAX_CALLERS_FOR_CONTEXT = 8
 """In the judged file, which show the types that a function meets."""
+MAX_CALLERS_BY_NAME = 60
+"""Functions that are looked at to tell whether one of the judged file is ever trained through."""
 MAX_USERS_FOR_HAZARDS = 3
 """Files or subclasses in which to look for the error of a write that has to stay."""
 LONG_FUNCTION = 70

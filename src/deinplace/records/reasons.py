@@ -24,6 +24,7 @@ class ReasonKind(Enum):
     # What a finding says of its write
     RAISED = "{name} raised in a run: {cause}"
     LIKELY_TO_RAISE = "{name} is likely to raise: {cause}"
+    RAISES_IF_TRAINED = "{name} is in place; we cannot tell whether a gradient flows through it. If one does, {cause}"
     HARMLESS = "{name} is in place, but cannot raise"
     MAY_BE_HARMFUL = "{name} is in place; we cannot tell whether it raises"
     STATED = "{name}"

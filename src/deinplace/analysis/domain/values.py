@@ -41,6 +41,7 @@ COPY_BY_LAYOUT = 262144  # a copy or a view, depending on how its source is laid
 LEAF_BY_HOOK = 524288  # the output of a layer on which the project may put a hook that makes it a leaf
 ACTIVATED = 1048576  # a library's layer that seems to end in an activation which keeps its result
 SPARSE = 2097152  # unlike the others, a value has it only if it has it on every path
+ANY_ENTRY = 4194304  # taken from what may be a list or a dict, whose one object stands for all its entries
 
 # Kinds of object.
 TENSOR, ARRAY, OPAQUE = "tensor", "array", "opaque"

@@ -21,7 +21,7 @@ def mark_by_callers(program: Program) -> None:
         facts.hazards -= {save for save in facts.hazards if _lies_in(save.location, unrecorded)}
     for node in sites_in(program, program.sightings.vmapped):
         if isinstance(node, ast.Subscript) and (facts := ledger.facts[node]).recorded:
-            facts.forward_error = facts.forward_error or ReasonKind.UNBATCHED_BUFFER()
+            facts.forward_error, facts.is_on_floats = facts.forward_error or ReasonKind.UNBATCHED_BUFFER(), True
 
 
 def _only_called_without_gradients(program: Program) -> set[Function]:

@@ -18,6 +18,7 @@ from deinplace.analysis.driver.attempts import Attempts
 from deinplace.analysis.driver.call_modes import mark_by_callers, sites_in
 from deinplace.analysis.driver.effects import OutwardEffects
 from deinplace.analysis.driver.outsiders import Outsiders, handed_out
+from deinplace.analysis.driver.purposes import mark_purposes
 from deinplace.analysis.driver.starts import Starts
 from deinplace.analysis.driver.strangers import Strangers
 from deinplace.analysis.driver.triage import Triage
@@ -69,6 +70,7 @@ class Judge:
         self._attempts.run(self._account_for_strangers, self._tree)
         self._doubt_unread_code()
         mark_by_callers(self._program)
+        self._attempts.run(partial(mark_purposes, self._program, self._strangers), self._tree)
         return self._program.ledger
 
     def _run_writers_and_their_users(self) -> None:

@@ -57,7 +57,7 @@ class Strangers:
         home = function.module
         if not function.is_special:
             for module, use in self.surroundings.uses(home, function.name):
-                if self._may_mean(function, module, use) and not (use.is_called and self._was_followed(module, use)):
+                if self.may_mean(function, module, use) and not (use.is_called and self._was_followed(module, use)):
                     return Location(module.path, use.node.lineno)
             if found := self._computed_lookup(function, cls):
                 return found
@@ -145,7 +145,7 @@ class Strangers:
         )
         return any(cls in self.program.classes.ancestry(item) for item in classes)
 
-    def _may_mean(self, function: Function, module: Module, use: Use) -> bool:
+    def may_mean(self, function: Function, module: Module, use: Use) -> bool:
         """Whether a use of a function's name may stand for that function."""
         match node := use.node:
             case ast.Constant(str(text)):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from deinplace.analysis.domain.pieces import apart
 from deinplace.analysis.domain.values import (
+    ANY_ENTRY,
     ARRAY,
     GAPS,
     GRAD,
@@ -18,6 +19,7 @@ from deinplace.analysis.domain.values import (
     LEAF,
     LEAF_BY_HOOK,
     LIKELY,
+    MAY_BE_EXACT,
     NOTHING,
     OPAQUE,
     OVERLAPPING,
@@ -248,9 +250,10 @@ class Frame(Memory):
             written = target.objects | target.doubtful if is_rearranged else target.objects
             shares_memory = not written.isdisjoint(operand.objects)
             facts.source_overlaps |= shares_memory and not apart(target.piece, operand.piece)
-            self._note(site, target, operand)
+            self._note(site, target.with_traits(LIKELY) if is_tensor else target, operand)
         self.written.append(target)
-        self.write(Event(site if self.judged else None, self.location, reshapes), target, rebound)
+        event = Event(site if self.judged else None, self.location, reshapes)
+        self.write(event, target.with_traits(LIKELY) if is_tensor else target, rebound)
 
     def overwrite_by_flag(self, flags: Collection[Flag], target: Value, rebound: Collection[Cell] = ()) -> None:
         self.written.append(target)
@@ -274,6 +277,8 @@ class Frame(Memory):
         facts.may_be_strided |= bool((target.traits | operand.traits) & STRIDED)
         facts.may_have_gaps |= bool(target.traits & GAPS)
         tracked = target.traits & GRAD
+        if target.tensor_like and not target.traits & ANY_ENTRY:
+            facts.is_on_floats |= any(each.traits & (GRAD | MAY_BE_EXACT) == GRAD for each in (target, operand))
         facts.operand_tracked |= bool(operand.traits & GRAD)
         if target.traits & HIDDEN:
             facts.obstacles.add(ReasonKind.THROUGH_DATA())

@@ -14,6 +14,7 @@ from deinplace.analysis.domain.pieces import apart
 from deinplace.analysis.domain.sketches import thaw
 from deinplace.analysis.domain.values import (
     ANY,
+    ANY_ENTRY,
     COPY_BY_LAYOUT,
     DICT,
     GRAD,
@@ -262,10 +263,13 @@ class Memory(ABC):
             return
         if not hidden:
             facts = self.ledger.facts[event.site]
+            # The parts of what unseen code returns may be tensors of their own, and not pieces of one.
+            is_part = target.piece and any(obj.kind == OPAQUE and obj.sharing == UNSEEN for obj in sure)
+            is_one_tensor = target.tensor_like and not (is_part or target.traits & ANY_ENTRY)
             for save in (save for obj in sure for save in self.state.saved.get(obj, ())):
                 # With several paths to the tensor and several to the save, the two may never meet.
                 is_firm = save.on_every_path or (len(sure) == 1 and not save.conflated)
-                (facts.hazards if is_firm else facts.suspects).add(save)
+                (facts.hazards if is_firm and is_one_tensor else facts.suspects).add(save)
         self._check_holders(event, target, sure, every)
         self.program.budget.spend(len(self.state.heap) // 8)
         homes = ((obj.home, self.peek(obj.home.owner, obj.home.key)) for obj in every if obj.home and obj.home.owner)

@@ -9,6 +9,7 @@ from deinplace.analysis.domain.values import (
     A_NUMBER,
     A_TEXT,
     ANY,
+    ANY_ENTRY,
     ARRAY,
     BARE,
     BY_ARGUMENT,
@@ -173,6 +174,8 @@ def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: boo
     copying = [part.value for part in parts if _copies(part.value)]
     if not copying:
         view = owner if sliced else containers.view_of(frame, owner)
+        if len(parts) == 1 and not sliced and owner.has(OPAQUE) and (parts[0].value.is_text or not owner.tensor_like):
+            view = view.with_traits(ANY_ENTRY)
         keeps_rank = any(isinstance(part.node, ast.Slice) or part.value.atoms - {NUMBER} for part in parts)
         return view.with_traits(likely | (GAPS if len(parts) > 1 or sliced else 0), SCALAR if keeps_rank else 0)
     masked = DATA_SIZED if any(index.dtype == BOOL or bool(index.traits & DATA_SIZED) for index in copying) else 0
@@ -198,4 +201,5 @@ def save_indices(frame: Frame, indexed: Value, parts: list[Argument]) -> None:
     if indexed.traits & GRAD and frame.grad != "off":
         for part in parts:
             if part.value.has(TENSOR) and _copies(part.value):
-                frame.save(part.value, Save("indexing", frame.location, False, part.node if frame.judged else None))
+                node, is_firm = part.node if frame.judged else None, tensors.is_shown_to_be_floating(indexed)
+                frame.save(part.value, Save("indexing", frame.location, False, node, is_firm, not is_firm))

@@ -15,6 +15,7 @@ from deinplace.analysis.domain.values import (
     A_NUMBER,
     A_TEXT,
     ANY,
+    ANY_ENTRY,
     ARRAY,
     CONTAINERS,
     DATA_SIZED,
@@ -324,6 +325,8 @@ def elements(frame: Frame, value: Value, phase: Phase = "any") -> Value:
     result = view_of(frame, value)
     if value.traits & GRAD and value.objects and all(obj.kind == TENSOR for obj in value.objects):
         result = result.with_traits(SPLIT)
+    elif value.has(OPAQUE) and not value.tensor_like:
+        result = result.with_traits(ANY_ENTRY)
     for obj in value.objects:
         if obj.kind == DICT:
             result = join(result, dictionary_keys(frame, obj))

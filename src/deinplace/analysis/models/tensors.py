@@ -23,6 +23,7 @@ from deinplace.analysis.domain.values import (
     LEAF,
     LIKELY,
     LIST,
+    MAY_BE_EXACT,
     NOTHING,
     OPAQUE,
     OVERLAPPING,
@@ -158,10 +159,23 @@ def save_operands(frame: Frame, operator: Operator, call: Call) -> list[int]:
     arguments = _in_position(operator, call)
     operands = [operand(frame, argument.value) for argument in arguments]
     saves = _saves(operator, call, operands)
+    firm = _saves(
+        operator, call, [each if _is_taken_for_tensor(each) else each.with_traits(0, GRAD) for each in operands]
+    )
     for position in saves:
         if 0 <= position < len(arguments):
-            _save(frame, operator.name.rstrip("_"), operands[position], arguments[position].node, is_result=False)
+            name, node = operator.name.rstrip("_"), arguments[position].node
+            _save(frame, name, operands[position], node, is_result=False, is_firm=position in firm)
     return saves
+
+
+def _is_taken_for_tensor(value: Value) -> bool:
+    """Whether it is a tensor or a parameter. A field or a result of unknown type may as well be a number."""
+    return value.tensor_like or any(obj.home and obj.home.owner is None for obj in value.objects)
+
+
+def is_shown_to_be_floating(value: Value) -> bool:
+    return value.tensor_like and not value.traits & MAY_BE_EXACT
 
 
 def taking_floats(frame: Frame, target: Value, added: Value) -> Value:
@@ -232,11 +246,13 @@ def _saves(operator: Operator, call: Call, operands: list[Value]) -> list[int]:
     return [saved for saved, triggers in operator.saves if not triggers or not needing.isdisjoint(triggers)]
 
 
-def _save(frame: Frame, name: str, value: Value, node: ast.expr | None, *, is_result: bool) -> None:
+def _save(
+    frame: Frame, name: str, value: Value, node: ast.expr | None, *, is_result: bool, is_firm: bool = True
+) -> None:
     if value.traits & HIDDEN:  # `.data` has a version counter of its own, so a later write goes unnoticed
         frame.tampered.update(value.objects)
     elif value.objects:
-        is_firm = not frame.is_guessing
+        is_firm &= not frame.is_guessing
         frame.save(value, Save(name, frame.location, is_result, node if frame.judged else None, is_firm, not is_firm))
 
 

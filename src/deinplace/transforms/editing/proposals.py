@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 
-from deinplace.analysis.facts import SiteFacts
+from deinplace.analysis.facts import Purpose, SiteFacts
 from deinplace.records.reasons import Reason, ReasonKind
 from deinplace.records.verdicts import DoubtKind
 from deinplace.syntax.layout import FUNCTIONS
@@ -27,6 +28,9 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
     obstacle = min(obstacles, key=lambda reason: reason.sentence(site.code.path), default=None)
     needs_advice = site.facts.likely_error and not (rewrite.candidates or cures)
     reasons = site.facts.unread or obstacle or rewrite.reason, _advice(site.facts) if needs_advice else None
+    candidates = (*rewrite.candidates, *cures)
+    if only_infers := all(member.facts.purpose is Purpose.INFERENCE for member in sites):
+        candidates = tuple(replace(each, only_to_cure=True) for each in candidates)
     return Proposal(
         rule,
         site.code.path,
@@ -34,10 +38,10 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
         site.code.column(site.node),
         _message(site, sites),
         likely_error=site.facts.likely_error,
-        candidates=(*rewrite.candidates, *cures),
+        candidates=candidates,
         static="unsafe" if obstacle else site.facts.static,
         reasons=tuple(filter(None, reasons)),
-        deliberate=not any(member.facts.recorded or member.facts.unread for member in sites),
+        deliberate=only_infers or not any(member.facts.recorded or member.facts.unread for member in sites),
         beside_unlisted_writes=site.subject.scope_of(site.node) in site.subject.scopes_with_unlisted_writes,
         expected=tuple(expected_error(member) for member in sites if member.facts.likely_error),
         given_up=tuple(sorted({name for member in sites for name in _given_up(member.facts)})),
@@ -74,11 +78,12 @@ def _message(site: Site, group: Sequence[Site]) -> Reason:
     holder = site.subject.parents[holder] if isinstance(holder, ast.keyword) else holder
     shown = holder if isinstance(holder, ast.Call | ast.AugAssign) else site.statement
     quote = "`inplace=True`" if isinstance(shown, FUNCTIONS) else site.subject.quote(shown)
+    expected = ReasonKind.LIKELY_TO_RAISE if facts.likely_error else ReasonKind.RAISES_IF_TRAINED
     if facts.forward_error:
-        return ReasonKind.LIKELY_TO_RAISE(quote, cause=ReasonKind.REFUSED(cause=facts.forward_error))
+        return expected(quote, cause=ReasonKind.REFUSED(cause=facts.forward_error))
     if not facts.hazards:
         is_harmless = all(_cannot_raise(member.facts) for member in group)
         return ReasonKind.HARMLESS(quote) if is_harmless else ReasonKind.MAY_BE_HARMFUL(quote)
     save = min(facts.hazards, key=lambda save: (save.location, save.operation, save.is_result))
     kind = ReasonKind.OVERWRITES_RESULT if save.is_result else ReasonKind.OVERWRITES_OPERAND
-    return ReasonKind.LIKELY_TO_RAISE(quote, cause=kind(save.operation, at=save.location))
+    return expected(quote, cause=kind(save.operation, at=save.location))

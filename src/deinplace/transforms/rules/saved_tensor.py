@@ -27,7 +27,7 @@ def propose(sites: Sequence[Site]) -> Iterator[Rewrite]:
 
 
 def cures(sites: Sequence[Site]) -> Iterator[Edit]:
-    if not any(site.facts.likely_error or site.facts.suspects for site in sites):
+    if not any(site.facts.may_raise for site in sites):
         return
     yield from _copy_first(sites)
     yield from copies_of_leaves(sites)

@@ -1,0 +1,101 @@
+"""What the project shows a function to be for: training, or only inference and loading data.
+
+It goes by names, so it also sees calls on objects of unknown type. The answer makes no edit safe.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from deinplace.analysis.driver.strangers import Strangers
+from deinplace.analysis.facts import Purpose
+from deinplace.analysis.limits import MAX_CALLERS_BY_NAME
+from deinplace.analysis.machine.program import Program
+from deinplace.symbols.definitions import Function, Module
+from deinplace.syntax.spelling import is_self, last_name
+from deinplace.syntax.trees import SCOPES, statements
+from deinplace.syntax.words import Use
+from deinplace.torchfacts import operators
+
+_WITHOUT_GRADIENTS = re.compile("no_grad|inference")
+_LOADS_DATA = re.compile("__getitem__|collate")
+_TRAINS = re.compile(r"(^|_)train|loss|backward|closure|log_prob|rsample", re.IGNORECASE)
+
+
+def mark_purposes(program: Program, strangers: Strangers) -> None:
+    """Notes for each listed write of the judged file what its function is for."""
+    target, known = program.target, program.ledger.facts
+    tops = [node for node in statements(target.code.tree.body) if isinstance(node, SCOPES)]
+    functions = [target.function(node) for node in tops if not isinstance(node, ast.ClassDef)]
+    functions += (each for node in tops if isinstance(node, ast.ClassDef) for each in target.cls(node).methods.values())
+    for function in functions:
+        writes = [known[site] for site in known.within(function.node)]
+        if listed := [facts for facts in writes if facts.on_tensor and facts.needs_finding and not facts.is_flag]:
+            purpose = _purpose(program, strangers, function)
+            for facts in listed:
+                facts.purpose = purpose
+
+
+def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose:
+    """Follows each chain of callers until it trains, or turns gradients off."""
+    found, infers = [start], False
+    for function in found:
+        if _has_no_gradients(program, function):
+            infers = True
+            continue
+        if _trains(program, function) or len(found) > MAX_CALLERS_BY_NAME:
+            return Purpose.TRAINING
+        for module, use in () if function.is_special else _callers(program, strangers, function):
+            managers = (item.context_expr for node in use.around for item in getattr(node, "items", ()))
+            if any(_WITHOUT_GRADIENTS.search(last_name(manager)) for manager in managers):
+                infers = True
+            elif caller := _function_around(module, use):
+                found += [] if caller in found else [caller]
+            elif module.uses("backward"):
+                return Purpose.TRAINING
+    if infers:
+        return Purpose.INFERENCE
+    # Whoever checks a file of their own is taken to train with it. A library has many other jobs.
+    return Purpose.NOT_SHOWN if program.surroundings.is_in_package(start.module) else Purpose.TRAINING
+
+
+def _trains(program: Program, function: Function) -> bool:
+    owner, classes = function.owner, program.classes
+    is_layer = owner is not None and (classes.is_module(owner) or classes.has_unseen_base(owner))
+    if is_layer and function.name in ("forward", "__call__"):
+        return True
+    is_named = _TRAINS.search(function.title if function.is_special else function.name)
+    return bool(is_named) or function.mentions("backward", "autograd")
+
+
+def _has_no_gradients(program: Program, function: Function) -> bool:
+    if any(map(_WITHOUT_GRADIENTS.search, function.decorators)):
+        return True
+    bases = program.classes.external_bases(function.owner) if function.owner else ()
+    return bool(_LOADS_DATA.search(function.name)) and any(base.endswith("Dataset") for base in bases)
+
+
+def _callers(program: Program, strangers: Strangers, function: Function) -> Iterator[tuple[Module, Use]]:
+    ancestry = [cls.node for cls in program.classes.ancestry(function.owner)] if function.owner else []
+    is_common = function.owner and (operators.method(function.name) or hasattr(dict, function.name))
+    for module, use in program.surroundings.uses(function.module, function.name):
+        is_in_base = isinstance(use.node, ast.Attribute) and any(node in ancestry for node in use.definitions)
+        is_on_any_object = isinstance(use.node, ast.Attribute) and not is_self(use.node.value)
+        if isinstance(use.node, ast.Constant) or (is_common and is_on_any_object):
+            continue
+        if is_in_base or strangers.may_mean(function, module, use):
+            yield module, use
+
+
+def _function_around(module: Module, use: Use) -> Function | None:
+    """Returns the top-level function or the method that a use lies in."""
+    if any(isinstance(node, ast.ClassDef) for node in use.definitions[1:]):
+        return None
+    match use.definitions:
+        case [ast.ClassDef() as owner, ast.FunctionDef() | ast.AsyncFunctionDef() as node, *_]:
+            return module.function(node, module.cls(owner))
+        case [ast.FunctionDef() | ast.AsyncFunctionDef() as node, *_]:
+            return module.function(node)
+    return None
