@@ -12,6 +12,7 @@ from support import fixing
 from support.observing import difference
 from support.planning import propose
 
+from deinplace.analysis.limits import Steps
 from deinplace.records.reasons import ReasonKind
 from deinplace.records.verdicts import DoubtKind
 
@@ -311,7 +312,7 @@ def test_a_template_string_holds_its_values():
 
 
 def test_the_writes_of_a_function_that_is_too_involved_are_all_listed(monkeypatch):
-    monkeypatch.setattr("deinplace.analysis.machine.summary_store.STEPS_IN_JUDGED_FILE", 20)
+    monkeypatch.setattr("deinplace.analysis.limits.IN_JUDGED_FUNCTION", Steps(20, 0))
     proposals = propose(IMPORTS + function("x, y", "h = x.sin()\n" + "h += y.cos()\n" * 40 + "return h"))[1]
     assert len(proposals) == 40
     answers = {(each.static, each.message.kind, each.reasons[0].kind, each.candidates) for each in proposals}

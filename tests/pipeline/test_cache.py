@@ -38,7 +38,42 @@ def test_settings_and_other_files_count(workspace, analysed):
     workspace.add("other.py", "a = 1\n")
     assert analysed()
     workspace.add("other.py", "a = 2\n")
-    assert analysed()
+    assert not analysed()
+
+
+HELPER = """\
+import torch
+from layers import act
+def _double(h):
+    h *= 2
+    return h
+def f(x):
+    return _double(act(x))
+"""
+LAYERS = "from base import inner\n\n\ndef act(x):\n    return inner(x)\n"
+BASE = "def inner(x):\n    return x.exp()\n"
+FILES = {"pkg/__init__.py": "", "model.py": HELPER, "layers.py": LAYERS, "base.py": BASE, "other.py": "import model\n"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("base.py", "def inner(x):\n    return x\n"),
+        ("base.py", "def inner(x):\n    return x + 1\n"),
+        ("layers.py", "def act(x):\n    return x\n"),
+        ("other.py", "import model\n\n\ndef g(x):\n    y = x.exp()\n    return model._double(y), y\n"),
+        ("other.py", "import model\n\n\ndef g(x, name):\n    return getattr(model, name)(x), x\n"),
+        ("other.py", "import model\nmodel._double(\n"),
+    ],
+)
+def test_a_changed_callee_or_a_new_caller_counts(workspace, monkeypatch, tmp_path_factory, name, text):
+    monkeypatch.setenv("DEINPLACE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    for each, content in FILES.items():
+        workspace.add(each, content)
+    command = "fix", "--diff", "--no-verify", "--verbose", "--jobs", "1", "layers.py", "model.py"
+    before = workspace.run(*command)
+    workspace.add(name, text)
+    assert workspace.run(*command) == workspace.run(*command, "--no-cache") != before
 
 
 def test_installed_versions_count(analysed, tmp_path_factory, monkeypatch):
@@ -52,7 +87,7 @@ def test_a_damaged_or_unusable_cache_is_a_miss(workspace, analysed, monkeypatch,
     folder = tmp_path_factory.mktemp("damaged")
     monkeypatch.setenv("DEINPLACE_CACHE_DIR", str(folder))
     assert analysed()
-    (entry,) = folder.glob("*/*")
+    (entry,) = folder.glob("*/" + "?" * 32)
     entry.write_bytes(entry.read_bytes()[:50])
     assert analysed() and not analysed()
     monkeypatch.setenv("DEINPLACE_CACHE_DIR", str(workspace.root / "model.py"))
@@ -60,7 +95,7 @@ def test_a_damaged_or_unusable_cache_is_a_miss(workspace, analysed, monkeypatch,
 
 
 def test_an_entry_with_one_changed_byte_is_a_miss(analysed):
-    (entry,) = Path(os.environ["DEINPLACE_CACHE_DIR"]).glob("*/*")
+    (entry,) = Path(os.environ["DEINPLACE_CACHE_DIR"]).glob("*/" + "?" * 32)
     assert b"y += x" in entry.read_bytes()
     entry.write_bytes(entry.read_bytes().replace(b"y += x", b"y -= x"))
     assert analysed()

@@ -6,6 +6,8 @@ import pytest
 from support.fixing import shared_verifier
 from support.samples import GATE
 
+from deinplace.analysis.limits import Steps
+
 WORDS = {"seen": "raised in a run", "likely": "likely to raise", "never": "cannot raise", "unknown": "cannot tell"}
 NET = """\
 from torch import nn
@@ -81,7 +83,7 @@ def test_a_setting_that_loses_its_effect_is_named(workspace, flag):
 @pytest.mark.parametrize("form", ["text", "json", "markdown", "github", "sarif"])
 @pytest.mark.parametrize("flags", [[], ["--minimal"]])
 def test_a_function_that_was_given_up_is_named_once(workspace, monkeypatch, form, flags):
-    monkeypatch.setattr("deinplace.analysis.machine.summary_store.STEPS_IN_JUDGED_FILE", 20)
+    monkeypatch.setattr("deinplace.analysis.limits.IN_JUDGED_FUNCTION", Steps(20, 0))
     workspace.add("model.py", "import torch\ndef long(x):\n    h = x.sin()\n" + "    h += x.cos()\n" * 40)
     out = workspace.run("check", "--no-cache", "--format", form, *flags).out.decode()
     said = json.dumps(json.loads(out)["given_up"]) if form == "json" else out

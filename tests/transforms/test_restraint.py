@@ -22,10 +22,10 @@ def moments(x: torch.Tensor):
 
 def test_a_scatter_waits_for_a_run_unless_it_cures_an_error():
     text, [finding] = fixed(STORE.format("2 * x"))
-    assert "_scatter" not in text
+    assert "out = 2 * x\n    out[" in text
     assert "only after a run" in finding.reason
     with fixing.shared_verifier():
-        assert "select_scatter" in fixed(STORE.format("2 * x"), verify=True)[0]
+        assert "torch.cat" in fixed(STORE.format("2 * x"), verify=True)[0]
     assert fixed(STORE.format("torch.tanh(x)"))[1][0].fixed
 
 

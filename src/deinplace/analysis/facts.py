@@ -67,7 +67,7 @@ class SiteFacts:
     forward_error: Reason | None = None
     """What it writes to, if autograd refuses that at once."""
     is_on_floats: bool = False
-    """In some context, its tensors are not only arguments that may as well hold integers."""
+    """In some context it is on a tensor, and not only on a library's arguments, which may as well hold integers."""
     leaf_sources: set[ast.Call] = field(default_factory=set)
     """The calls in its function that gave the tensor, if a hook may make that a leaf."""
     beyond_runs: bool = False

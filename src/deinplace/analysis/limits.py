@@ -1,6 +1,5 @@
 """Every budget and threshold of the analysis. Running out of one makes an answer less sure, never wrong."""
 
-import os
 from typing import NamedTuple
 
 
@@ -8,28 +7,26 @@ class Steps(NamedTuple):
     """A budget that grows with the code that it is for."""
 
     base: int
-    per_statement: int
+    per_unit: int
+    """For each statement, unless the budget says otherwise."""
 
-    def of(self, statements: int) -> int:
-        return self.base + self.per_statement * statements
-
-
-def _E(name, *d):
-    return Steps(*map(int, os.environ[name].split(","))) if name in os.environ else Steps(*d)
+    def of(self, units: int) -> int:
+        return self.base + self.per_unit * units
 
 
 # Steps
 
-IN_JUDGED_FUNCTION = _E("JO", 10_000, 100)
+IN_JUDGED_FUNCTION = Steps(10_000, 100)
 """For one reading of a function of the judged file. Past it, the analysis gives up on that function."""
-BELOW_JUDGED_FUNCTION = _E("JB", 2_000, 50)
+BELOW_JUDGED_FUNCTION = Steps(2_000, 50)
 """For the calls that such a reading follows. Later calls count as code that cannot be seen."""
-ALL_CONTEXTS = _E("JP", 4_000, 200)
+ALL_CONTEXTS = Steps(6_000, 200)
 """For all readings of a function of the judged file, with their calls. Later calls of it are not followed."""
-IN_OTHER_FUNCTION = _E("EO", 1_000, 10)
-BELOW_OTHER_FUNCTION = _E("EB", 600, 10)
-FOR_USERS = _E("FU", 20_000, 20)
-"""For the code in other files that uses the judged file, by the size of that file."""
+IN_OTHER_FUNCTION = Steps(1_500, 10)
+"""For one reading of a function of another file."""
+BELOW_OTHER_FUNCTION = Steps(2_000, 20)
+FOR_USERS = Steps(3_000, 1_500)
+"""For the code in other files that uses the judged file, by the number of its writes that could be edited."""
 FOR_ONE_FACT = 20_000
 """For a global, a set of fields, or a step of the driver."""
 MAX_CALL_DEPTH = 24

@@ -99,11 +99,6 @@ class Module:
         return [node for node in nodes if isinstance(node, ast.stmt) and touches(node, lines)]
 
     @cached_property
-    def length(self) -> int:
-        """The number of its statements."""
-        return sum(1 for _ in statements(self.code.tree.body, nested=True))
-
-    @cached_property
     def scope(self) -> Scope:
         return scan(self.code.tree.body, [], self.names)
 

@@ -18,6 +18,7 @@ _TYPES = frozenset(
 _FUNCTIONS = _TYPES | {"len", "range", "tuple", "set", "sorted", "Counter", "ModuleList", "ModuleDict", "Sequential"}
 _METHODS = TEXT_METHODS | {"size", "numel", "dim", "item", "tolist", "index", "find", "count", "state_dict"}
 _DICT_METHODS = ("items", "keys", "get", "pop", "update", "setdefault")
+_MAKE_BUFFERS = ("zeros", "ones", "empty", "full", "zeros_like", "empty_like", "new_zeros", "new_empty", "clone")
 _SHAPES = ("shape", "size")
 _SOMETHING_PLAIN = ast.Constant(0)
 _TOO_DEEP = 20
@@ -54,6 +55,26 @@ class PlainValues:
             case ast.BinOp(first, _, second) | ast.IfExp(_, first, second) if len(assumed) < _TOO_DEEP:
                 return is_sequence(node) or all(self.is_plain(part, (*assumed, "")) for part in (first, second))
         return node is not None and is_sequence(node)
+
+    def is_key(self, node: ast.expr) -> bool:
+        """Whether an index is a variable that holds text or a dict's key, in a function that allocates no buffer."""
+        return isinstance(node, ast.Name) and node.id in self._keys
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        found: set[str] = set()
+        for node in statements([self._root], nested=True) if isinstance(self._root, ast.stmt) else ():
+            match node:
+                case (
+                    ast.For(ast.Tuple([ast.Name(name), _]), ast.Call(ast.Attribute(attr="items")))
+                    | ast.For(ast.Name(name), ast.Call(ast.Attribute(attr="keys")))
+                    | ast.Assign([ast.Name(name)], ast.JoinedStr())
+                ):
+                    found.add(name)
+                case ast.FunctionDef(args=spec):
+                    found.update(each.arg for each in spec.args if annotated(each.annotation) == "str")
+        has_tensors = found and any(self._module.uses_in(self._root, word) for word in _MAKE_BUFFERS if self._root)
+        return set() if has_tensors else found
 
     def _is_plain_name(self, name: str, assumed: tuple[str, ...]) -> bool:
         if name in assumed or name in self._known:

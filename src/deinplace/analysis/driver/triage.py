@@ -129,7 +129,12 @@ def _statement_writes(node: ast.AST, plain: PlainValues) -> bool:
     if isinstance(node, ast.AugAssign):
         return not (is_sequence(node.value) or plain.is_plain(node.target) or _goes_through_data(node.target))
     return any(
-        not (is_text(store.slice) or plain.is_plain(store.value) or _goes_through_data(store))
+        not (
+            is_text(store.slice)
+            or plain.is_key(store.slice)
+            or plain.is_plain(store.value)
+            or _goes_through_data(store)
+        )
         for store in _stores(node)
     )
 

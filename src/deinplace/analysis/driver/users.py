@@ -55,6 +55,7 @@ class Users:
         self._queued: set[Root | Module] = set()
         self._judged: defaultdict[ast.AST | Module, int] = defaultdict(int)
         self._outside = 0
+        self._allowed = 0
         self.spent = 0
         """The steps that users in other files have taken."""
         self._followed: set[tuple[Module, str, Relation]] = set()
@@ -80,7 +81,10 @@ class Users:
 
     @property
     def has_steps_left(self) -> bool:
-        return self.spent < FOR_USERS.of(self.target.length)
+        if self.spent >= self._allowed:
+            writes = (facts for facts in self.program.ledger.facts.values() if facts.on_tensor and not facts.obstacles)
+            self._allowed = FOR_USERS.of(sum(facts.needs_finding or facts.is_flag for facts in writes))
+        return self.spent < self._allowed
 
     def is_foreign(self, item: Root | Module) -> bool:
         """Whether it is code of another file, or a method as a class of another file inherits it."""

@@ -33,7 +33,7 @@ class StepBudget:
             raise TooComplex
 
     def charge(self, steps: int) -> None:
-        """Counts what a result cost when it was first worked out, even if it is now only looked up."""
+        """Counts the cost of a result that was asked for."""
         self._below -= steps
 
     @property
@@ -49,7 +49,7 @@ class StepBudget:
         self._own, self._below = Allowance()
 
     def within(self, allowance: Allowance, compute: Callable[[], Result], fallback: Result) -> tuple[Result, int]:
-        """Returns what a function gives, or `fallback` if it runs out of steps, with what that cost in all."""
+        """Returns what a function gives, or `fallback` if it runs out of steps, with the steps that it took itself."""
         outer = self._own, self._below
         self._own, self._below = allowance
         try:
@@ -57,6 +57,6 @@ class StepBudget:
                 result = compute()
             except TooComplex:
                 result = fallback
-            return result, sum(allowance) - self._own - self._below
+            return result, allowance.own - self._own
         finally:
             self._own, self._below = outer

@@ -278,7 +278,8 @@ class Frame(Memory):
         facts.may_have_gaps |= bool(target.traits & GAPS)
         tracked = target.traits & GRAD
         if target.tensor_like and not target.traits & ANY_ENTRY:
-            facts.is_on_floats |= any(each.traits & (GRAD | MAY_BE_EXACT) == GRAD for each in (target, operand))
+            is_shown = any(each.traits & (GRAD | MAY_BE_EXACT) == GRAD for each in (target, operand))
+            facts.is_on_floats |= is_shown or not self.program.surroundings.is_in_package(self.module)
         facts.operand_tracked |= bool(operand.traits & GRAD)
         if target.traits & HIDDEN:
             facts.obstacles.add(ReasonKind.THROUGH_DATA())

@@ -28,10 +28,20 @@ class Unread(NamedTuple):
     tag: None = None  # as a tuple of one field, it would equal an `Escaped`
 
 
+class Work:
+    """The steps that one result took, apart from the results that it asked for."""
+
+    __slots__ = ("steps",)
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+
 class Entry(NamedTuple):
     result: Any
     trail: frozenset[Hashable]
-    cost: int
+    work: frozenset[Work]
+    """All that went into it. Whoever asks for it pays for each piece once, even if it is now only looked up."""
 
 
 _FOR_A_FACT = Allowance()
@@ -51,6 +61,7 @@ class Memo:
         self._own: dict[Hashable, Entry] = {}
         self._trails = [self.notes]
         self._merged: list[set[int]] = [set()]  # the entries whose trails each trail already holds
+        self._paid: list[set[Work]] = [set()]
         self._inside_cycle: set[int] = set()
         self._unfinished: dict[Hashable, int] = {}
 
@@ -97,21 +108,26 @@ class Memo:
         if id(entry) not in self._merged[-1]:
             self._merged[-1].add(id(entry))
             self._trails[-1] |= entry.trail
-            self._budget.charge(entry.cost)
+            if unpaid := entry.work - self._paid[-1]:
+                self._paid[-1] |= unpaid
+                self._budget.charge(sum(each.steps for each in unpaid))
         return entry
 
     def _compute(self, key: Hashable, compute: Callable[[], Any], unknown: Any, allowance: Allowance) -> Entry:
         self._trails.append(set())
         self._merged.append(set())
+        self._paid.append(set())
         depth = self._unfinished[key] = self.depth
         try:
-            result, cost = self._budget.within(allowance, compute, unknown)
-            entry = Entry(result, frozenset(self._trails[-1]), cost)
+            result, steps = self._budget.within(allowance, compute, unknown)
+            self._paid[-1].update([Work(steps)] if steps else ())
+            entry = Entry(result, frozenset(self._trails[-1]), frozenset(self._paid[-1]))
             if depth not in self._inside_cycle and self.avoided.isdisjoint(entry.trail):
                 self._shared[key] = entry
         finally:
             self._trails.pop()
             self._merged.pop()
+            self._paid.pop()
             self._inside_cycle.discard(depth)
             del self._unfinished[key]
         return entry

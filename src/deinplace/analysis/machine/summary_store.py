@@ -17,7 +17,7 @@ from deinplace.analysis.domain.values import (
 from deinplace.analysis.facts import Save
 from deinplace.analysis.machine.budget import Allowance, StepBudget, TooComplex
 from deinplace.analysis.machine.ledger import Event
-from deinplace.analysis.machine.memo import Memo
+from deinplace.analysis.machine.memo import Memo, Work
 from deinplace.symbols.definitions import Function, Module
 from deinplace.torchfacts.tables import GradMode
 
@@ -76,7 +76,7 @@ class SummaryStore:
         self.declined: set[Function] = set()
         """The judged file's functions that were called in more contexts than their steps allow."""
         self._active: list[tuple[Function, int]] = []
-        self._costs: defaultdict[Function, dict[int, int]] = defaultdict(dict)
+        self._work: defaultdict[Function, set[Work]] = defaultdict(set)
 
     def can_afford(self, function: Function, context: Context, grad: GradMode) -> bool:
         """Whether there are steps left to follow a call."""
@@ -85,7 +85,9 @@ class SummaryStore:
             return self._budget.may_ask or self._memo.is_paid_for(key)
         if function.name == "__init__":  # its contexts are as many as the classes that are judged
             return True
-        if sum(self._costs[function].values()) < limits.ALL_CONTEXTS.of(function.length) or self._memo.has(key):
+        if self._memo.has(key) or sum(each.steps for each in self._work[function]) < limits.ALL_CONTEXTS.of(
+            function.length
+        ):
             return True
         self.declined.add(function)
         return False
@@ -104,7 +106,8 @@ class SummaryStore:
             self._active.pop()
         if entry is None:
             return None
-        self._costs[function][id(entry)] = entry.cost
+        if function.module is self._target:
+            self._work[function] |= entry.work
         summary: Summary | None = entry.result
         return summary
 

@@ -29,8 +29,12 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
     needs_advice = site.facts.likely_error and not (rewrite.candidates or cures)
     reasons = site.facts.unread or obstacle or rewrite.reason, _advice(site.facts) if needs_advice else None
     candidates = (*rewrite.candidates, *cures)
-    if only_infers := all(member.facts.purpose is Purpose.INFERENCE for member in sites):
-        candidates = tuple(replace(each, only_to_cure=True) for each in candidates)
+    is_idle = all(_is_idle(member.facts) for member in sites)
+    is_trained = any(member.facts.purpose is Purpose.TRAINING for member in sites)
+    candidates = tuple(
+        replace(each, only_to_cure=True) if is_idle or (each.is_heavy and not is_trained) else each
+        for each in candidates
+    )
     return Proposal(
         rule,
         site.code.path,
@@ -41,11 +45,16 @@ def proposal(rule: str, rewrite: Rewrite, cures: Sequence[Edit]) -> Proposal:
         candidates=candidates,
         static="unsafe" if obstacle else site.facts.static,
         reasons=tuple(filter(None, reasons)),
-        deliberate=only_infers or not any(member.facts.recorded or member.facts.unread for member in sites),
+        deliberate=is_idle or not any(member.facts.recorded or member.facts.unread for member in sites),
         beside_unlisted_writes=site.subject.scope_of(site.node) in site.subject.scopes_with_unlisted_writes,
         expected=tuple(expected_error(member) for member in sites if member.facts.likely_error),
         given_up=tuple(sorted({name for member in sites for name in _given_up(member.facts)})),
     )
+
+
+def _is_idle(facts: SiteFacts) -> bool:
+    """Whether the project gives no sign that autograd ever records a write."""
+    return facts.purpose is Purpose.INFERENCE or (facts.purpose is Purpose.NOT_SHOWN and not facts.is_on_floats)
 
 
 def _advice(facts: SiteFacts) -> Reason:

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from deinplace.analysis.facts import ExprFacts, FileFacts, SiteFacts
@@ -15,7 +15,7 @@ from deinplace.records.verdicts import DoubtKind
 from deinplace.symbols.scopes import Scope
 from deinplace.syntax.code import Code, Positioned
 from deinplace.syntax.layout import FUNCTIONS, Layout
-from deinplace.syntax.spelling import is_self, last_name
+from deinplace.syntax.spelling import is_self, last_name, names_in
 from deinplace.syntax.trees import SCOPES, children, position_of, statements, touches, walk
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.writes import is_underscored
@@ -119,6 +119,22 @@ class Subject(Layout):
         return name in _PURE_BUILTINS
 
 
+@lru_cache(maxsize=4)
+def _stored_as_data(scope: ast.AST) -> set[str]:
+    given = filter(None, map(_given_to_data, statements(getattr(scope, "body", ()))))
+    return {name for value in given for name in names_in(value)}
+
+
+def _given_to_data(statement: ast.AST) -> ast.expr | None:
+    """Returns `y`, of `x.data = y` and of `x.data.copy_(y)`."""
+    match statement:
+        case ast.Assign([ast.Attribute(attr="data")], value):
+            return value
+        case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(attr="data"), "copy_"), [value])):
+            return value
+    return None
+
+
 def _identifiers(root: ast.AST) -> Iterator[str]:
     for node in walk(root):
         for field in ("id", "arg", "name", "asname", "rest"):
@@ -154,7 +170,8 @@ class Site:
         facts = self.facts
         scope = self.subject.scope_of(self.node)
         is_mutator = isinstance(scope, FUNCTIONS) and is_underscored(scope.name)
-        is_wanted = facts.likely_error or (facts.needs_finding and not (is_mutator or self._is_on_indices))
+        is_unrecorded = is_mutator or self._is_on_indices or self._leaves_the_graph
+        is_wanted = facts.likely_error or (facts.needs_finding and not is_unrecorded)
         return is_wanted and not facts.is_beside_the_point
 
     @property
@@ -169,6 +186,15 @@ class Site:
         is_index = isinstance(target, ast.Name) and target.id in scope.indices - scope.floating
         is_direct = not isinstance(self.node, ast.Call) or self.stands_alone
         return is_index and is_direct and not (self.facts.is_flag or self.facts.suspects)
+
+    @property
+    def _leaves_the_graph(self) -> bool:
+        """Whether it detaches its tensor, or that tensor goes into some `.data`."""
+        if self.facts.may_raise or self.facts.is_flag:
+            return False
+        target = getattr(self.node, "target", None)
+        is_stored = isinstance(target, ast.Name) and target.id in _stored_as_data(self.subject.scope_of(self.node))
+        return is_stored or last_name(self.node) == "detach_" or bool(_given_to_data(self.statement))
 
     @property
     def has_fallback(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from deinplace.analysis.facts import ExprFacts, Kind
+from deinplace.analysis.facts import ExprFacts, Kind, Purpose
 from deinplace.records.reasons import Doubt, Reason, ReasonKind
 from deinplace.records.verdicts import DoubtKind
 from deinplace.symbols.definitions import Module
@@ -53,11 +53,13 @@ def may_promote(subject: Subject, target: ast.expr, operand: ExprFacts, *nodes: 
     return promotion.may_promote(mine, theirs) and not (is_probably_number and mine in INTEGERS)
 
 
-def is_shown_to_differ(subject: Subject, target: ExprFacts, operand: ExprFacts) -> bool:
-    """Whether a cast rests on two known origins or on the file's own precisions, and not on a mere doubt."""
+def is_shown_to_differ(site: Site, target: ExprFacts, operand: ExprFacts) -> bool:
+    """Whether a cast in training code rests on two known origins or on the file's precisions, and not on a doubt."""
+    subject = site.subject
     is_known = all(each.has_tracked_dtype and each.dtype not in (MIXED, PRESUMED_MODEL) for each in (target, operand))
     differ = is_known and promotion.may_promote(target.dtype, operand.dtype)
-    return target.dtype not in EXACT and (differ or subject.module.remembered(_names_a_precision))
+    is_shown = differ or subject.module.remembered(_names_a_precision)
+    return site.facts.purpose is Purpose.TRAINING and target.dtype not in EXACT and is_shown
 
 
 def _names_a_precision(module: Module) -> bool:

@@ -35,7 +35,7 @@ def _rewrite(site: Site, node: ast.AugAssign) -> Rewrite:
     sparse = sparse_doubt(site, subject.value(node.value)) if isinstance(node.op, ast.Mult) else None
     plain, cast = (Change(site.code.span(node), AugmentedToBinary(keep_dtype=each)) for each in (False, True))
     if casts:
-        is_heavy = not is_shown_to_differ(subject, subject.value(node.target), subject.value(node.value))
+        is_heavy = not is_shown_to_differ(site, subject.value(node.target), subject.value(node.value))
         return Rewrite((site,), (edit([site], [cast], overlap, sparse, is_heavy=is_heavy),))
     doubt = dtype_doubt(subject, node.target, subject.value(node.value))
     fallback = (

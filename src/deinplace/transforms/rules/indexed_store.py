@@ -9,11 +9,12 @@ from deinplace.transforms.patterns.stores import (
 
 RULE = Rule(
     "indexed-store",
-    "`x[i] = v` becomes `x = x.select_scatter(v, 0, i)`, `slice_scatter`, `index_put` or `masked_fill`.",
+    "`x[i] = v` becomes `masked_fill`, `torch.cat`, `x = x.select_scatter(v, 0, i)`, `slice_scatter` or `index_put`.",
     "A store overwrites the whole tensor as far as autograd can tell. The spellings compute the value only where it "
     "is stored, so unlike `torch.where` they cannot give NaN gradients. Each copies the tensor, so in a loop, or "
-    "for many stores to one tensor, they are used only to cure an error. `select_scatter` and `slice_scatter` have no "
-    "gradient for complex tensors, so a file that handles complex numbers gets neither.",
+    "for many stores to one tensor, they are used only to cure an error. An end of an axis takes `torch.cat`. "
+    "`select_scatter` and `slice_scatter` have no gradient for complex tensors, so code that handles complex numbers, "
+    "or that runs on them in a trial, gets neither.",
     before="""\
 import torch.nn.functional as F
 

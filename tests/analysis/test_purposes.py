@@ -1,0 +1,46 @@
+"""An error is likely only where the project shows a tensor, and training that reaches it."""
+
+import pytest
+from support import fixing
+
+SCORE = "import torch\n\n\ndef score(x):\n    p = x.softmax(-1)\n    p *= 2\n    return p\n"
+LAYER = """\
+from torch import nn
+from .ops import score
+class Net(nn.Module):
+    def forward(self, x):
+        return score(x)
+"""
+INFERS = "import torch\ndef report(tools, x):\n    with torch.no_grad():\n        return tools.score(x)\n"
+
+
+def findings(files):
+    return [(each.likely_error, each.fixed) for each in fixing.fix(files, verify=False)[1]]
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        ({}, [(False, True)]),
+        ({"pkg/net.py": LAYER}, [(True, True)]),
+        ({"pkg/report.py": INFERS}, []),
+        ({"pkg/report.py": INFERS, "pkg/net.py": LAYER}, [(True, True)]),
+    ],
+    ids=["no caller", "a layer", "inference", "both"],
+)
+def test_a_function_of_a_library(others, expected):
+    assert findings({"pkg/__init__.py": "", "pkg/ops.py": SCORE, **others}) == expected
+
+
+def test_a_file_on_its_own_is_taken_to_be_trained_with():
+    assert findings({"ops.py": SCORE}) == [(True, True)]
+
+
+def test_two_entries_of_what_may_be_a_dict_are_not_one_tensor():
+    source = 'import torch\ndef f(labels):\n    labels["boxes"][:, 0] /= labels["width"]\n'
+    assert not any(likely for likely, _ in findings({"ops.py": source}))
+
+
+def test_a_sum_that_goes_into_data_is_not_listed():
+    source = "import torch\ndef merge(layer, a, b):\n    w = torch.mm(a, b)\n    w += a\n    layer.weight.data = w\n"
+    assert findings({"ops.py": source}) == []
