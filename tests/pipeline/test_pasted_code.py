@@ -49,7 +49,7 @@ def test_customary_imports_are_taken_as_made():
     pasted, findings = fixing.fix({"model.py": model(factor="F.relu(x)")}, verify=True)
     imports = IMPORTS + "import torch.nn.functional as F\n"
     whole, _ = fixing.fix({"model.py": imports + model(factor="F.relu(x)")}, verify=True)
-    assert imports + pasted["model.py"].removeprefix("import torch\n") == whole["model.py"]
+    assert imports + pasted["model.py"].replace("import torch\n", "") == whole["model.py"]
     assert [each.run for each in findings] == ["repaired"] * 2
 
 

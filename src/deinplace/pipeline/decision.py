@@ -71,13 +71,16 @@ def decide(proposals: Sequence[Proposal], policy: Policy, check: CheckEdits | No
                 pass
         return decisions
     # Edits interact, so the verdicts that count are those of the very set that is written.
-    settled = False
-    while not settled and (live := [decision for decision in decisions if _has_candidate_to_run(decision, policy)]):
+    compared: list[Edit] = []
+    while live := [decision for decision in decisions if _has_candidate_to_run(decision, policy)]:
         edits = [decision.pending[0] for decision in live]
+        if edits == compared:
+            break
         verdicts = check(edits, policy.minimal or any(edit.only_to_cure for edit in edits))
         cure_found = any(verdict.cures for verdict in verdicts)
-        refusals = [_weigh(*pair, policy, cure_found) for pair in zip(live, verdicts, strict=True)]
-        settled = not any(refusals)
+        compared = [edit for edit, verdict in zip(edits, verdicts, strict=True) if verdict.run != "different"]
+        for decision, verdict in zip(live, verdicts, strict=True):
+            _weigh(decision, verdict, policy, cure_found)
     return decisions
 
 
@@ -94,32 +97,28 @@ def _unsettled(edit: Edit) -> Reason:
     return kind(cause=edit.doubt)
 
 
-def _weigh(decision: Decision, verdict: Verdict, policy: Policy, cure_found: bool) -> bool:
-    """Takes in a verdict on the current candidate, and says whether that was refused."""
+def _weigh(decision: Decision, verdict: Verdict, policy: Policy, cure_found: bool) -> None:
+    """Takes in a verdict on the current candidate, and refuses that candidate or lets it stand."""
     edit = decision.pending[0]
     decision.verdict = verdict
     decision.likely_error |= verdict.cures
     decision.raised |= verdict.cures
+    # Where an error went away and no single edit is credited, several may each be enough: keep them.
+    needed = verdict.cures or (verdict.run == "repaired" and not cure_found)
     if verdict.run == "different":
         kind = ReasonKind.DIFFERENT_THOUGH_SAFE if edit.static == "safe" else ReasonKind.DIFFERENT
         decision.refuse(kind(), decision.pending[1:])
-        return True
-    if verdict.run == "not-run":
-        return _refuse_unrun(decision, policy)
-    if not (edit.doubt_kinds <= verdict.tested or policy.unsafe_fixes):
+    elif verdict.run == "not-run":
+        _refuse_unrun(decision, policy)
+    elif not (edit.doubt_kinds <= verdict.tested or policy.unsafe_fixes):
         decision.refuse(_unsettled(edit), decision.pending[1:])
-        return True
-    # Where an error went away and no single edit is credited, several may each be enough: keep them.
-    needed = verdict.cures or (verdict.run == "repaired" and not cure_found)
-    if needed or decision.proposal.line in policy.failing_lines or not (edit.only_to_cure or policy.minimal):
-        return False
-    if not all(error.is_ruled_out(verdict.passes) for error in decision.proposal.expected):
-        if edit.needs_seen_error:
-            decision.refuse(ReasonKind.ERROR_NOT_SEEN(), decision.pending[1:])
-        return edit.needs_seen_error
-    decision.likely_error = decision.raised = False
-    decision.refuse(ReasonKind.RAN_WITHOUT_ERROR(), [])
-    return True
+    elif needed or decision.proposal.line in policy.failing_lines or not (edit.only_to_cure or policy.minimal):
+        return
+    elif all(error.is_ruled_out(verdict.passes) for error in decision.proposal.expected):
+        decision.likely_error = decision.raised = False
+        decision.refuse(ReasonKind.RAN_WITHOUT_ERROR(), [])
+    elif edit.needs_seen_error:
+        decision.refuse(ReasonKind.ERROR_NOT_SEEN(), decision.pending[1:])
 
 
 def _refuse_unrun(decision: Decision, policy: Policy) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from deinplace.verify.worker.messages import RewriteOutcome
 
@@ -10,8 +11,21 @@ Compare = Callable[[frozenset[int]], RewriteOutcome]
 """Runs the version that has the edits with these numbers."""
 
 
-def separate(edits: Sequence[int], compare: Compare) -> tuple[frozenset[int], dict[int, str]]:
-    """Returns a set of edits that shows no difference, and a counterexample for each of the others."""
+def separate(edits: Sequence[int], compare: Compare, glance: Compare) -> tuple[frozenset[int], dict[int, str]]:
+    """Returns a set of edits that shows no difference, and a counterexample for each of the others.
+
+    The search only takes a `glance`, at the runs that have shown a difference. What it keeps is compared in full.
+    """
+    kept, guilty = frozenset(edits), dict[int, str]()
+    while kept and compare(kept).counterexample:
+        fewer, found = _sifted(sorted(kept), cache(glance))
+        if not found:  # the difference did not come again
+            fewer, found = _sifted(sorted(kept), compare)
+        kept, guilty = fewer, guilty | found
+    return kept, guilty
+
+
+def _sifted(edits: Sequence[int], compare: Compare) -> tuple[frozenset[int], dict[int, str]]:
     kept: frozenset[int] = frozenset()
     guilty: dict[int, str] = {}
 

@@ -29,6 +29,8 @@ from deinplace.verify.settings import VerifySettings
 from deinplace.verify.uses import UseIndex
 from deinplace.verify.versions import Pair, changed_files
 from deinplace.verify.worker.messages import (
+    DIFFERENCES,
+    ERRORS,
     SMALL_FILE,
     ChangedSpans,
     Evidence,
@@ -102,22 +104,23 @@ class Verifier:
         footings: list[Footing] = []
 
         def judge(worker: Worker) -> list[Verdict]:
-            @cache
-            def compare(subset: frozenset[int]) -> RewriteOutcome:
+            def ask(glance: str, subset: frozenset[int]) -> RewriteOutcome:
                 chosen = sorted(subset)
                 splices = render(chosen)
                 changed = changes.rewritten_side(code, [edits[number] for number in chosen], splices)
                 spans = dict(zip(chosen, changed, strict=True))
-                outcome: RewriteOutcome = worker.ask(RewriteRequest({str(code.path): apply(code.text, splices)}, spans))
+                texts: dict[str, str | None] = {str(code.path): apply(code.text, splices)}
+                outcome: RewriteOutcome = worker.ask(RewriteRequest(texts, spans, glance=glance))
                 footings.append(outcome.footing)
                 return outcome
 
-            kept, guilty = subsets.separate(numbers, compare)
+            compare = cache(partial(ask, ""))
+            kept, guilty = subsets.separate(numbers, compare, partial(ask, DIFFERENCES))
             verdicts = {number: Verdict("different", reason) for number, reason in guilty.items()}
             if kept:
                 outcome = compare(kept)
                 asked = {number for number in numbers if find_cures or edits[number].only_to_cure}
-                cures = _cures(edits, kept, compare)
+                cures = _cures(edits, kept, outcome, cache(partial(ask, ERRORS)))
                 passes = _passes(worker, outcome) if asked - cures else ()
                 for number, evidence in outcome.evidence.items():
                     run, detail = _conclusion(evidence)
@@ -244,17 +247,19 @@ class Verifier:
                 worker.close()
 
 
-def _cures(edits: Sequence[Claim], kept: frozenset[int], compare: subsets.Compare) -> frozenset[int]:
+def _cures(
+    edits: Sequence[Claim], kept: frozenset[int], outcome: RewriteOutcome, glance: subsets.Compare
+) -> frozenset[int]:
     """Returns a smallest set of the kept edits that ends the errors which all of them end.
 
     Where either of two would do, a likely error's own edit is credited.
     """
-    if not any(evidence.repaired for evidence in compare(kept).evidence.values()):
+    if not any(evidence.repaired for evidence in outcome.evidence.values()):
         return frozenset()
     numbers = sorted(kept)
     last_resorts = [number for number in numbers if edits[number].only_to_cure]
     bystanders = [number for number in numbers if not edits[number].at_likely_error]
-    return subsets.needed(kept, [last_resorts, bystanders, numbers], compare) if len(kept) > 1 else kept
+    return subsets.needed(kept, [last_resorts, bystanders, numbers], glance) if len(kept) > 1 else kept
 
 
 def _conclusion(evidence: Evidence) -> tuple[Run, str]:

@@ -21,6 +21,7 @@ ANY_CLASS = "?"
 READY = b"ready"
 """The server's greeting. Any other says why it could not start."""
 
+DIFFERENCES, ERRORS = "differences", "errors"
 SMALL_FILE = 12_000
 """Characters. A larger file gets less search, and is likely to have factories that know more than a search finds."""
 
@@ -89,6 +90,8 @@ class RewriteRequest:
     spans: dict[int, tuple[Span, ...]]
     """For each change that is applied, by its place in the job, its spans in the new text."""
     stop_early: bool = True
+    glance: str = ""
+    """Limits it to the runs that have shown `DIFFERENCES`, or in which the original has `ERRORS`. It proves nothing."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,18 @@ from .inputs.guesses import plain_value
 from .inputs.plan import Goals, ScenarioPlan
 from .inputs.planner import ScenarioPlanner
 from .inputs.trials import Trials
-from .messages import ChangedSpans, Evidence, Footing, Found, Job, Pass, RewriteOutcome, RewriteRequest
+from .messages import (
+    DIFFERENCES,
+    ERRORS,
+    ChangedSpans,
+    Evidence,
+    Footing,
+    Found,
+    Job,
+    Pass,
+    RewriteOutcome,
+    RewriteRequest,
+)
 from .process import libraries, shims, tracer
 from .process.probe import Probe
 from .reading.branches import Branches
@@ -64,6 +75,8 @@ class Session:
         self._watched = [path for path in paths if _parses(self._sources, path)]
         self._plan: ScenarioPlan = pickle.loads(job.known) if job.known else ScenarioPlan()
         self._originals: list[tuple[Scenario, Behaviour | str]] = []
+        self._refuting: set[int] = set()
+        """The scenarios that have shown a difference."""
         self._failure, self._lazy = "", True
         self._needs: list[list[Need]] = []
         self._quantities: list[responses.Quantity] = []
@@ -229,6 +242,19 @@ class Session:
             found.append((scenario, crash or behaviour(self._old, scenario)))
         return found
 
+    def _chosen(self, glance: str) -> list[int]:
+        """Returns the scenarios to run. Of those that raise, one stands for all that take the same path."""
+        if glance == DIFFERENCES:
+            return sorted(self._refuting)
+        if not glance:
+            return list(range(len(self._originals)))
+        by_path: dict[object, int] = {}
+        for position, (scenario, old) in enumerate(self._originals):
+            if not isinstance(old, str) and old.raises and not old.run.error:
+                mode = scenario.setting.training, scenario.setting.calls
+                by_path.setdefault((scenario.recipe.callee(), mode, frozenset(old.run.trace.hits)), position)
+        return list(by_path.values())
+
     def _run_rewrite(
         self, rewrite: RewriteRequest, world: World, ledger: EvidenceLedger, sceptic: Sceptic | None
     ) -> RewriteOutcome:
@@ -238,7 +264,8 @@ class Session:
         files, unaligned = [(self._sources[path], world.sources[path]) for path in paths], rewrite.texts.keys() - paths
         alignment = Alignment(files, unaligned, OLD)
         backwards = Alignment([(new, old) for old, new in files] if sceptic else [], unaligned, NEW)
-        for position, (scenario, old) in enumerate(self._originals):
+        for position in self._chosen(rewrite.glance):
+            scenario, old = self._originals[position]
             if isinstance(old, str) and scenario.trial:
                 continue
             if isinstance(old, str):
@@ -249,7 +276,7 @@ class Session:
                 ledger.rewrite_crashed(old, crash)
             else:
                 judgement = judge(self._old, world, scenario, old, self._job.own_edits)
-                if world is self._old:
+                if world is self._old or rewrite.glance == ERRORS:
                     judgement.sight = Sight()
                 elif (touched := ledger.touched(old, judgement)) and not (judgement.difference or judgement.suspicion):
                     whole = self._job.patient or not writing.isdisjoint(old.run.construction)
@@ -264,6 +291,7 @@ class Session:
                         sceptic.note(scenario, old, judgement, reverse, touched)
                 ledger.note(scenario, old, judgement)
                 raising |= {position} if judgement.new.raises else set()
+                self._refuting |= {position} if judgement.difference else set()
                 difference = difference or judgement.difference
                 if difference and (rewrite.stop_early or all(tally.counterexample for tally in tallies)):
                     break
