@@ -8,7 +8,7 @@ import re
 from deinplace.project.source import parsing
 
 # The Python that these run stays visible to the analysis, since it may read what a write changed.
-_RUNS_PYTHON = r"(?:time|timeit|prun|capture|debug|memit)\b"
+_RUNS_PYTHON = r"(?:time|timeit|prun|capture|debug|memit|deinplace)\b"
 _AUTOMAGICS = "cat|cd|conda|cp|env|load_ext|ls|matplotlib|mkdir|mv|pip|rm|run"
 _CELL_MAGIC = re.compile(rf"\s*%%(?P<python>{_RUNS_PYTHON})?")
 _LINE_MAGIC = re.compile(

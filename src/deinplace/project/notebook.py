@@ -61,6 +61,12 @@ class Notebook:
         found = self._lines[min(line, len(self._lines)) - 1]
         return Place(found.number, found.cell)
 
+    @property
+    def cells(self) -> dict[int, str]:
+        """The source of each code cell as it was written, by the cell's number."""
+        cells = enumerate(json.loads(self.data)["cells"], 1)
+        return {number: "".join(cell["source"]) for number, cell in cells if cell["cell_type"] == "code"}
+
     def can_edit(self, splice: Splice) -> bool:
         """Whether a splice stays within one cell, and touches no magic."""
         lines = self._lines[self._index(splice.start) : bisect_left(self._starts, splice.end)]
