@@ -23,7 +23,7 @@ _TORCH = os.path.dirname(torch.__file__) + os.sep
 _TRACER = (os.path.dirname(__file__) + os.sep, *(_TORCH + name for name in ("_dynamo", "_compile.py", "_ops.py")))
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
-_INTERACTIVE = ("<stdin>", "<ipython-input", "<python-input", "<console>")
+_INTERACTIVE = ("<stdin>", "<ipython-input", "<python-input", "<console>", "<timed ")
 
 
 class Spot(NamedTuple):
