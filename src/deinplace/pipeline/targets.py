@@ -46,7 +46,8 @@ def find_targets(request: Request) -> tuple[list[Target], list[FileResult]]:
     by_root: dict[Path, list[Path]] = {}
     for given in request.paths:
         try:
-            path = resolve_named(given) if request.contents is None else resolve_stand_in(given)
+            is_on_disk = request.contents is None and given not in request.unsaved
+            path = resolve_named(given) if is_on_disk else resolve_stand_in(given)
             by_root.setdefault(find_root(path), []).append(path)
         except InputError as error:
             failures.append(FileResult(given.absolute(), error=str(error)))
