@@ -147,7 +147,7 @@ def test_a_command_that_is_itself_a_rank_keeps_a_report_of_its_own(project, tmp_
         (["absent.py"], "absent.py: no such file"),
         (["python", "model.py"], "leave out `python`"),
         (["."], "is a folder"),
-        (["train.ipynb"], "deinplace.trace()"),
+        (["train.ipynb"], "no such file"),
         (["--python", "./absent", "model.py"], "cannot run ./absent"),
         (["--output", "model.py", "model.py"], "would overwrite"),
     ],

@@ -11,15 +11,19 @@ import typer
 
 from deinplace.cli import options, terminal
 from deinplace.pipeline.rules import RULES
+from deinplace.project import Project
 from deinplace.project.config import project_settings
 from deinplace.project.errors import InputError
-from deinplace.records.results import FileResult
-from deinplace.report.diff import patch
+from deinplace.project.notebook import is_notebook
+from deinplace.project.source import parse
+from deinplace.records.faults import Diagnosis
+from deinplace.report.cells import SKIPPED, by_cell
+from deinplace.report.diff import coloured, patch, readable
 from deinplace.report.formats import render
 from deinplace.report.wording import count, shown
 
 if TYPE_CHECKING:
-    from deinplace.diagnose.runner import TracedRun
+    from deinplace.diagnose.runner import Invocation, TracedRun
     from deinplace.pipeline.repair.search import Repair
     from deinplace.pipeline.repair.trials import Trials
 
@@ -30,7 +34,7 @@ CONTEXT_SETTINGS = {"allow_interspersed_args": False}
 def diagnose(
     command: Annotated[
         list[str],
-        typer.Argument(metavar="SCRIPT [ARG...]", help="A script, or `torchrun`, and its arguments."),
+        typer.Argument(metavar="SCRIPT [ARG...]", help="A script, a notebook or `torchrun`, and its arguments."),
     ],
     module: Annotated[bool, typer.Option("-m", help="SCRIPT is a module, as in `python -m`.")] = False,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N backward passes.")] = None,
@@ -53,6 +57,7 @@ def diagnose(
     \b
     Examples:
       deinplace diagnose --fix train.py --lr 0.1
+      deinplace diagnose --diff train.ipynb
       deinplace diagnose --steps 3 --diff -m project.train
       deinplace diagnose torchrun --nproc-per-node 2 train.py
     """
@@ -72,18 +77,20 @@ def diagnose(
     if output:
         terminal.require_report_path(output)
 
-    python = python or project_settings(Path(command[0]).resolve(), RULES).python
-    script = Invocation(["-m", *command] if module else command, python, steps or 0, not write_through)
+    started, path = time.time_ns(), Path(command[0]).resolve()
+    python = python or project_settings(path, RULES).python
+    notebook = None if module else _read_notebook(Path(command[0]), whole=fix or diff)
+    script = Invocation(["-m", *command] if module else command, python, steps or 0, not write_through, notebook)
     if (fix or diff) and not write_through:
         terminal.tell(["Running the script. What it writes to files is discarded."])
-    started = time.time_ns()
     run = run_traced(script, Experiment(diverts_writes=script.diverts_writes) if fix or diff else None)
+    found = by_cell(run.diagnoses, path, notebook)
     stream = sys.stderr if diff else sys.stdout
     at_once = form == "text" and not output
     if at_once and (run.diagnoses or not run.failed):
-        terminal.show(render(FaultsReport(run.diagnoses), form), stream)
-    _tell_ending(run)
-    rerun = None
+        terminal.show(render(FaultsReport(found), form), stream)
+    _tell_ending(run, script)
+    made = None
     try:
         if (fix or diff) and run.studies and not run.interrupted:
             from deinplace.pipeline.repair.files import Files
@@ -91,19 +98,17 @@ def diagnose(
 
             terminal.tell(["", "Trying cures. Each runs the script again, for a few steps and in silence..."])
             home = Path(command[0]) if os.path.isfile(command[0]) and not module else Path.cwd()
-            rerun = _repair(Trials(script, Files(home, started), run), write=not diff, may_choose=unsafe_fixes)
+            made = _repair(Trials(script, Files(home, started), run), write=not diff, may_choose=unsafe_fixes)
     finally:
-        report = render(FaultsReport(run.diagnoses, rerun.diagnoses if rerun else None), form)
+        report = render(FaultsReport(found, _remaining(made, script) if made else None), form)
         if output:
             terminal.save(report, output)
         elif not at_once:
             terminal.show(report, stream)
-    raise typer.Exit(max(int(diff), rerun.exit_status) if rerun else run.exit_status)
+    raise typer.Exit(max(int(diff), made.run.exit_status) if made else run.exit_status)
 
 
 def _require_script(name: str) -> None:
-    if name.endswith(".ipynb"):
-        raise InputError(f"{name}: in a notebook, run the training step inside `with deinplace.trace():`")
     if os.path.isdir(name):
         raise InputError(f"{name}: is a folder; name the script to run, or a module with -m")
     if name != "torchrun" and not os.path.exists(name):
@@ -111,17 +116,40 @@ def _require_script(name: str) -> None:
         raise InputError(f"{name}: no such file{hint}")
 
 
-def _tell_ending(run: "TracedRun") -> None:
+def _read_notebook(path: Path, *, whole: bool) -> bytes | None:
+    """Returns a notebook's bytes, or None for a script. With `whole`, even the cells that never run must parse."""
+    if not is_notebook(path):
+        return None
+    try:
+        source = Project(path.parent).source(path)
+        if not source.text:
+            raise InputError("has no Python cells")
+        if whole:
+            parse(path, source)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return source.data
+
+
+def _remaining(repair: "Repair", script: "Invocation") -> list[Diagnosis]:
+    """Returns what the confirming run found, at the lines of the edited code."""
+    path = Path(script.command[0]).resolve()
+    change = repair.changes.get(path) if script.notebook else None
+    return by_cell(repair.run.diagnoses, path, change.new if change else script.notebook)
+
+
+def _tell_ending(run: "TracedRun", script: "Invocation") -> None:
     if run.interrupted:
         terminal.tell(["Interrupted."])
     elif run.failed and run.status < 0:
         terminal.complain(f"the script was killed: {signal.strsignal(-run.status)}")
     elif run.failed:
         terminal.complain(f"the script failed with status {run.status}, and not from an in-place write")
+        terminal.tell([SKIPPED] if script.notebook else [])
 
 
-def _repair(trials: "Trials", *, write: bool, may_choose: bool) -> "TracedRun | None":
-    """Makes or prints the repair, and says what is left. Returns the run that confirmed it."""
+def _repair(trials: "Trials", *, write: bool, may_choose: bool) -> "Repair | None":
+    """Makes or prints the repair, says what is left, and returns the repair."""
     from deinplace.pipeline.repair.files import save
     from deinplace.pipeline.repair.search import find_repairs
     from deinplace.report import repairs
@@ -130,24 +158,22 @@ def _repair(trials: "Trials", *, write: bool, may_choose: bool) -> "TracedRun | 
     made, offered = find_repairs(trials, may_choose=may_choose)
     if made:
         if made.run.faults:
-            terminal.show("\nAfter the edits:\n" + render(FaultsReport(made.run.diagnoses), "text"), sys.stderr)
+            remaining = FaultsReport(_remaining(made, trials.script))
+            terminal.show("\nAfter the edits:\n" + render(remaining, "text"), sys.stderr)
         if made.run.failed:
             terminal.show(made.run.output, sys.stderr)
-            _tell_ending(made.run)
+            _tell_ending(made.run, trials.script)
         if write:
             save(made.changes)
             terminal.tell(["", f"Edited {count(len(made.changes), 'file')}: {', '.join(map(shown, made.changes))}."])
-        terminal.show_patch(_patch(made), sys.stderr if write else sys.stdout)
-        cured = repairs.cure_line(made.remedies, made.run.backward_passes, len(made.run.studies))
-        terminal.tell([*repairs.choice_lines(made.remedies), cured, repairs.evidence_line(made.evidence)])
+            terminal.show(coloured(readable(made.files)), sys.stderr)
+        else:
+            terminal.show_patch(patch(made.files), made.files, sys.stdout)
+        terminal.tell(repairs.outcome(made.remedies, made.evidence, made.run.backward_passes, len(made.run.studies)))
     if offered:
         terminal.tell(["", "No exact cure was found. This one is made only with --unsafe-fixes:"])
-        terminal.show_patch(_patch(offered), sys.stderr)
+        terminal.show(coloured(readable(offered.files)), sys.stderr)
         terminal.tell(repairs.choice_lines(offered.remedies))
     elif not made:
         terminal.tell([f"No cure was confirmed in {count(trials.count, 'run')}, so nothing was changed."])
-    return made.run if made else None
-
-
-def _patch(repair: "Repair") -> bytes:
-    return patch(FileResult(path, change=change) for path, change in repair.changes.items())
+    return made

@@ -122,7 +122,7 @@ def _print(report: FindingsReport, piped: bytes | None, presentation: Presentati
     if outcome.mode == "write" and piped is not None:
         terminal.show_bytes(outcome.edited(piped), sys.stdout)
     elif outcome.mode == "diff" and (presentation.output or presentation.form == "text"):
-        terminal.show_patch(patch(outcome.files), sys.stdout)
+        terminal.show_patch(patch(outcome.files), outcome.files, sys.stdout)
     else:
         stream = sys.stdout
     if not presentation.output and not (presentation.quiet and stream is sys.stderr):

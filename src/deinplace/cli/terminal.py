@@ -11,8 +11,9 @@ from typing import TextIO
 from deinplace.project import interruptions
 from deinplace.project.errors import InputError
 from deinplace.project.walking import SUFFIXES
+from deinplace.records.results import FileResult
 from deinplace.report.colour import RED, paint, plain
-from deinplace.report.diff import coloured
+from deinplace.report.diff import coloured, readable
 from deinplace.report.wording import count, printable, shown
 
 
@@ -29,10 +30,10 @@ def show_bytes(data: bytes, stream: TextIO) -> None:
     stream.buffer.flush()
 
 
-def show_patch(patch: bytes, stream: TextIO) -> None:
-    """Prints a patch, byte for byte unless the stream is a terminal: FORCE_COLOR must not spoil a saved patch."""
+def show_patch(patch: bytes, files: Iterable[FileResult], stream: TextIO) -> None:
+    """Prints the patch of some files, byte for byte unless the stream is a terminal: FORCE_COLOR must not spoil it."""
     if stream.isatty():
-        show(coloured(patch), stream)
+        show(coloured(readable(files)), stream)
     else:
         show_bytes(patch, stream)
 

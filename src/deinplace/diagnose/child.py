@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from deinplace.diagnose.notebooks import running
 from deinplace.diagnose.protocol import FOLDER, INTERRUPTED, LAUNCHER, MEASUREMENTS, PATIENCE, PLAN, SUFFIX, RunPlan
 from deinplace.diagnose.stack import owner
 from deinplace.diagnose.tracer import Tracer
@@ -101,6 +102,9 @@ def _run(command: list[str]) -> None:
         sys.path.insert(0, os.getcwd())
         runpy.run_module(command[1], run_name="__main__", alter_sys=True)
         return
+    if running.cells():
+        running.run(command)
+        return
     # Not `runpy.run_path`, which cannot keep both `sys.argv[0]` as typed and `__file__` absolute.
     sys.argv = command
     path = os.path.abspath(command[0])
@@ -134,5 +138,5 @@ def _print_traceback(error: Exception) -> None:
     frames = [frame for frame in summary.stack if not frame.filename.startswith(ours)]
     while frames and owner(frames[0].filename) == "tracer":
         del frames[0]
-    summary.stack[:] = frames
+    summary.stack[:] = map(running.by_cell, frames)
     sys.stderr.writelines(summary.format())

@@ -12,6 +12,8 @@ FOLDER = "DEINPLACE_DIAGNOSE_FOLDER"
 PLAN = "plan"
 SUFFIX = ".diagnosis"
 MEASUREMENTS = ".measurements"
+CELLS = "cells"
+"""The file with the `Cells` of a notebook."""
 NO_TORCH = 86
 INTERRUPTED = 130
 PATIENCE = 10
@@ -36,6 +38,24 @@ class Experiment:
     """The lines whose expressions are watched."""
     recorded_in: tuple[str, str] | None = None
     """A project's root, and the folder for the calls of its functions, which the verifier replays."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: int
+    lines: range
+    """The indices of its lines among those of all cells."""
+    may_fail: bool
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A notebook as plain Python. Its lines are numbered as in `Notebook.text`."""
+
+    lines: list[str]
+    to_run: list[Cell]
+    names_its_file: bool
+    """Define `__file__`, which a kernel does not. Recorded calls name their classes by it."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from deinplace.diagnose import protocol
+from deinplace.diagnose.notebooks.preparing import prepare
 from deinplace.diagnose.protocol import Experiment, RunPlan
 from deinplace.project.environment import ADVICE, default_interpreter
 from deinplace.project.errors import InputError
@@ -40,6 +41,8 @@ class Invocation:
     steps: int = 0
     diverts_writes: bool = True
     """In the runs of a repair."""
+    notebook: bytes | None = None
+    """What the first word holds, if that is a notebook. It need not be on disk."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,8 @@ def run_traced(script: Invocation, experiment: Experiment | None = None, *, quie
         if experiment and recorded_in:  # The script may write only to this run's folder.
             (folder / _CALLS).mkdir()
             experiment = replace(experiment, recorded_in=(recorded_in[0], str(folder / _CALLS)))
+        if script.notebook is not None:
+            experiment = prepare(script.command[0], script.notebook, experiment, folder)
         (folder / protocol.PLAN).write_bytes(pickle.dumps(RunPlan(script.steps, experiment)))
         with (folder / "output").open("w+", errors="replace") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} if quiet else {"stdout": sys.stderr}

@@ -20,6 +20,10 @@ from deinplace.syntax.code import Code
 from deinplace.transforms.editing.edits import Edit, Proposal
 
 
+class UncompilableError(InputError):
+    """An edit gave code that does not compile."""
+
+
 class Draft:
     """A file's text with the proposals that its settings and comments allow."""
 
@@ -43,15 +47,7 @@ class Draft:
 
     def rewritten(self, flat: Sequence[Splice]) -> Source:
         """Returns the file after the splices, read again and compiled."""
-        if not flat:
-            return self.source
-        data = self.source.rewritten(flat)
-        edited = decode(self.code.path, data)
-        complaint = _compile(edited.text)
-        # A notebook may hold what no module can, such as a late `from __future__`.
-        if complaint and (complaint != _compile(self.code.text)):
-            raise InputError(f"internal error, please report it: the edited code does not compile ({complaint})")
-        return edited
+        return recompiled(self.code, self.source, flat) if flat else self.source
 
     def _restricted(self, proposal: Proposal) -> Proposal:
         """Returns the proposal without the candidates that cannot be written."""
@@ -76,6 +72,16 @@ class Draft:
         return self.source.can_edit(Splice(*span, "")) and not self._suppressions.covers(
             rule, self.code.line_at(span.start)
         )
+
+
+def recompiled(code: Code, source: Source, flat: Sequence[Splice]) -> Source:
+    """Returns a file after some splices, read again. Raises `UncompilableError` if they have broken it."""
+    edited = decode(code.path, source.rewritten(flat))
+    complaint = _compile(edited.text)
+    # A notebook may hold what no module can, such as a late `from __future__`.
+    if complaint and (complaint != _compile(code.text)):
+        raise UncompilableError(f"internal error, please report it: the edited code does not compile ({complaint})")
+    return edited
 
 
 def wrapped(path: Path, old: Source, new: Source, limit: int) -> Source:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from deinplace.records.causes import Cause
@@ -11,7 +12,7 @@ from deinplace.records.places import Location, Position
 
 @dataclass(frozen=True)
 class SourceLine:
-    """A line that ran, with its text. Only the path and the line number count for equality."""
+    """A line that ran, with its text. Only its place counts for equality."""
 
     path: str
     line: int
@@ -19,6 +20,8 @@ class SourceLine:
     columns: tuple[int, int] | None = field(default=None, compare=False)
     """The characters of `text` that were running, where Python tells."""
     position: Position | None = field(default=None, compare=False)
+    cell: int | None = None
+    """Set only for a report. `line` then counts from the top of this cell."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,17 @@ class Fault:
     backward: SourceLine | None = None
     ended_run: bool = False
     """PyTorch raises at the write itself."""
+
+    def relocated(self, move: Callable[[SourceLine], SourceLine]) -> Fault:
+        """Returns the fault with each line of the user's replaced."""
+        return replace(
+            self,
+            write=move(self.write),
+            saves=tuple(replace(save, place=move(save.place)) for save in self.saves),
+            layer=self.layer and move(self.layer),
+            later_writes=tuple(map(move, self.later_writes)),
+            backward=self.backward and move(self.backward),
+        )
 
 
 @dataclass

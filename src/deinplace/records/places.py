@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+KERNEL = "__kernel__.ipynb"
+"""The name of the notebook, never saved, whose cell N is what IPython ran as `In[N]`."""
+
 
 @dataclass(frozen=True, order=True)
 class Location:

@@ -1,4 +1,4 @@
-"""Makes a patch that `git apply` and `patch -p1` accept, in the files' own bytes."""
+"""Makes a patch that `git apply` and `patch -p1` accept, in the files' own bytes, and one for people to read."""
 
 from __future__ import annotations
 
@@ -9,15 +9,28 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from deinplace.project.notebook import Notebook, is_notebook
 from deinplace.project.roots import find_root
 from deinplace.records.results import FileChange, FileResult
+from deinplace.report.cells import cell_name
 from deinplace.report.colour import BOLD, CYAN, GREEN, RED, paint
+from deinplace.report.wording import printable
 
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f\x7f"\\]')
 
 
 def patch(files: Iterable[FileResult]) -> bytes:
     return b"".join(line for file in files if file.change for line in _file_patch(file.path, file.change))
+
+
+def readable(files: Iterable[FileResult]) -> bytes:
+    """Returns the patch with each notebook's edits by cell, as code. No tool can apply that part."""
+    return b"".join(
+        line
+        for file in files
+        if file.change
+        for line in (_cell_patch if is_notebook(file.path) else _file_patch)(file.path, file.change)
+    )
 
 
 def coloured(patch: bytes) -> str:
@@ -35,6 +48,14 @@ def _file_patch(path: Path, change: FileChange) -> Iterator[bytes]:
     old, new = io.BytesIO(change.old).readlines(), io.BytesIO(change.new).readlines()
     for line in difflib.diff_bytes(difflib.unified_diff, old, new, _header(b"a/" + name), _header(b"b/" + name)):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _cell_patch(path: Path, change: FileChange) -> Iterator[bytes]:
+    old, new = Notebook(change.old).cells, Notebook(change.new).cells
+    for number, source in old.items():
+        name = printable(cell_name(path, number))
+        lines = difflib.unified_diff(source.split("\n"), new[number].split("\n"), name, name, lineterm="")
+        yield from (f"{line}\n".encode(errors="backslashreplace") for line in lines)
 
 
 def _header(name: bytes) -> bytes:

@@ -11,7 +11,9 @@ from unicodedata import east_asian_width
 
 from deinplace.records.causes import UNSEEN_WRITE
 from deinplace.records.faults import Diagnosis, Fault, SourceLine, TracedSave
+from deinplace.records.places import KERNEL
 from deinplace.report import markdown
+from deinplace.report.cells import cell_name
 from deinplace.report.colour import BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain
 from deinplace.report.formats import render
 from deinplace.report.notes import Note
@@ -42,7 +44,12 @@ class FaultsReport:
 
     def notes(self) -> Iterator[Note]:
         for fault, rank in _ranked(self.diagnoses):
-            yield Note(fault.cause.name, fault.level, Path(fault.write.path), _sentences(fault, rank), fault.write.line)
+            write, text = fault.write, _sentences(fault, rank)
+            if write.cell is None:
+                yield Note(fault.cause.name, fault.level, Path(write.path), text, write.line)
+            else:  # hosts count the lines of a notebook's JSON
+                text = f"Cell {write.cell}, line {write.line}: {text}"
+                yield Note(fault.cause.name, fault.level, Path(write.path), text)
 
     def markdown_items(self) -> Iterator[str]:
         for fault, rank in _ranked(self.diagnoses):
@@ -80,8 +87,8 @@ def _entry(fault: Fault, rank: int | None) -> Iterator[str]:
     margin = " " * max(len(str(place.line)) for place, _ in labels)
     previous = None
     for place, label in labels:
-        if previous is None or place.path != previous.path:
-            first = fault.write if place.path == fault.write.path else place
+        if previous is None or _home(place) != _home(previous):
+            first = fault.write if _home(place) == _home(fault.write) else place
             yield paint(f"{margin}--> ", DIM) + printable(_position(first))
         if place != previous:
             yield paint(f"{place.line:>{len(margin)}} | ", DIM) + printable(place.text.expandtabs(4))
@@ -135,8 +142,14 @@ def _width(text: str) -> int:
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in text.expandtabs(4))
 
 
+def _home(place: SourceLine) -> tuple[str, int | None]:
+    return place.path, place.cell
+
+
 def _position(place: SourceLine) -> str:
-    return f"{shown(Path(place.path))}:{place.line}"
+    path = Path(place.path)
+    name = shown(path) if place.cell is None else cell_name(path, place.cell)
+    return f"{name}, line {place.line}" if path.name == KERNEL else f"{name}:{place.line}"
 
 
 def _sentences(fault: Fault, rank: int | None) -> str:
@@ -148,7 +161,8 @@ def _sentences(fault: Fault, rank: int | None) -> str:
 
 def _json_faults(diagnoses: Sequence[Diagnosis]) -> list[dict[str, Any]]:
     def at(place: SourceLine) -> dict[str, Any]:
-        return {"path": shown(Path(place.path)), "line": place.line}
+        cell = {} if place.cell is None else {"cell": place.cell}
+        return {"path": shown(Path(place.path)), **cell, "line": place.line}
 
     def saver(save: TracedSave) -> dict[str, Any]:
         return at(save.place) | {"op": save.operation or _WRITE_TO_VIEW}

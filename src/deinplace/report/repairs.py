@@ -14,6 +14,10 @@ _NOUNS: dict[Measured, tuple[str, str]] = {
 }
 
 
+def outcome(remedies: Sequence[Remedy], evidence: Evidence, backward_passes: int, faults_left: int) -> list[str]:
+    return [*choice_lines(remedies), cure_line(remedies, backward_passes, faults_left), evidence_line(evidence)]
+
+
 def cure_line(remedies: Sequence[Remedy], backward_passes: int, faults_left: int) -> str:
     summaries = dict.fromkeys(remedy.summary for remedy in remedies)
     left = f"{count(faults_left, 'fault')} left" if faults_left else "no fault"

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from deinplace.pipeline.repair.files import Sources
-from deinplace.pipeline.repair.trials import Trials, Version
+from deinplace.pipeline.repair.files import Files, Sources
 from deinplace.pipeline.request import Request
 from deinplace.pipeline.run import run
-from deinplace.records.cures import Study
 from deinplace.records.faults import Fault, KnownFault, SourceLine
 from deinplace.records.places import Location
 
@@ -22,34 +20,36 @@ class Rewritten(NamedTuple):
 
 
 def rewritten(
-    trials: Trials,
-    version: Version,
-    studies: Sequence[Study],
+    files: Files,
+    sources: Sources,
+    faults: Iterable[Fault],
     *,
+    python: str | None = None,
     with_later_writes: bool = False,
     recorded_calls: Path | None = None,
     unsafe: bool = False,
 ) -> Rewritten:
     """Returns the sources with the edits that the analysis proves or, given calls to replay, the verifier clears."""
-    known = list(dict.fromkeys(each for study in studies for each in _known_faults(study.fault, with_later_writes)))
+    known = list(dict.fromkeys(each for fault in faults for each in _known_faults(fault, with_later_writes)))
     places = (place.path for fault in known for place in (fault.write, fault.saved) if place)
-    paths = list(filter(trials.files.is_editable, dict.fromkeys(places)))
+    paths = list(filter(files.is_editable, dict.fromkeys(places)))
     if not paths:
-        return Rewritten(version.sources, False)
+        return Rewritten(sources, False)
     # A migration would move the lines that the faults name.
-    settings = {"minimal": True, "legacy": False, "run": "", "python": trials.script.python, "unsafe_fixes": unsafe}
+    settings = {"minimal": True, "legacy": False, "run": "", "python": python, "unsafe_fixes": unsafe}
     request = Request(
         paths,
         "diff",
         settings | {"verify": recorded_calls is not None},
         known_faults=known,
-        unsaved={path: trials.files.data(version.sources, path) for path in {*paths, *version.sources}},
+        alone=files.alone,
+        unsaved={path: files.data(sources, path) for path in {*paths, *sources, *files.unsaved}},
         recorded_calls=recorded_calls,
     )
     outcome = run(request)
     edited = {file.path: file.change.new for file in outcome.files if file.change}
     has_doubts = any(finding.static == "unknown" and not finding.fixed for finding in outcome.findings)
-    return Rewritten({**version.sources, **edited}, has_doubts)
+    return Rewritten({**sources, **edited}, has_doubts)
 
 
 def _known_faults(fault: Fault, with_later_writes: bool) -> Iterator[KnownFault]:

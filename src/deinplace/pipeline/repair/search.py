@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from deinplace.diagnose.runner import TracedRun
-from deinplace.pipeline.repair.files import Sources
+from deinplace.pipeline.repair.files import Sources, as_results
 from deinplace.pipeline.repair.rewrites import Rewritten, rewritten
 from deinplace.pipeline.repair.trials import OutOfRunsError, Trials, Version, same_fault
 from deinplace.records import causes
 from deinplace.records.cures import Evidence, Findings, Promise, Remedy, Study
-from deinplace.records.results import FileChange
+from deinplace.records.faults import Fault
+from deinplace.records.results import FileChange, FileResult
 from deinplace.transforms import curing
 from deinplace.transforms.editing.scene import Cure, Scene
 from deinplace.transforms.patterns.refusals import is_on_weights
@@ -36,6 +38,10 @@ class Repair:
     """The script with the edits."""
     evidence: Evidence
 
+    @property
+    def files(self) -> list[FileResult]:
+        return as_results(self.changes)
+
 
 @dataclass
 class _Progress:
@@ -44,9 +50,9 @@ class _Progress:
     promise: Promise = Promise.SAME_RESULTS
 
 
-def is_curable(study: Study) -> bool:
+def is_curable(fault: Fault) -> bool:
     """A write that autograd cannot see raises nothing, and may be meant."""
-    return study.fault.level == "error" or study.fault.cause == causes.CHECKPOINT_WRITE
+    return fault.level == "error" or fault.cause == causes.CHECKPOINT_WRITE
 
 
 def find_repairs(trials: Trials, *, may_choose: bool) -> tuple[Repair | None, Repair | None]:
@@ -62,7 +68,7 @@ def find_repairs(trials: Trials, *, may_choose: bool) -> tuple[Repair | None, Re
 
 def _advance(trials: Trials, progress: _Progress, *, may_choose: bool) -> None:
     with suppress(OutOfRunsError):
-        while any(map(is_curable, progress.version.run.studies)):
+        while any(is_curable(study.fault) for study in progress.version.run.studies):
             search = _Round(trials, progress.version)
             if not (found := search.exact_cure() or (may_choose and search.choice())):
                 return
@@ -85,7 +91,7 @@ class _Round:
 
     def __init__(self, trials: Trials, version: Version) -> None:
         self._trials, self._version = trials, version
-        self._studies = list(filter(is_curable, version.run.studies))
+        self._studies = [study for study in version.run.studies if is_curable(study.fault)]
         self._writes = [study for study in self._studies if not study.fault.cause.training_logic]
         code_of = partial(trials.files.code, version.sources)
         self._scene = Scene(code_of, version.findings(self._studies[0]), self._probed)
@@ -112,7 +118,7 @@ class _Round:
                 if cure.choice:
                     yield self._attempt([(group, cure)], self._edited(cure), choosing=True)
         for study in self._writes:
-            sources = rewritten(self._trials, self._version, [study], unsafe=True).sources
+            sources = self._rewritten([study], unsafe=True).sources
             yield self._attempt([([study], _UNPROVEN_REWRITE)], sources, choosing=True)
 
     def _exact_cures(self, group: Sequence[Study]) -> Iterator[Cure]:
@@ -123,7 +129,7 @@ class _Round:
     def _rewrites(self) -> Iterator[_Progress | None]:
         if not self._writes:
             return
-        rewrite = partial(rewritten, self._trials, self._version)
+        rewrite = self._rewritten
         proven = rewrite(self._writes)
         yield from self._narrowing(proven.sources, rewrite)
         for study in self._writes if proven.sources != self._version.sources else ():
@@ -136,12 +142,16 @@ class _Round:
                 verified = partial(rewrite, recorded_calls=Path(folder))
                 yield from self._narrowing(verified(self._writes).sources, verified)
 
-    def _narrowing(self, sources: Sources, rewrite: partial[Rewritten]) -> Iterator[_Progress | None]:
+    def _narrowing(self, sources: Sources, rewrite: Callable[..., Rewritten]) -> Iterator[_Progress | None]:
         """Tries the rewrites of all writes, less those that turn out to cure nothing."""
         if sources != self._version.sources:
             gone = self._trials.cured(self._version, self._trials.version(sources))
             if gone := [study for study in self._writes if study in gone]:
                 yield self._attempt([(gone, _REWRITE)], sources if gone == self._writes else rewrite(gone).sources)
+
+    def _rewritten(self, studies: Sequence[Study], **options: Any) -> Rewritten:
+        faults, trials = [study.fault for study in studies], self._trials
+        return rewritten(trials.files, self._version.sources, faults, python=trials.script.python, **options)
 
     def _edited(self, *cures: Cure) -> Sources | None:
         return self._trials.files.cured(self._version.sources, cures)
