@@ -29,3 +29,8 @@ def test_bad_input(workspace):
         deinplace.fix_source("def (")
     with pytest.raises(deinplace.InputError, match="unknown rule"):
         deinplace.fix_source(GATE, select=["nothing"])
+
+
+def test_a_cell_needs_no_imports():
+    cell = GATE.removeprefix("import torch\n")
+    assert deinplace.fix_source(cell).source == repaired(cell)

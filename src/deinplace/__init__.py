@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from deinplace.api import Result, fix_source
-    from deinplace.diagnose import trace
+    from deinplace.interactive.tracing import trace
     from deinplace.project.errors import InputError
     from deinplace.records.results import Finding
     from deinplace.version import __version__
@@ -18,7 +18,9 @@ _HOMES = {
     "Result": "api",
     "__version__": "version",
     "fix_source": "api",
-    "trace": "diagnose",
+    "load_ipython_extension": "interactive.extension",
+    "trace": "interactive.tracing",
+    "unload_ipython_extension": "interactive.extension",
 }
 
 if not TYPE_CHECKING:
