@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import os
-import tokenize
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from deinplace.pipeline import Request, run
 from deinplace.project.errors import InputError
+from deinplace.project.source import encoded
 from deinplace.records.results import Finding
 
 
@@ -38,11 +37,7 @@ def fix_source(
     With `path`, the text stands for that file, so its project's callers and configuration count; an option
     left at None is taken from there. Raises `InputError` if the text or an option cannot be used.
     """
-    try:
-        encoding = tokenize.detect_encoding(io.BytesIO(source.encode()).readline)[0].removesuffix("-sig")
-        contents = source.encode(encoding)
-    except (SyntaxError, UnicodeError) as error:
-        raise InputError(f"cannot be encoded: {error}") from error
+    contents, encoding = encoded(source)
     overrides = {"minimal": minimal, "unsafe_fixes": unsafe_fixes, "legacy": legacy, "select": select, "ignore": ignore}
     request = Request(
         [Path(path or "source.py")],

@@ -10,6 +10,7 @@ from deinplace.cli.diagnose import CONTEXT_SETTINGS, diagnose
 from deinplace.cli.explain import explain
 from deinplace.cli.fix import check, fix
 from deinplace.cli.groups import with_option_groups
+from deinplace.cli.server import server
 from deinplace.cli.terminal import complain
 from deinplace.cli.verify import verify
 from deinplace.project.errors import describe
@@ -21,6 +22,7 @@ app.command()(with_option_groups(fix))
 app.command()(with_option_groups(verify))
 app.command(context_settings=CONTEXT_SETTINGS)(with_option_groups(diagnose))
 app.command()(explain)
+app.command()(server)
 
 
 def _print_version(wanted: bool) -> None:

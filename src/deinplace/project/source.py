@@ -75,6 +75,15 @@ class Script:
         return apply(self.text, flat).encode(self.encoding)
 
 
+def encoded(text: str) -> tuple[bytes, str]:
+    """Returns the bytes of unsaved text, in the encoding that it declares, and that encoding. Raises `InputError`."""
+    try:
+        encoding = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)[0].removesuffix("-sig")
+        return text.encode(encoding), encoding
+    except (SyntaxError, UnicodeError) as error:
+        raise InputError(f"cannot be encoded: {error}") from error
+
+
 def split_lines(text: str) -> list[str]:
     """Splits text into lines as Python does, keeping their endings. `str.splitlines` also splits on form feeds."""
     return io.StringIO(text, newline="").readlines()
