@@ -26,10 +26,8 @@ def patch(files: Iterable[FileResult]) -> bytes:
 def readable(files: Iterable[FileResult]) -> bytes:
     """Returns the patch with each notebook's edits by cell, as code. No tool can apply that part."""
     return b"".join(
-        line
+        b"".join(_cell_patch(file.path, file.change)) if file.change and is_notebook(file.path) else patch([file])
         for file in files
-        if file.change
-        for line in (_cell_patch if is_notebook(file.path) else _file_patch)(file.path, file.change)
     )
 
 
