@@ -105,19 +105,18 @@ def _weigh(decision: Decision, verdict: Verdict, policy: Policy, cure_found: boo
     decision.raised |= verdict.cures
     # Where an error went away and no single edit is credited, several may each be enough: keep them.
     needed = verdict.cures or (verdict.run == "repaired" and not cure_found)
+    is_wanted = needed or decision.proposal.line in policy.failing_lines or not (edit.only_to_cure or policy.minimal)
     if verdict.run == "different":
         kind = ReasonKind.DIFFERENT_THOUGH_SAFE if edit.static == "safe" else ReasonKind.DIFFERENT
         decision.refuse(kind(), decision.pending[1:])
     elif verdict.run == "not-run":
         _refuse_unrun(decision, policy)
-    elif not (edit.doubt_kinds <= verdict.tested or policy.unsafe_fixes):
-        decision.refuse(_unsettled(edit), decision.pending[1:])
-    elif needed or decision.proposal.line in policy.failing_lines or not (edit.only_to_cure or policy.minimal):
-        return
-    elif all(error.is_ruled_out(verdict.passes) for error in decision.proposal.expected):
+    elif not is_wanted and all(error.is_ruled_out(verdict.passes) for error in decision.proposal.expected):
         decision.likely_error = decision.raised = False
         decision.refuse(ReasonKind.RAN_WITHOUT_ERROR(), [])
-    elif edit.needs_seen_error:
+    elif not (edit.doubt_kinds <= verdict.tested or policy.unsafe_fixes):
+        decision.refuse(_unsettled(edit), decision.pending[1:])
+    elif edit.needs_seen_error and not is_wanted:
         decision.refuse(ReasonKind.ERROR_NOT_SEEN(), decision.pending[1:])
 
 

@@ -40,6 +40,8 @@ class History:
         self._made: list[Splice] = []
         self._entries: list[_Entry] = []
         self._uncured: list[Finding] = []
+        self._ran_well: set[int] = set()
+        """The offsets of the writes that a run has shown to need no cure."""
         self.given_up: dict[str, GivenUp] = {}
         self.older: list[Fingerprint] = []
         self._older_at: dict[int, bool] = {}
@@ -60,6 +62,9 @@ class History:
         """Returns a later round's proposals less those that are not new, unless an edit has made one a likely error."""
 
         def is_new(proposal: Proposal) -> bool:
+            is_for_cure = all(each.only_to_cure for each in proposal.candidates)
+            if is_for_cure and not proposal.likely_error and self._origin(code, proposal) in self._ran_well:
+                return False
             was_error = self._older_at.get(self._origin(code, proposal))
             return was_error is None or (proposal.likely_error and not was_error)
 
@@ -75,6 +80,8 @@ class History:
         left = (self._finding(code, each) for each in decisions if unproved and each.likely_error and not each.edit)
         self._uncured = [finding for finding in left if _position(finding) in unproved]
         for decision in decisions:
+            if decision.reason and decision.reason.kind is ReasonKind.RAN_WITHOUT_ERROR:
+                self._ran_well.add(self._origin(code, decision.proposal))
             # No earlier round has reported a write that was not new, and that an edit has broken.
             if decision.edit or not self.rounds or self._origin(code, decision.proposal) in self._older_at:
                 self._add(code, decision)

@@ -28,6 +28,8 @@ COSTLY = 5e4
 CHEAP = 2e5
 """The work of a run that is worth repeating."""
 LONG_GUESS = 32
+BULK = 4
+"""How many statements' worth of progress an attempt loses by being costly, if its long axes got it no further."""
 FATIGUE = 0.04
 """How much of a statement's worth of progress an attempt loses with each repair of it that fails."""
 
@@ -145,7 +147,9 @@ class Searcher:
                 failures.add(failure)
                 more = iter(repairs(recipe, run))
                 # Without progress, an attempt waits behind the other repairs of its parent.
-                waiting = max(priority + 3 * FATIGUE, -progress) if progress < reached + 0.02 else -progress
+                is_stuck = progress < reached + 0.02
+                waiting = max(priority + 3 * FATIGUE, -progress) if is_stuck else -progress
+                waiting += BULK * run.trace.work / COSTLY if is_stuck and recipe.longest() > LONG_GUESS else 0
                 heapq.heappush(queue, (waiting + 0.15 * repeats, next(order), progress, more))
         return None
 
