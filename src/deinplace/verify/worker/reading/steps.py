@@ -61,6 +61,7 @@ def probed_steps(source: SourceFile, extra: frozenset[Probe]) -> list[ModuleStep
 
 def _steps(source: SourceFile, body: list[ast.stmt], flags: int = 0, in_script: bool = False) -> Iterator[ModuleStep]:
     probes: list[ast.stmt] = []
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # for notebooks
     for node in body:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and called_name(node.value) == "__hit__":
             probes = [node]

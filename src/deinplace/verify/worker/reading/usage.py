@@ -55,7 +55,7 @@ class Usage:
 
 def definition(sources: Sources, function: Any) -> Function | None:
     code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
-    if code is None or "/torch/" in code.co_filename or not sources.exists(code.co_filename):
+    if code is None or "/torch/" in code.co_filename.replace("\\", "/") or not sources.exists(code.co_filename):
         return None
     return _functions(sources[code.co_filename]).get(code.co_firstlineno)
 
