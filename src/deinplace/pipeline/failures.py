@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,7 +26,7 @@ def guarded(path: Path, work: Callable[[], T]) -> T | FileResult:
 @contextmanager
 def cpu_limit(seconds: float) -> Iterator[None]:
     """Raises `InputError` in a block that computes for too long. Needs signals: the main thread, and not Windows."""
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield
         return
 

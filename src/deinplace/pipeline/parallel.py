@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import os
-import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from deinplace.pipeline.history import History
 from deinplace.pipeline.processor import Processor, Round
+from deinplace.project.environment import start_method
 from deinplace.project.errors import describe
 from deinplace.records.results import FileResult
 
@@ -36,7 +36,7 @@ def process_statically(processor: Processor, files: Sequence[Path], jobs: int) -
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context(start_method())
     pool = ProcessPoolExecutor(processes, context, _adopt, (processor, gc.get_threshold()))
     done = 0
     try:

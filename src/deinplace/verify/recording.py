@@ -32,7 +32,7 @@ def record(command: str, python: Path, root: Path, folder: str) -> None:
         "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
     }
     try:
-        words = shlex.split(command) or [""]
+        words = shlex.split(command.replace("\\", "\\\\") if sys.platform == "win32" else command) or [""]
         words = [str(python), *words] if words[0].endswith(".py") or words[0] == "-m" else words
         # Its output joins our progress on stderr: stdout is for the patch alone.
         with supervised(words, environment, stdin=subprocess.DEVNULL, stdout=sys.__stderr__) as process:

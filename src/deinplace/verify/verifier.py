@@ -23,7 +23,8 @@ from deinplace.symbols.index import Index
 from deinplace.syntax.code import Code, apply
 from deinplace.verify import changes, pasted, subsets
 from deinplace.verify.context import ProjectContext
-from deinplace.verify.processes import Server, Worker, WorkerLost
+from deinplace.verify.devices import Servers, Team
+from deinplace.verify.processes import WorkerLost
 from deinplace.verify.recording import record
 from deinplace.verify.settings import VerifySettings
 from deinplace.verify.uses import UseIndex
@@ -52,7 +53,7 @@ class Verifier:
 
     def __init__(self, settings: VerifySettings) -> None:
         self._settings = settings
-        self._server = Server(settings.python)
+        self._server = Servers(settings)
         self._lock = threading.Lock()
         self._index = cache(lambda root: Index(Project(root)))
         self._context = cache(lambda root: ProjectContext(self._index(root)))
@@ -101,7 +102,7 @@ class Verifier:
         numbers = range(len(edits))
         footings: list[Footing] = []
 
-        def judge(worker: Worker) -> list[Verdict]:
+        def judge(worker: Team) -> list[Verdict]:
             @cache
             def compare(subset: frozenset[int]) -> RewriteOutcome:
                 chosen = sorted(subset)
@@ -224,12 +225,12 @@ class Verifier:
         return outcome
 
     def _work(
-        self, job: Job, task: Callable[[Worker], Result], note: Callable[[Footing], None] = lambda footing: None
+        self, job: Job, task: Callable[[Team], Result], note: Callable[[Footing], None] = lambda footing: None
     ) -> Result:
         """Runs a task in a worker that has found inputs. After a crash it starts again without the cause."""
         file = job.path, job.texts[job.path], job.stand_ins != StandIns(), job.tries_complex
         while True:
-            worker = self._server.fork()
+            worker = self._server.team()
             try:
                 found: Found = worker.ask(replace(job, known=self._known.get(file, b"")))
                 note(found.footing | Footing(transient=bool(job.fatal)))
@@ -265,7 +266,7 @@ def _conclusion(evidence: Evidence) -> tuple[Run, str]:
     return "repaired" if evidence.repaired else "equal", evidence.summary
 
 
-def _passes(worker: Worker, outcome: RewriteOutcome) -> tuple[Pass, ...]:
+def _passes(worker: Team, outcome: RewriteOutcome) -> tuple[Pass, ...]:
     def located(line: Line) -> Location:
         return Location(Path(line[0]), line[1])
 

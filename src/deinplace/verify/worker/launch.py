@@ -20,4 +20,6 @@ def load(module: str) -> ModuleType:
 
 if __name__ == "__main__":
     sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(os.path.realpath(__file__))]
-    load("server").serve(int(sys.argv[1]), sys.argv[2])
+    load("server").serve(int(sys.argv[1]), *sys.argv[2:])
+elif __name__ == "__mp_main__":  # a spawned worker runs this before it looks up its target
+    load("server")

@@ -18,11 +18,41 @@ BY_NAME, HOOKS, LAYER_BY_LAYER = "a computed name", "a forward hook", "the layer
 EXPORTED, HANDED_ON, REPLACED = "exported ", "handed on ", "replaced "
 """Go before a name in `Uses`. What is replaced is spelled `Class.part`, with `ANY_CLASS` where that is not known."""
 ANY_CLASS = "?"
-READY = b"ready"
-"""The server's greeting. Any other says why it could not start."""
 
 SMALL_FILE = 12_000
 """Characters. A larger file gets less search, and is likely to have factories that know more than a search finds."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """Asks the server for a worker. The worker's connection follows."""
+
+    number: int
+    libraries: tuple[str, ...]
+    """For the server to import first, if it forks."""
+
+
+@dataclass(frozen=True)
+class Kill:
+    """Asks the server to end a worker."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class Greeting:
+    """A worker's first message."""
+
+    torch: str
+    """Its version, if it could be imported."""
+    has_cuda: bool = False
+    """torch was built for CUDA. That does not mean that there is a GPU."""
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class GpuRequest:
+    """Asks a worker, in place of a job, whether there is a GPU."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +134,8 @@ class Evidence:
     watched: bool = False
     """Whatever memory it replaces was seen to be dead."""
     forms_compared: bool = False
+    suspect: bool = False
+    """It is unmet for a reason that runs on another device cannot make up for."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +161,10 @@ class RewriteOutcome:
     """The runs in which the new version raises an in-place error."""
     missing_imports: tuple[str, ...] = ()
     footing: Footing = Footing()
+    device_failure: str = ""
+    """Why none of the original's runs that were found on the CPU works on CUDA."""
+    spoilt: bool = False
+    """The worker can do no more, since a kernel has failed."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +202,13 @@ class Found:
 @dataclass(frozen=True)
 class Refusal:
     """No job can be done with these settings."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The worker ends, as a result of its latest activity."""
 
     reason: str
 

@@ -1,69 +1,172 @@
-"""Imports torch once, then forks a worker for each connection that the command hands over."""
+"""Starts a worker for each connection that the command hands over.
+
+Where workers are forked, it imports torch once for all of them. It asks CUDA nothing: that starts the driver, which
+then refuses to work in any forked child.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import gc
 import importlib
+import multiprocessing
 import os
 import shutil
 import signal
-import socket
 import sys
 import traceback
 from dataclasses import replace
-from multiprocessing.connection import Connection
+from multiprocessing.connection import wait
+from typing import Any
 
-from .messages import READY, Activity, Footing, Found, Job, PassRequest, Refusal, RewriteOutcome, decode, encode
+from .messages import (
+    Activity,
+    Footing,
+    Found,
+    GpuRequest,
+    Greeting,
+    Job,
+    Kill,
+    Loss,
+    PassRequest,
+    Refusal,
+    RewriteOutcome,
+    decode,
+    encode,
+)
+from .process import landlock
+from .process.channels import Channel, take_over
 
-REQUEST_BYTES = 1 << 16
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+NO_GPU = "-1" if sys.platform == "win32" else ""  # there an empty variable counts as unset
 
 
-def serve(descriptor: int, scratch: str) -> None:
-    """Forks a worker for each request, until the command closes its socket."""
-    control = socket.socket(fileno=descriptor)
-    gc.disable()
+def serve(handle: int, scratch: str, method: str, device: str) -> None:
+    """Starts and kills workers, until the command closes its connection."""
+    server = _Server(Channel(handle), scratch, method)
     try:
-        importlib.import_module(".session", __package__)
-    except Exception as error:
-        control.sendall(f"{type(error).__name__}: {error}".encode()[:REQUEST_BYTES])
-        return
-    from .process import guards
-
-    guards.confine_server(scratch)
-    control.sendall(READY)
-    signal.signal(signal.SIGCHLD, _reap)
-    try:
-        while True:
-            libraries, descriptors, _, _ = socket.recv_fds(control, REQUEST_BYTES, 1)
-            if not descriptors:
-                break
-            for library in libraries.decode().split():
-                with contextlib.suppress(Exception):  # a worker that needs it fails in the same way, and says so
-                    importlib.import_module(library)
-            gc.freeze()
-            if (worker := os.fork()) == 0:
-                control.close()
-                _work(Connection(descriptors[0]), scratch)
-            os.close(descriptors[0])
-            control.sendall(str(worker).encode())
+        if method == "fork":
+            gc.disable()
+            _preload(f"{__package__}.session")
+        if device == "cpu":  # or an optimizer's step, or a library's import, would start CUDA
+            os.environ[VISIBLE] = NO_GPU
+        server.run()
+    except EOFError:
+        pass
+    except Exception:
+        traceback.print_exc()
     finally:
         # The command has gone, perhaps killed, and nothing may outlive it.
+        for worker in multiprocessing.active_children():
+            worker.kill()
+            worker.join()
+        os.chdir(os.path.dirname(scratch))
         shutil.rmtree(scratch, ignore_errors=True)
-        os.killpg(0, signal.SIGKILL)
+        if hasattr(os, "killpg"):
+            os.killpg(0, signal.SIGKILL)
+        os._exit(0)
 
 
-def _reap(*signal_and_frame: object) -> None:
-    """Collects the workers that have ended. Ignoring the signal would do too, but then `time` would not count them."""
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
+class _Server:
+    def __init__(self, control: Channel, scratch: str, method: str) -> None:
+        self._control, self._scratch, self._forks = control, scratch, method == "fork"
+        self._context: Any = multiprocessing.get_context(method)
+        self._visible = os.environ.get(VISIBLE)
+        self._workers: dict[int, Any] = {}
+        self._confined = False
+
+    def run(self) -> None:
+        while True:
+            ready = wait([self._control, *(worker.sentinel for worker in self._workers.values())])
+            for number in [number for number, worker in self._workers.items() if worker.sentinel in ready]:
+                self._end(number)
+            if self._control in ready:
+                request = decode(self._control.recv_bytes())
+                if isinstance(request, Kill):
+                    self._end(request.number)
+                else:
+                    self._start(request.number, request.libraries)
+
+    def _start(self, number: int, libraries: tuple[str, ...]) -> None:
+        if self._forks and libraries:
+            # Not sooner: the first worker looks for a GPU, and the driver may have to make its device files.
+            if not self._confined:
+                writable = [self._scratch, landlock.SHARED_MEMORY]
+                landlock.restrict(writable, removable=os.path.dirname(self._scratch), may_signal=True)
+            self._confined = True
+            _preload(*libraries)
+        gc.freeze()
+        with take_over(self._control) as connection:
+            arguments = connection, self._scratch, self._visible, self._control if self._forks else None
+            worker = self._context.Process(target=_work, args=arguments)
+            worker.start()
+        self._workers[number] = worker
+
+    def _end(self, number: int) -> None:
+        if worker := self._workers.pop(number, None):
+            worker.kill()
+            worker.join()
+            worker.close()
 
 
-def _work(connection: Connection, scratch: str) -> None:
-    """Answers one job and its rewrites, then ends the process."""
-    from .process import guards, opened_files
-    from .session import Session, refusal
+def _preload(*modules: str) -> None:
+    for module in modules:
+        with contextlib.suppress(Exception):  # a worker that needs it fails in the same way, and says so
+            importlib.import_module(module)
+
+
+def _work(connection: Channel, scratch: str, visible: str | None, inherited: Channel | None) -> None:
+    """Greets the command, answers its one job or question, and ends the process."""
+    try:
+        if inherited:
+            inherited.close()
+        multiprocessing.set_start_method(None, force=True)  # the user's code may want to choose one
+        gc.disable()
+        connection.send_bytes(encode(_greeting()))
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+        request = decode(connection.recv_bytes())
+        if isinstance(request, GpuRequest):
+            connection.send_bytes(encode(_has_gpu(visible)))
+        else:
+            _do(request, connection, scratch)
+    except EOFError:
+        pass
+    except BaseException as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        failure = f"the verifier failed at {os.path.basename(place.filename)}:{place.lineno} with {error!r}"
+        connection.send_bytes(encode(failure))
+        traceback.print_exc(file=sys.__stderr__)
+    finally:
+        os._exit(0)
+
+
+def _greeting() -> Greeting:
+    version = ""
+    try:
+        import torch
+
+        version = str(torch.__version__)
+        importlib.import_module(".session", __package__)
+    except Exception as error:
+        return Greeting(version, failure=f"{type(error).__name__}: {error}")
+    return Greeting(version, has_cuda=hasattr(torch._C, "_cuda_getDeviceCount"))
+
+
+def _has_gpu(visible: str | None) -> bool:
+    import torch
+
+    del os.environ[VISIBLE]
+    os.environ.update({} if visible is None else {VISIBLE: visible})
+    return torch.cuda.is_available()
+
+
+def _do(job: Job, connection: Channel, scratch: str) -> None:
+    """Answers a job and its rewrites."""
+    from .execution.modules import describe
+    from .process import cuda, guards, opened_files
+    from .session import Session
 
     def send(message: object) -> None:
         connection.send_bytes(encode(message))
@@ -71,17 +174,14 @@ def _work(connection: Connection, scratch: str) -> None:
     def answer(message: Found | RewriteOutcome) -> None:
         send(replace(message, footing=message.footing | Footing(sources=frozenset(opened))))
 
+    guards.confine(scratch, job.root)
     try:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        gc.set_threshold(20_000)
-        gc.enable()
-        job: Job = decode(connection.recv_bytes())
-        guards.confine(scratch, job.root)
-        if reason := refusal(job.device):
-            send(Refusal(reason))
-            return
-        opened = opened_files.watch(scratch)
-        session = Session(job, os.path.join(scratch, "bytecode"), lambda name: send(Activity(name)))
+        guards.use_device(job.device)
+    except Exception as error:
+        return send(Refusal(f"CUDA does not start: {describe(error)}"))
+    opened = opened_files.watch(scratch)
+    session = Session(job, os.path.join(scratch, "bytecode"), lambda name: send(Activity(name)))
+    try:
         answer(session.search())
         while True:
             request = decode(connection.recv_bytes())
@@ -89,11 +189,5 @@ def _work(connection: Connection, scratch: str) -> None:
                 send(session.passes())
             else:
                 answer(session.compare(request))
-    except EOFError:
-        pass
-    except BaseException as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        send(f"the verifier failed at {os.path.basename(place.filename)}:{place.lineno} with {error!r}")
-        traceback.print_exc(file=sys.__stderr__)
-    finally:
-        os._exit(0)
+    except cuda.Spoilt as error:
+        send(Loss(f"raises {error}"))

@@ -8,8 +8,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 
-import torch
-
 from .comparing import responses
 from .comparing.disturbing import Disturber
 from .comparing.judging import LIMITS, Behaviour, behaviour, judge, watch
@@ -17,7 +15,7 @@ from .comparing.ledger import EvidenceLedger, Tally
 from .comparing.outsiders import UntestedUsers, Version
 from .comparing.sceptic import Sceptic, Side
 from .execution import reference
-from .execution.modules import LoadFailure, describe
+from .execution.modules import LoadFailure, describe, is_notebook
 from .execution.passes import PassLog
 from .execution.recipes import Scenario
 from .execution.running import execute
@@ -30,7 +28,7 @@ from .inputs.plan import Goals, ScenarioPlan
 from .inputs.planner import ScenarioPlanner
 from .inputs.trials import Trials
 from .messages import ChangedSpans, Evidence, Footing, Found, Job, Pass, RewriteOutcome, RewriteRequest
-from .process import libraries, shims, tracer
+from .process import cuda, libraries, shims, tracer
 from .process.probe import Probe
 from .reading.branches import Branches
 from .reading.entries import CallGraph
@@ -44,13 +42,6 @@ shims.install()
 reference.install()
 tracer.install()
 reserve_loaded_modules()
-
-
-def refusal(device: str) -> str:
-    """Returns why the device cannot be used, or an empty string."""
-    if device == "cuda" and not torch.cuda.is_available():
-        return f"--device cuda needs a GPU, and torch {torch.__version__} in {sys.executable} finds none"
-    return ""
 
 
 class Session:
@@ -91,7 +82,7 @@ class Session:
         ):
             self._lazy = False  # a circular import may depend on the order in `__init__.py`
             self._old, self._failure = self._load(self._sources, extra, "loading the file")
-        if not (self._failure or self._plan.sought.issuperset(needs)):
+        if not (self._failure or self._plan.sought.issuperset(needs) or cuda.is_started):
             self._plan = ScenarioPlan(sought=set(needs))
             involved = [own for change, own in zip(job.changes, self._needs) if not _is_simple(sources[0], change, job)]
             simple = set(needs).difference(*involved)
@@ -117,6 +108,7 @@ class Session:
 
     def _begin(self, activity: str) -> str:
         """Announces what is about to run. Returns how it ended an earlier worker, if it did."""
+        activity += " on cuda" if cuda.is_started else ""
         self._announce(activity)
         return self._job.fatal.get(activity, "")
 
@@ -140,14 +132,32 @@ class Session:
 
     def compare(self, rewrite: RewriteRequest) -> RewriteOutcome:
         """Runs those scenarios in a new version, and returns the evidence for each change."""
-        return replace(self._compare(rewrite), footing=self._footing())
+        outcome = self._compare(rewrite)
+        return replace(outcome, footing=self._footing(), device_failure=self._device_failure())
+
+    def _device_failure(self) -> str:
+        """Returns why no scenario that was found on the CPU runs on CUDA, if none does."""
+        if not (cuda.is_started and self._plan.scenarios):
+            return ""
+        failures = self._original_failures()
+        return self._failure or (failures[0] if failures and all(failures) else "")
+
+    def _original_failures(self) -> list[str]:
+        """Returns how the original failed in each scenario that counts, or an empty string where it did not."""
+
+        def failure(scenario: Scenario, old: Behaviour | str) -> str:
+            if isinstance(old, str):
+                return old
+            return f"the original fails with {describe(old.run.error)}, for {scenario}" if old.run.error else ""
+
+        return [failure(scenario, old) for scenario, old in self._originals if not scenario.trial]
 
     def _compare(self, rewrite: RewriteRequest) -> RewriteOutcome:
         if self._failure:
             return _undecided(rewrite, self._failure)
         sources = Sources({**self._job.texts, **rewrite.texts})
         try:
-            compile(sources[self._job.path].text, self._job.path, "exec", dont_inherit=True)
+            _compile(sources[self._job.path])
         except SyntaxError as error:
             return _broken(rewrite, f"the new version has a syntax error at line {error.lineno}: {error.msg}")
         watched = [sources[path] for path in self._watched if _parses(sources, path) or path == self._job.path]
@@ -177,6 +187,7 @@ class Session:
         """Runs the original again wherever it reached a change, and notes what it wrote and what backward used."""
         probes = {name for needs in self._needs for need in needs for name in need.probes}
         found = {}
+        self._originals = self._originals or ([] if self._failure else self._run_originals())
         for position, (scenario, old) in enumerate(self._originals):
             if isinstance(old, str) or scenario.trial or old.run.error or probes.isdisjoint(old.run.trace.hits):
                 continue
@@ -214,12 +225,7 @@ class Session:
         return f"line {line} of the new version raises {describe(error)} when it is loaded"
 
     def _scenarios(self) -> list[Scenario]:
-        devices = [self._job.device]
-        if self._job.device == "auto":
-            devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-        return [
-            each._replace(setting=each.setting._replace(device=d)) for d in devices for each in self._plan.scenarios
-        ]
+        return [each._replace(setting=each.setting._replace(device=self._job.device)) for each in self._plan.scenarios]
 
     def _run_originals(self) -> list[tuple[Scenario, Behaviour | str]]:
         """Returns what the original does in each scenario, or how that ended an earlier worker."""
@@ -248,7 +254,10 @@ class Session:
             elif crash := self._begin(f"running the new version of {scenario.recipe}"):
                 ledger.rewrite_crashed(old, crash)
             else:
-                judgement = judge(self._old, world, scenario, old, self._job.own_edits)
+                try:
+                    judgement = judge(self._old, world, scenario, old, self._job.own_edits)
+                except cuda.Spoilt as error:
+                    return _spoilt(ledger, old, f"the new version raises {error}, for {scenario}")
                 if world is self._old:
                     judgement.sight = Sight()
                 elif (touched := ledger.touched(old, judgement)) and not (judgement.difference or judgement.suspicion):
@@ -271,14 +280,18 @@ class Session:
             return _broken(rewrite, difference)
         missing = tuple(sorted(self._old.definitions.missing_imports | world.definitions.missing_imports))
         evidence = ledger.evidence(self._job.path, self._obstacle, sceptic.objection if sceptic else lambda tally: "")
+        for number, tally in ledger.tallies.items():
+            suspect = bool(tally.suspicion or tally.lost or tally.unsettled_write())
+            evidence[number] = replace(evidence[number], suspect=suspect)
         return RewriteOutcome(evidence, difference, frozenset(raising), missing)
 
     def _obstacle(self, need: Need) -> str:
-        """Returns why the search found no call that meets a need."""
+        """Returns why the search found no call that meets a need, or why one that it found fails on CUDA."""
         members = (
             each for start in self._project.holding(need.path, need.line) for each in self._project.outwards(start)
         )
-        return next(filter(None, map(self._plan.obstacles.get, members)), "")
+        on_cuda = self._original_failures() if cuda.is_started else []
+        return next(filter(None, [*on_cuda, *map(self._plan.obstacles.get, members)]), "")
 
 
 def _undecided(rewrite: RewriteRequest, reason: str) -> RewriteOutcome:
@@ -287,6 +300,23 @@ def _undecided(rewrite: RewriteRequest, reason: str) -> RewriteOutcome:
 
 def _broken(rewrite: RewriteRequest, reason: str) -> RewriteOutcome:
     return RewriteOutcome(dict.fromkeys(rewrite.spans, Evidence(counterexample=reason)), reason)
+
+
+def _spoilt(ledger: EvidenceLedger, old: Behaviour, reason: str) -> RewriteOutcome:
+    """Returns the outcome of a comparison that a failed kernel has ended. It counts against the changes that ran."""
+    touched = {number for number, tally in ledger.tallies.items() if tally.is_touched(old.run.trace.hits)}
+    guilty, cut_short = Evidence(counterexample=reason), Evidence(unmet=reason, suspect=True)
+    evidence = {number: guilty if number in touched or not touched else cut_short for number in ledger.tallies}
+    return RewriteOutcome(evidence, reason, spoilt=True)
+
+
+def _compile(source: SourceFile) -> None:
+    """Raises a file's `SyntaxError`. IPython compiles one statement at a time, and lets it await."""
+    if is_notebook(source.path):
+        for node in source.tree.body:
+            compile(ast.Module([node], []), source.path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    else:
+        compile(source.text, source.path, "exec", dont_inherit=True)
 
 
 def _parses(sources: Sources, path: str) -> bool:

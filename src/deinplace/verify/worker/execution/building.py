@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import importlib
@@ -16,7 +17,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..process import tracer
+from ..process import cuda, tracer
 from ..process.tracer import ELEMENT_WORK, TooLarge
 from ..process.weights import LARGE, POOL, pool, pooled_noise, quick_weights
 from .modules import Stub
@@ -49,6 +50,11 @@ MOST_ELEMENTS = 2_000_000
 def generator(*keys: object) -> torch.Generator:
     """Returns random numbers that depend on the keys alone, and not on what the user's code has drawn."""
     return torch.Generator().manual_seed(zlib.crc32(repr(keys).encode()))
+
+
+def drawn(like: torch.Tensor, *keys: object) -> torch.Tensor:
+    """Returns such normal numbers, in a tensor's shape and on its device."""
+    return torch.randn(like.shape, generator=generator(*keys), device="cpu").to(like.device)
 
 
 class AnyLayer(nn.Module):
@@ -105,7 +111,9 @@ class Builder:
     def build(self, spec: Spec, place: Place) -> Any:
         kind, value, parts = spec
         if kind in TENSORS:
-            return self._input(self._numbers(kind, value, place), place, kind != FROZEN)
+            with torch.device("cpu") if cuda.is_started else contextlib.nullcontext():  # whatever the user's default
+                numbers = self._numbers(kind, value, place)
+            return self._input(numbers, place, kind != FROZEN)
         if kind in ("const", "size"):
             return copy.deepcopy(value)
         if kind in (*SEQUENCES, "dict", "config"):
@@ -173,7 +181,7 @@ class Builder:
         elif not weights.view(-1)[:8].std() > 0:
             pooled_noise(weights, start, spread, float(weights.view(-1)[0].nan_to_num()))
         if self._jitter:
-            weights.mul_(1 + JITTER * torch.randn(weights.shape, generator=generator(start)))
+            weights.mul_(1 + JITTER * drawn(weights, start))
 
     def _numbers(self, kind: str, shape: tuple[int, ...], place: Place) -> torch.Tensor:
         count = torch.Size(shape).numel()
@@ -200,7 +208,7 @@ class Builder:
         if self._setting.data == "transposed" and numbers.dim() > 1:
             numbers = numbers.mT.contiguous().mT
         if self._jitter and numbers.is_floating_point():
-            numbers = numbers * (1 + JITTER * torch.randn(numbers.shape, generator=generator(place))).to(numbers.dtype)
+            numbers = numbers * (1 + JITTER * drawn(numbers, place)).to(numbers.dtype)
         numbers = numbers.to(self._setting.device)
         if not numbers.is_floating_point():
             return numbers
@@ -213,10 +221,10 @@ class Builder:
 
     def _parameters(self, place: Place) -> list[nn.Parameter]:
         """Returns weights that have gradients, for an optimizer."""
-        source = generator(self._setting.seed, place)
-        parameters = [nn.Parameter(torch.randn(shape, generator=source)) for shape in ((4, 3), (4,))]
+        draw = functools.partial(torch.randn, generator=generator(self._setting.seed, place), device="cpu")
+        parameters = [nn.Parameter(draw(shape).to(self.device)) for shape in ((4, 3), (4,))]
         for parameter in parameters:
-            parameter.grad = torch.randn(parameter.shape, generator=source)
+            parameter.grad = draw(parameter.shape).to(self.device)
         return parameters
 
 

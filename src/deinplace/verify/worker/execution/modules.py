@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import inspect
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -25,6 +27,29 @@ STEP_WEIGHTS = 3e7
 def describe(error: BaseException) -> str:
     text = " ".join(str(error).split())[:200]
     return text if isinstance(error, tracer.Stopped) else f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+def run_step(step: ModuleStep, namespace: dict[str, Any]) -> None:
+    """Runs a top-level statement. One in a notebook may await."""
+    result = eval(step.code, namespace)
+    if inspect.iscoroutine(result):
+        _event_loop().run_until_complete(result)
+
+
+@functools.cache
+def _event_loop() -> Any:
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def notebook_builtins(path: str) -> dict[str, Any]:
+    """Returns what IPython defines for every cell, if the file is a notebook."""
+    return {"display": lambda *values, **options: None} if is_notebook(path) else {}
 
 
 class Stub:
@@ -125,7 +150,7 @@ class Definitions:
             if step.kind != IMPORT:  # both versions get the same random constants
                 chance.seed_all(zlib.crc32(repr(step.binds).encode()))
             with time_limit(IMPORT_LIMIT_S if step.imports else STEP_LIMIT_S):
-                exec(step.code, namespace)
+                run_step(step, namespace)
         except BaseException as error:
             if step.kind == RAISE:
                 raise
@@ -144,7 +169,7 @@ class Definitions:
         elif isinstance(error, tracer.Unavailable):
             reason = str(error)
         else:
-            file = step.code.co_filename.rpartition("/")[2]
+            file = os.path.basename(step.code.co_filename)
             reason = f"it needs line {step.first_line} of {file}, which failed: {describe(error)}"
         for name in step.binds:
             if name != "*" and not (step.kind == IMPORT and name in namespace):

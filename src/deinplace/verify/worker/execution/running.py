@@ -14,13 +14,14 @@ from torch import nn
 
 from ..process import chance, cuda, tracer
 from ..process.failures import FrameOutline, detach_frames
-from ..process.guards import MEMORY_BYTES, time_limit
+from ..process.guards import MEMORY_BYTES, is_out_of_memory, time_limit
 from ..process.probe import Probe
 from ..reading.steps import IMPORT
 from ..reading.syntax import last_assigned, loop_variables, trains
 from . import reference
-from .building import Builder, generator, invoke
+from .building import Builder, drawn, invoke
 from .labels import ARGUMENT, RESULT, STATE, VARIABLE, Label, Observed
+from .modules import describe, notebook_builtins, run_step
 from .observing import Values, leaves, observed, variables
 from .passes import PassLog
 from .recipes import TARGET, Scenario, Setting, Spec
@@ -88,22 +89,21 @@ def execute(
     watcher: Watcher | None = None,
     log: PassLog | None = None,
 ) -> Run:
-    """Runs a scenario, and returns what happened, errors included.
+    """Runs a scenario, and returns what happened, errors included. Raises `cuda.Spoilt`.
 
     In top-level code, only a statement that holds one of the `strict_lines` has to succeed. `reuse` is a run with the
     same target, which need not be built again.
     """
     world.activate()
     run = Run(tracer.Trace(limits.work, limits.weights, work=RUN_WORK, listener=watcher), watcher)
-    outer = tracer.begin(run.trace)
+    outer, needs_redirection = tracer.begin(run.trace), False
     try:
         with contextlib.ExitStack() as stack:
             stack.enter_context(time_limit(CPU_LIMIT_S + 4e-6 * limits.work))
             stack.enter_context(torch.enable_grad())
             world.reset()
             chance.seed_all(scenario.setting.seed)
-            if scenario.setting.device == "cpu":
-                stack.enter_context(cuda.on_cpu())
+            stack.enter_context(cuda.on_cpu())
             if tolerant:
                 stack.enter_context(reference.tolerating_writes())
             if log:
@@ -123,10 +123,13 @@ def execute(
                     seen.update(variables(vars(module), STATE, only_numbers=True))
             _observe(seen, builder, run, backward)
     except BaseException as error:
+        if cuda.spoils(error):
+            raise cuda.Spoilt(describe(error)) from None
+        needs_redirection = not watcher and cuda.newly_asks_for_cuda(error)
         run.error, run.frames = error, detach_frames(error)
     finally:
         tracer.begin(outer)
-    if scenario.setting.device == "cpu" and not watcher and cuda.newly_asks_for_cuda(run.error):
+    if needs_redirection:
         return execute(
             world, scenario, limits, backward=backward, tolerant=tolerant, jitter=jitter, strict_lines=strict_lines
         )
@@ -209,7 +212,7 @@ def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines
     builder.prepare_layers()
     printed: list[Any] = []
     namespace = {"__name__": "__main__", "__file__": source.path, "__builtins__": builtins}
-    namespace |= world.supplies.definitions | given
+    namespace |= world.supplies.definitions | notebook_builtins(source.path) | given
     namespace["__package__"] = world.module(source.path).__package__
     namespace["print"] = lambda *values, **options: printed.extend(_copy(v) for v in values if not isinstance(v, str))
     passed_over = 0
@@ -220,7 +223,7 @@ def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines
                 continue
             hits = set(trace.hits)
             try:
-                exec(step.code, namespace)
+                run_step(step, namespace)
             except BaseException as error:
                 is_strict = any(step.first_line <= line <= step.last_line for line in strict_lines)
                 if (
@@ -228,6 +231,7 @@ def _script(world: World, recipe: Spec, builder: Builder, run: Run, strict_lines
                     or reference.is_in_place_error(error)
                     or isinstance(error, tracer.TimedOut)
                     or cuda.lacks_cuda(error)
+                    or cuda.spoils(error)
                 ):
                     raise
                 passed_over += 1
@@ -260,7 +264,7 @@ def _observe(seen: Values, builder: Builder, run: Run, backward: bool) -> None:
         if terms:
             torch.stack(terms).sum().backward()  # type: ignore[no-untyped-call]
     except RuntimeError as error:
-        if reference.is_in_place_error(error):
+        if reference.is_in_place_error(error) or is_out_of_memory(error) or cuda.spoils(error):
             raise
         run.backward_error = error.with_traceback(None)
     inputs = {_input_label(place): source for place, source in builder.sources.items()}
@@ -280,7 +284,7 @@ def _weighted(tensors: dict[Label, torch.Tensor], roots: tuple[str, ...]) -> Ite
         if tensor.grad_fn or label.subject is RESULT:
             dense = tensor.to_dense() if tensor.is_sparse else tensor
             real = torch.view_as_real(dense.resolve_conj()) if dense.is_complex() else dense
-            weights = torch.randn(real.shape, generator=generator(str(label))).to(real)
+            weights = drawn(real, str(label)).to(real)
             yield (real * weights).sum().to("cpu", torch.float32)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import functools
 import importlib
 import importlib.abc
@@ -21,7 +20,7 @@ from ..process.probe import FLAG, Probe
 from ..process.restoring import restorers
 from ..reading.sources import SourceFile, Sources
 from ..reading.steps import ModuleStep, plain_steps, probed_steps
-from .modules import Definitions, LazyPackage
+from .modules import Definitions, LazyPackage, notebook_builtins
 from .stand_ins import Supplies
 
 INSTALLED = ("site-packages", "dist-packages")
@@ -62,7 +61,7 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self._starts: list[Callable[[], None]] = []
         tops = [self._top(path) for path in watched]
         above = [folder for top in tops for folder in _ancestors(top) if self._inside(folder)]
-        above = [folder for folder in above if not sources.exists(f"{folder}/__init__.py")]
+        above = [folder for folder in above if not self._is_package(folder)]
         self._folders = list(dict.fromkeys([*tops, *above, os.path.join(root, "src"), os.path.dirname(watched[0])]))
 
     def activate(self) -> None:
@@ -155,10 +154,10 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if path == self.watched[0]:
             vars(module).update(__hit__=self._while_active(tracer.hit), __arm__=self._while_active(tracer.arm))
             vars(module).update(self.supplies.definitions, **self.supplies.variables)
+        vars(module).update(notebook_builtins(path))
         try:
             source = self.sources[path]
-            translate = path in self.watched and "cuda" in source.text
-            with chance.undisturbed(), cuda.CudaOnCpu() if translate else contextlib.nullcontext():
+            with chance.undisturbed(), cuda.loading(source.text):
                 self.definitions.run(module, self.steps(source))
         except BaseException:
             del self._modules[name]
@@ -189,7 +188,9 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return spec
 
     def _locate(self, name: str, folders: Sequence[str]) -> str | None:
-        files = (f"{folder}/{name}{ending}" for folder in folders for ending in ("/__init__.py", ".py"))
+        files = (
+            os.path.join(folder, name) + ending for folder in folders for ending in (f"{os.sep}__init__.py", ".py")
+        )
         return next(filter(self.sources.exists, files), None)
 
     def _path_of(self, name: str) -> str | None:
@@ -203,10 +204,11 @@ class World(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """Returns the folder that the file's dotted name starts from."""
         levels = [node.level for node in self.sources[path].tree.body if isinstance(node, ast.ImportFrom)]
         folders = _ancestors(os.path.dirname(path))
-        outside = (
-            folder for folder in folders[max([0, *levels]) :] if not self.sources.exists(f"{folder}/__init__.py")
-        )
+        outside = (folder for folder in folders[max([0, *levels]) :] if not self._is_package(folder))
         return next(outside, folders[-1])
+
+    def _is_package(self, folder: str) -> bool:
+        return self.sources.exists(os.path.join(folder, "__init__.py"))
 
     def _inside(self, folder: str) -> bool:
         below = (folder + os.sep).removeprefix(self._root + os.sep)

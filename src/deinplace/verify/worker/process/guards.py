@@ -2,38 +2,38 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import logging
+import multiprocessing
 import os
-import resource
+import re
 import signal
 import sys
 import tempfile
+import threading
 import time
 import warnings
 from collections.abc import Iterator
+from multiprocessing.connection import wait
 
 import torch
 
-from . import landlock, tracer
+from . import cuda, landlock, tracer
+from .landlock import SHARED_MEMORY
 from .refusals import Refusals
 
 MEMORY_BYTES = 4 << 30
 FILE_BYTES = 256 << 20
 TICK_S = 0.25
 IDLE_LIMIT_S = 5.0
-SHARED_MEMORY = "/dev/shm"
-
-
-def confine_server(scratch: str) -> None:
-    """Limits the server's writes, for the libraries that it imports. It may still remove the scratch folder."""
-    landlock.restrict([scratch, SHARED_MEMORY], removable=os.path.dirname(scratch))
+_NO_MEMORY = re.compile(r"can't allocate|not enough memory|out of memory|_STATUS_ALLOC_FAILED")
 
 
 def confine(scratch: str, root: str) -> None:
     """Confines this process for good: it may write only below `scratch`. It must have no other thread yet."""
     # Shared tensors and locks are files there, which the kernel cannot tell from those of a project.
-    apart = os.path.commonpath([root, SHARED_MEMORY]) != SHARED_MEMORY
+    apart = not f"{root}/".startswith(f"{SHARED_MEMORY}/")
     landlock.restrict([scratch, SHARED_MEMORY] if apart else [scratch])
     os.chdir(tempfile.mkdtemp(dir=scratch))
     sys.argv[:] = ["script.py"]
@@ -41,36 +41,65 @@ def confine(scratch: str, root: str) -> None:
     vars(time)["sleep"] = lambda seconds: None
     warnings.simplefilter("ignore")
     logging.disable()
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, _watchdog.tick)
-    signal.setitimer(signal.ITIMER_REAL, TICK_S, TICK_S)
-    _cap(resource.RLIMIT_CORE, 0)
-    _cap(resource.RLIMIT_FSIZE, FILE_BYTES)
-    if not torch.cuda.is_available():  # the driver reserves far more than it uses
-        _cap(resource.RLIMIT_DATA, MEMORY_BYTES)
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        signal.signal(signal.SIGALRM, _watchdog.tick)
+        signal.setitimer(signal.ITIMER_REAL, TICK_S, TICK_S)
+    else:
+        signal.signal(signal.SIGINT, _watchdog.tick)
+        threading.Thread(target=_tick_while_the_server_lives, daemon=True).start()
+    _cap("RLIMIT_CORE", 0)
+    _cap("RLIMIT_FSIZE", FILE_BYTES)
 
 
-def _cap(kind: int, limit: int) -> None:
-    with contextlib.suppress(ValueError, OSError):  # it is lower already, or the system has no such limit
-        resource.setrlimit(kind, (limit, limit))
+def use_device(device: str) -> None:
+    """Starts CUDA if that is the device, and limits the worker's memory. The driver's own does not count."""
+    if device == "cuda":
+        cuda.start(MEMORY_BYTES)
+    _cap("RLIMIT_DATA", MEMORY_BYTES + (_used_bytes() if device == "cuda" else 0))
+
+
+def _tick_while_the_server_lives() -> None:
+    """Does the work of a timer and of a process group, on a system that has neither."""
+    server = multiprocessing.parent_process()
+    while server and not wait([server.sentinel], TICK_S):
+        if _watchdog.deadline:
+            _thread.interrupt_main()
+    os._exit(1)
+
+
+def _cap(name: str, limit: int) -> None:
+    with contextlib.suppress(ImportError, ValueError, OSError):  # the system has no such limit, or it is lower already
+        import resource
+
+        resource.setrlimit(getattr(resource, name), (limit, limit))
+
+
+def _used_bytes() -> int:
+    """Returns what counts against the limit on memory, or 0 where the system cannot say."""
+    if sys.platform != "linux":
+        return 0
+    with open("/proc/self/statm", "rb") as sizes:
+        return int(sizes.read().split()[5]) * os.sysconf("SC_PAGE_SIZE")
 
 
 @contextlib.contextmanager
 def memory_limit(more: int) -> Iterator[None]:
     """Lets the process grow by so many bytes, where the system can say how large it is."""
-    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if soft != resource.RLIM_INFINITY and sys.platform == "linux":
-        with open("/proc/self/statm", "rb") as sizes:
-            used = int(sizes.read().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (min(used + more, soft), hard))
-    try:
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError):
+            import resource
+
+            before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+            if soft != resource.RLIM_INFINITY and (used := _used_bytes()):
+                resource.setrlimit(resource.RLIMIT_DATA, (min(used + more, soft), hard))
+                stack.callback(resource.setrlimit, resource.RLIMIT_DATA, before)
         yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "can't allocate" in str(error))
+    is_of_its_kind = isinstance(error, (MemoryError, torch.cuda.OutOfMemoryError))
+    return is_of_its_kind or (isinstance(error, RuntimeError) and bool(_NO_MEMORY.search(str(error))))
 
 
 class _Watchdog:

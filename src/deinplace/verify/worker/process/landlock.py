@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import glob
 import os
 import struct
@@ -27,19 +28,20 @@ SCOPES = {6: SIGNALS}
 
 # CUDA names its threads through /proc, and does not start if it cannot.
 DEVICES = ("/dev/null", "/dev/zero", "/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg", "/dev/accel", "/proc")
-
-_libc = ctypes.CDLL(None, use_errno=True)
+SHARED_MEMORY = "/dev/shm"
 
 
 def version() -> int:
     """Returns the version of the kernel's Landlock interface, or 0 if it has none."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
-            return _call(_libc.syscall, CREATE_RULESET, 0, 0, ASK_VERSION)
+            return _call("syscall", CREATE_RULESET, 0, 0, ASK_VERSION)
     return 0
 
 
-def restrict(writable: Iterable[str], removable: str = "", *, only_files: bool = False) -> None:
+def restrict(
+    writable: Iterable[str], removable: str = "", *, only_files: bool = False, may_signal: bool = False
+) -> None:
     """Binds this thread for good, with the threads and processes that it starts.
 
     They may change only what lies below the `writable` folders, and remove empty folders below `removable`.
@@ -53,13 +55,13 @@ def restrict(writable: Iterable[str], removable: str = "", *, only_files: bool =
     network, scopes, files = (0, 0, files & ~UNIX_SOCKETS) if only_files else (network, scopes, files)
     allowed = {device: WRITE_FILE | TRUNCATE for pattern in DEVICES for device in glob.glob(pattern)}
     allowed |= {removable: REMOVE_DIR} | dict.fromkeys(writable, files)
-    handled = struct.pack("=QQQ", files, network, scopes)
-    ruleset = _call(_libc.syscall, CREATE_RULESET, handled, len(handled), 0)
+    handled = struct.pack("=QQQ", files, network, 0 if may_signal else scopes)
+    ruleset = _call("syscall", CREATE_RULESET, handled, len(handled), 0)
     try:
         for path in filter(os.path.exists, allowed):
             _allow(ruleset, path, allowed[path] & files)
-        _call(_libc.prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        _call(_libc.syscall, RESTRICT_SELF, ruleset, 0)
+        _call("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        _call("syscall", RESTRICT_SELF, ruleset, 0)
     finally:
         os.close(ruleset)
 
@@ -67,12 +69,18 @@ def restrict(writable: Iterable[str], removable: str = "", *, only_files: bool =
 def _allow(ruleset: int, path: str, rights: int) -> None:
     place = os.open(path, vars(os)["O_PATH"])
     try:
-        _call(_libc.syscall, ADD_RULE, ruleset, PATH_BENEATH, struct.pack("=Qi", rights, place), 0)
+        _call("syscall", ADD_RULE, ruleset, PATH_BENEATH, struct.pack("=Qi", rights, place), 0)
     finally:
         os.close(place)
 
 
-def _call(function: ctypes._NamedFuncPointer, *arguments: int | bytes) -> int:
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def _call(name: str, *arguments: int | bytes) -> int:
+    function = getattr(_libc(), name)
     result: int = function(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments))
     if result < 0:
         raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")

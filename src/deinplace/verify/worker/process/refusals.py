@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import _posixsubprocess
 import contextlib
-import fcntl
 import functools
 import os
-import signal
 import sys
 from typing import Any, NoReturn
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -26,13 +23,14 @@ FORBIDDEN = {
     **dict.fromkeys(["socket.bind", "socket.connect", "socket.getaddrinfo", "socket.gethostbyaddr",
                      "socket.gethostbyname", "socket.getnameinfo", "socket.sendmsg", "socket.sendto"],
                     "use the network"),
-    **dict.fromkeys(["os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen"],
+    **dict.fromkeys(["os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.startfile", "os.system",
+                     "subprocess.Popen", "_winapi.CreateProcess"],
                     "start a process"),
     **dict.fromkeys(["os.kill", "os.killpg"], "signal a process"),
 }  # fmt: skip
 UNAUDITED = (
-    (_posixsubprocess, "fork_exec", "start a process"),
-    (signal, "pidfd_send_signal", "signal a process"),
+    ("_posixsubprocess", "fork_exec", "start a process"),
+    ("signal", "pidfd_send_signal", "signal a process"),
 )
 NATIVE_WRITERS = (
     (torch._C, "PyTorchFileWriter", 0),
@@ -47,6 +45,7 @@ NATIVE_WRITERS = (
 )
 """Functions that make a file without telling Python, with the place of its name among their arguments."""
 PATHS = (str, bytes, os.PathLike)
+NOWHERE = os.path.realpath(os.devnull)
 
 
 class Refusals:
@@ -55,9 +54,9 @@ class Refusals:
 
     def install(self) -> None:
         sys.addaudithook(self._audit)
-        for owner, name, deed in UNAUDITED:
-            if hasattr(owner, name):
-                setattr(owner, name, functools.partial(_refuse, deed))
+        for module, name, deed in UNAUDITED:  # `multiprocessing` has imported those that the system has
+            if hasattr(sys.modules.get(module), name):
+                setattr(sys.modules[module], name, functools.partial(_refuse, deed))
         for home, name, place in NATIVE_WRITERS:
             if hasattr(home, name):
                 setattr(home, name, self._guarded_writer(getattr(home, name), place))
@@ -70,7 +69,7 @@ class Refusals:
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            if arguments[2] & WRITING and isinstance(arguments[0], PATHS) and _real(arguments[0]) != os.devnull:
+            if arguments[2] & WRITING and isinstance(arguments[0], PATHS) and _real(arguments[0]) != NOWHERE:
                 self._require_scratch(arguments[0])
         elif event in CHANGES_FILES:
             for path, start in CHANGES_FILES[event].items():
@@ -129,6 +128,8 @@ def _real(path: Any, start: int = -1) -> str:
     if not isinstance(path, int):
         return os.path.realpath(os.path.join(_real(start) if start >= 0 else "", os.fsdecode(path)))
     if sys.platform == "darwin":
+        import fcntl
+
         return os.fsdecode(fcntl.fcntl(path, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
     return os.path.realpath(f"/proc/self/fd/{path}")
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import torch.utils.checkpoint
 
-from . import cuda, tracer, weights
+from . import tracer, weights
 
 scripted_files: set[str] = set()
 """Files whose TorchScript functions must still compile."""
@@ -18,7 +18,7 @@ scripted_files: set[str] = set()
 def install() -> None:
     torch.set_num_threads(1)
     weights.fill_new_memory(True)
-    cuda.install()
+    torch.backends.cudnn.allow_tf32 = False  # its errors are near 1e-3, and differ with the layout
     vars(torch.jit)["script"] = functools.partial(_script, torch.jit.script)
     vars(torch)["compile"] = lambda model=None, **options: model if model is not None else lambda model: model
     vars(torch.utils.checkpoint)["checkpoint"] = _checkpoint

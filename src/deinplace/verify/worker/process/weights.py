@@ -24,7 +24,7 @@ def fill_new_memory(filled: bool) -> None:
 def pool(normal: bool) -> torch.Tensor:
     """Returns the fixed random numbers from which large weights are filled."""
     draw = torch.randn if normal else torch.rand
-    return draw(2 * POOL, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
+    return draw(2 * POOL, generator=torch.Generator().manual_seed(0), dtype=torch.float32, device="cpu")
 
 
 def pooled_noise(tensor: torch.Tensor, start: int, scale: float, shift: float = 0.0, normal: bool = True) -> None:
