@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+import warnings
 
 if __name__ in ("__main__", "attach"):
     if __name__ == "__main__" and sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
@@ -12,9 +13,18 @@ if __name__ in ("__main__", "attach"):
     spec = importlib.util.spec_from_file_location("deinplace", os.path.join(package, "__init__.py"))
     assert spec is not None and spec.loader is not None
     spec.loader.exec_module(sys.modules.setdefault("deinplace", importlib.util.module_from_spec(spec)))
-    from deinplace.diagnose.protocol import NO_TORCH
+    from deinplace.diagnose.protocol import FOLDER, NO_TORCH, OLD_TORCH
+    from deinplace.version import is_too_old
 
     if importlib.util.find_spec("torch") is None:
+        sys.exit(NO_TORCH)
+
+    warnings.filterwarnings("ignore", "Failed to initialize NumPy")  # It would be shown again in each run.
+    import torch
+
+    if is_too_old(torch.__version__):
+        with open(os.path.join(os.environ[FOLDER], OLD_TORCH), "w") as note:
+            note.write(torch.__version__)
         sys.exit(NO_TORCH)
 
     from deinplace.diagnose import child

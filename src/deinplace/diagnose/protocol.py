@@ -12,6 +12,8 @@ FOLDER = "DEINPLACE_DIAGNOSE_FOLDER"
 PLAN = "plan"
 SUFFIX = ".diagnosis"
 MEASUREMENTS = ".measurements"
+OLD_TORCH = "old-torch"
+"""The file in which a process leaves the version of a torch that is too old."""
 NO_TORCH = 86
 INTERRUPTED = 130
 PATIENCE = 10

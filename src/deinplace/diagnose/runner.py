@@ -19,12 +19,13 @@ from typing import Any
 
 from deinplace.diagnose import protocol
 from deinplace.diagnose.protocol import Experiment, RunPlan
-from deinplace.project.environment import ADVICE, default_interpreter
+from deinplace.project.environment import ADVICE, default_interpreter, old_python, old_torch
 from deinplace.project.errors import InputError
 from deinplace.project.supervisor import supervised
 from deinplace.records.cures import Findings, Measurement, Study
 from deinplace.records.faults import Diagnosis, Fault
 
+OLDEST_PYTHON = (3, 10)
 SECONDS_TO_STOP = 5
 _LINES_KEPT = 20
 _CALLS = "calls"
@@ -109,6 +110,8 @@ def run_traced(script: Invocation, experiment: Experiment | None = None, *, quie
             status, interrupted = _execute(command, folder, experiment, streams)
             log.seek(0)
             output = "".join(deque(log, _LINES_KEPT))
+        if (folder / protocol.OLD_TORCH).exists():
+            raise InputError(old_torch(Path(python), (folder / protocol.OLD_TORCH).read_text()))
         found = [_read(path) for path in sorted(folder.glob(f"*{protocol.SUFFIX}"), key=lambda path: int(path.stem))]
         if recorded_in:
             shutil.copytree(folder / _CALLS, recorded_in[1], dirs_exist_ok=True)
@@ -134,12 +137,16 @@ def _execute(
     environment = os.environ | {protocol.FOLDER: str(folder)}
     if experiment:
         environment.setdefault("PYTHONHASHSEED", "0")
+    if experiment and experiment.diverts_writes:  # native code loads what Triton compiles, and sees no mirror
+        environment["TRITON_CACHE_DIR"] = str(folder / "triton")
     if experiment and experiment.diverts_writes and sys.platform == "linux":
         from deinplace.verify.worker.process import landlock
 
         environment["TMPDIR"] = str(folder)
         options = options | {"preexec_fn": partial(landlock.restrict, [str(folder), "/dev"], only_files=True)}
     try:
+        if complaint := old_python(Path(command[0]), OLDEST_PYTHON):
+            raise InputError(complaint)
         with supervised(command, environment, **options) as process:
             interrupted = _await_end(process)
     except OSError as error:

@@ -6,7 +6,9 @@ import linecache
 import os
 import re
 import sysconfig
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import islice
 from types import CodeType, FrameType
@@ -47,10 +49,37 @@ def owner(filename: str) -> Owner:
     return "tracer" if generated or filename.startswith(_STANDARD_LIBRARY) else "user"
 
 
+_callers: dict[int | None, FrameType | None] = {}
+"""The frame that waits for each thread. Autograd's own threads, which run backward on a GPU, have the key None."""
+
+
+@contextmanager
+def called_from(frame: FrameType | None) -> Iterator[None]:
+    """Continues this thread's stack with a frame of the thread that waits for it."""
+    _callers[threading.get_ident()] = frame
+    try:
+        yield
+    finally:
+        del _callers[threading.get_ident()]
+
+
+@contextmanager
+def waiting_for_backward(frame: FrameType) -> Iterator[None]:
+    """Continues the stacks of autograd's own threads with the frame of this thread's backward call."""
+    _callers[None] = frame
+    try:
+        with nullcontext() if threading.get_ident() in _callers else called_from(None):
+            yield
+    finally:
+        _callers[None] = None
+
+
 def outwards(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
+    """Yields the frames of this thread from `frame` on, and then those of the thread that waits for it."""
+    for start in (frame, _callers.get(threading.get_ident(), _callers.get(None))):
+        while start is not None:
+            yield start
+            start = start.f_back
 
 
 def spot(frame: FrameType) -> Spot:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 import threading
 from collections.abc import Callable, Iterator, MutableMapping
@@ -17,7 +18,8 @@ from torch.utils.weak import WeakIdKeyDictionary
 from deinplace.diagnose.stack import Spot, outwards, user_spot
 from deinplace.diagnose.writes import FLAGS
 
-CAN_FORCE_EAGER = hasattr(torch.compiler, "set_stance")  # New in torch 2.6.
+HAS_STANCES = hasattr(torch.compiler, "set_stance")  # New in torch 2.6.
+_this_thread = threading.local()
 
 
 @contextmanager
@@ -25,18 +27,24 @@ def eager() -> Iterator[None]:
     """Makes `torch.compile` do nothing, since a compiled graph has no lines to name."""
     original = torch.compile
     with ExitStack() as stack:
-        force = cache(lambda: stack.enter_context(torch.compiler.set_stance("force_eager")))
+        force = cache(lambda: stack.enter_context(_compiler_off()))
 
         def compile_eagerly(*args: Any, **kwargs: Any) -> Any:
             if torch.compile is compile_eagerly:  # A reference to this function may outlive the trace.
                 force()
             return original(*args, **kwargs)
 
-        if CAN_FORCE_EAGER and "torch._dynamo" in sys.modules:
+        if "torch._dynamo" in sys.modules:
             force()
-        elif CAN_FORCE_EAGER:  # Importing the compiler takes seconds, so wait until it is wanted.
+        else:  # Importing the compiler takes seconds, so wait until it is wanted.
             stack.enter_context(replaced(torch, "compile", compile_eagerly))
         yield
+
+
+def _compiler_off() -> Any:
+    if HAS_STANCES:
+        return torch.compiler.set_stance("force_eager")
+    return importlib.import_module("torch._dynamo").config.patch(disable=True)
 
 
 @contextmanager
@@ -54,24 +62,32 @@ def replaced(owner: Any, name: str, value: object) -> Iterator[None]:
 
 @contextmanager
 def saved_tensors(pack: Callable[[Tensor], Any], unpack: Callable[[Any], Tensor]) -> Iterator[None]:
-    """Installs the hooks, and lifts them inside `torch.func.grad` and its kin, which refuse to run under any."""
+    """Installs the hooks on this thread."""
+    outer = getattr(_this_thread, "hooks", None)
+    _this_thread.hooks = torch.autograd.graph.saved_tensors_hooks(pack, unpack)
+    try:
+        with _this_thread.hooks:
+            yield
+    finally:
+        _this_thread.hooks = outer
+
+
+def function_transforms() -> AbstractContextManager[None]:
+    """Lifts the hooks inside `torch.func.grad` and its kin, which refuse to run under any."""
     graph = torch.autograd.graph
-    hooks = graph.saved_tensors_hooks(pack, unpack)
     forbid = graph.disable_saved_tensors_hooks
-    thread = threading.get_ident()
 
     @contextmanager
     def lifted(message: str) -> Iterator[None]:
         nested = torch._C._autograd._saved_tensors_hooks_get_disabled_error_message() is not None
         with ExitStack() as stack:
-            if not nested and threading.get_ident() == thread:
+            if not nested and (hooks := getattr(_this_thread, "hooks", None)):
                 hooks.__exit__()
                 stack.callback(hooks.__enter__)
             with forbid(message):
                 yield
 
-    with hooks, replaced(graph, "disable_saved_tensors_hooks", lifted):
-        yield
+    return replaced(graph, "disable_saved_tensors_hooks", lifted)
 
 
 @contextmanager

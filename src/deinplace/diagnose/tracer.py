@@ -12,17 +12,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any, cast
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
 from torch import Tensor, nn
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode, _push_mode
 
-from deinplace.diagnose import taps
+from deinplace.diagnose import taps, threads
 from deinplace.diagnose.saved import Saved, WatchedStorage
-from deinplace.diagnose.stack import Spot, blame, place, user_spot
+from deinplace.diagnose.stack import Spot, blame, place, user_spot, waiting_for_backward
 from deinplace.diagnose.torch_errors import cause_of, is_read_of_changed_view
 from deinplace.diagnose.writes import (
     Slots,
@@ -50,8 +50,8 @@ class _WriteMode(TorchDispatchMode):
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        """Whether torch must guard this class from its compiler. The guard is slow, and needless under `eager`."""
-        return not taps.CAN_FORCE_EAGER
+        """Whether torch must guard this class from its compiler. The guard is slow, and needless under a stance."""
+        return not taps.HAS_STANCES
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         # This runs for every operator, so it avoids the Python frames of `hash(func)` and `func()`.
@@ -97,14 +97,31 @@ class Tracer:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        pack, unpack = threads.in_turn(self._pack), threads.in_turn(self._unpack)
+        before_write = threads.in_turn(self._before_write)
+        mode = _WriteMode(before_write, self._before_operator)
+
+        @contextmanager
+        def on_another_thread() -> Iterator[None]:
+            # Not `with mode`, which sets flags of the whole process. The thread may outlive the trace.
+            _push_mode(mode)
+            try:
+                with taps.saved_tensors(pack, unpack):
+                    yield
+            finally:
+                _pop_mode()
+
         with ExitStack() as stack:
             stack.enter_context(taps.eager())
-            stack.enter_context(taps.saved_tensors(self._pack, self._unpack))
-            stack.enter_context(taps.recomputed_tensors(self._pack_recomputed, self._unpack))
+            stack.enter_context(taps.saved_tensors(pack, unpack))
+            stack.enter_context(taps.function_transforms())
+            stack.enter_context(taps.recomputed_tensors(threads.in_turn(self._pack_recomputed), unpack))
             stack.enter_context(taps.layer_flags(self._flags))
-            stack.enter_context(taps.data_assignment(self._before_write))
+            stack.enter_context(taps.data_assignment(before_write))
             stack.enter_context(taps.backward_calls(self._run_backward))
-            stack.enter_context(_WriteMode(self._before_write, self._before_operator))
+            stack.enter_context(threads.new_threads(on_another_thread))
+            stack.enter_context(threads.replicas(self._flags))
+            stack.enter_context(mode)
             stack.callback(setattr, self, "_active", False)
             self._active = True
             yield
@@ -119,11 +136,9 @@ class Tracer:
         """Records the fault behind an error that PyTorch raised all the same. False if it is of another kind."""
         frames: list[FrameType] = []
         spots: list[Spot] = []
-        entry = error.__traceback__
-        while entry is not None:
+        for entry in _traceback_entries(error):
             frames.insert(0, entry.tb_frame)
             spots.insert(0, Spot(entry.tb_frame.f_code, entry.tb_lineno, entry.tb_lasti))
-            entry = entry.tb_next
         under_vmap = any(each.code.co_name == "_flat_vmap" for each in spots)
         cause = cause_of(str(error), under_vmap=under_vmap) if isinstance(error, RuntimeError) else None
         if cause is None or not spots:
@@ -148,7 +163,8 @@ class Tracer:
             return engine(*args, **kwargs)
         self._backward = user_spot(sys._getframe())
         try:
-            result = self._outermost_pass(engine, *args, **kwargs)
+            with waiting_for_backward(sys._getframe()):
+                result = self._outermost_pass(engine, *args, **kwargs)
         finally:
             self._backward = None
         self.diagnosis.backward_passes += 1
@@ -168,7 +184,7 @@ class Tracer:
         memory = self._memories.get(key)
         if memory is None:
             memory = self._memories[key] = WatchedStorage()
-        at = user_spot(sys._getframe(1))
+        at = user_spot(sys._getframe())
         self._last_saved[at.code.co_filename, at.line] = self._time
         return Saved(tensor, at, memory)
 
@@ -249,6 +265,16 @@ class Tracer:
         faults[index : index + 1] = [_merged(faults[index], fault) if index < len(faults) else fault]
         self._on_fault()
         return index
+
+
+def _traceback_entries(error: BaseException) -> Iterator[TracebackType]:
+    """Yields an error's entries, outermost first, and those of the error from another thread that it repeats."""
+    entry = error.__traceback__
+    while entry is not None:
+        yield entry
+        entry = entry.tb_next
+    if error.__cause__ is not None and str(error.__cause__) in str(error):
+        yield from _traceback_entries(error.__cause__)
 
 
 def unreadable_view(values: Iterable[object]) -> Tensor | None:
