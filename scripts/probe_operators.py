@@ -1,4 +1,7 @@
-"""Regenerates `deinplace/torchfacts/operators.json` by calling torch and watching memory and autograd."""
+"""Extends `deinplace/torchfacts/operators.json` to the installed torch, by calling it and watching memory and autograd.
+
+To start afresh, empty the table to `{}`, and run this under each version that the table is to cover, newest first.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ import torch
 from operator_recipes import CONSTRUCTORS, EXTRA, INPUTS, LAYERS, ONLY, SEARCH
 from torch import Tensor, nn
 
-from deinplace.torchfacts.operators import OUTPUT, TABLE, Dtype, Returns
+from deinplace.torchfacts.operators import OUTPUT, TABLE, VARIES, Dtype, Returns
 
 NAMESPACES = (torch, nn.functional, torch.linalg, torch.fft, torch.special)
 # Internals, global settings, other layouts, and ways out to raw memory.
@@ -25,6 +28,7 @@ SKIPPED = re.compile(
     r"_|cudnn|miopen|mkldnn|fbgemm|native_|batch_norm_|sym_|q_|.*(quantize|sparse|storage|data_ptr|autocast|_enabled)"
     r"|(manual_seed|initial_seed|seed|save|wait|fork|cond|set_|get_(?!device)|has_torch|handle_torch|boolean_d|assert_)"
     r"|(resize|resize_as|module_load|to_mkldnn|reinforce|segment_reduce|embedding_renorm_|grid_sampler.*|index)$"
+    r"|(rename_?|refine_names|align_to|has_names)$"
 )
 NOT_LAYERS = re.compile(r"Module|Parameter|Sequential|Container|Lazy|.*(Base|Options)$")
 OTHER_DTYPES = (torch.half, torch.bfloat16, torch.int32, torch.int16, torch.int8, torch.uint8, torch.bool)
@@ -308,12 +312,40 @@ def key(kind: str, owner: Any, name: str) -> str:
     return f"{kind} {name}" if kind == "method" else f"{kind} {owner.__name__}.{name}"
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
-    rows = {key(*target): row for target in targets() if (row := probe(*target))}
+def covering(known: Row, probed: Row) -> Row:
+    """A row that claims only what holds both in the table's versions and in the probed one."""
+    returns, many, saves, differentiable, dtype, elementwise, parameters, twin, *varies = known
+    if not (parameters.startswith(probed[6]) or probed[6].startswith(parameters)):
+        raise ValueError(f"the parameters `{parameters}` have become `{probed[6]}`")
+    triggers: dict[int, list[int]] = {}
+    for position, own in (*saves, *probed[2]):
+        earlier = triggers.get(position, own)
+        triggers[position] = sorted({*earlier, *own}) if earlier and own else []
+    return [
+        returns if returns == probed[0] else "maybe_self",
+        many and probed[1],
+        [[position, triggers[position]] for position in sorted(triggers)],
+        differentiable or probed[3],
+        dtype if dtype == probed[4] else "other",
+        elementwise and probed[5],
+        parameters,
+        twin if twin == probed[7] else None,
+        *([VARIES] if varies or saves != probed[2] else []),
+    ]
+
+
+def save(probed: dict[str, Row]) -> None:
+    rows = json.loads(TABLE.read_text())
+    rows |= {name: covering(rows.get(name, row), row) for name, row in probed.items()}
     rows["method cuda"] = rows["method cpu"]  # The same move, and it needs a device to probe.
     lines = (f"{json.dumps(name)}:{json.dumps(rows[name], separators=(',', ':'))}" for name in sorted(rows))
     TABLE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    rows = {key(*target): row for target in targets() if (row := probe(*target))}
+    save(rows)
     print(f"{len(rows)} operators. Unknown:", *(name for target in targets() if (name := key(*target)) not in rows))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from deinplace import fix_source
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.operators import OUTPUT, function, layer, method
 from deinplace.transforms.patterns.casts import keeps_layout
@@ -16,7 +17,7 @@ from deinplace.transforms.patterns.casts import keeps_layout
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("kind", "stride"), [("method", 1), ("function", 4), ("layer", 8)])
-def test_the_table_is_what_probing_gives(kind, stride, monkeypatch):
+def test_the_table_covers_what_probing_gives(kind, stride, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
     script = importlib.import_module("probe_operators")
     rows = operators._rows()
@@ -24,7 +25,19 @@ def test_the_table_is_what_probing_gives(kind, stride, monkeypatch):
     probed = {script.key(*target): script.probe(*target) for target in known[::stride]}
     probed.pop("method cuda", None)  # Its row is copied from `cpu`.
     assert len(probed) > 10
-    assert probed == {name: rows[name] for name in probed}
+    # An operator that this torch has removed raises, and so has no row to hold against the table.
+    covering = {name: script.covering(rows[name], row) for name, row in probed.items() if row}
+    assert len(covering) > 0.95 * len(probed)
+    assert covering == {name: rows[name] for name in covering}
+
+
+@pytest.mark.parametrize(
+    ("call", "raises"),
+    [("y.quantile(0.5)", "unknown"), ("torch.combinations(y)", "unknown"), ("y.sin()", "likely"), ("y.sum()", "never")],
+)
+def test_a_save_that_only_some_versions_make_is_neither_expected_nor_ruled_out(call, raises):
+    source = f"import torch\n\ndef f(x):\n    y = x * 2\n    z = {call}\n    y += 1\n    return y.sum() + z.sum()\n"
+    assert [finding.raises for finding in fix_source(source).findings] == [raises]
 
 
 @pytest.mark.parametrize(

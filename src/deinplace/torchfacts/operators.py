@@ -1,6 +1,7 @@
 """Facts about torch's operators, read from the table that `scripts/probe_operators.py` generates.
 
-An operator that could not be probed is not in the table: `None` means unknown.
+An operator that could not be probed is not in the table: `None` means unknown. Where the supported versions of
+torch differ, a row claims only what holds in all that were probed.
 """
 
 from __future__ import annotations
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 OUTPUT = -1
+VARIES = "saves vary"
+"""Ends the row of an operator whose saves differ between versions."""
 TABLE = Path(__file__).with_suffix(".json")
 
 Returns = Literal["fresh", "view", "maybe_self", "self", "python"]
@@ -66,6 +69,16 @@ def layer_names() -> list[str]:
     return [key.rpartition(".")[2] for key in _rows() if key.startswith("layer ")]
 
 
+def saves_vary(name: str) -> bool:
+    """Whether what an operator keeps for backward depends on torch's version. Its `saves` then only may happen."""
+    return name in _varying()
+
+
+@cache
+def _varying() -> frozenset[str]:
+    return frozenset(key.split()[1].rpartition(".")[2].rstrip("_") for key, row in _rows().items() if row[-1] == VARIES)
+
+
 @cache
 def _rows() -> dict[str, list[Any]]:
     rows: dict[str, list[Any]] = json.loads(TABLE.read_bytes())
@@ -77,7 +90,7 @@ def _find(kind: str, dotted: str) -> Operator | None:
     row = _rows().get(f"{kind} {dotted}")
     if row is None:
         return None
-    returns, many, saves, differentiable, dtype, elementwise, parameters, twin = row
+    returns, many, saves, differentiable, dtype, elementwise, parameters, twin, *_ = row
     return Operator(
         name=dotted.rpartition(".")[2],
         returns=returns,
