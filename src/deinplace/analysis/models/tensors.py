@@ -252,7 +252,7 @@ def _save(
     if value.traits & HIDDEN:  # `.data` has a version counter of its own, so a later write goes unnoticed
         frame.tampered.update(value.objects)
     elif value.objects:
-        is_firm &= not frame.is_guessing
+        is_firm &= not (frame.is_guessing or operators.saves_vary(name))
         frame.save(value, Save(name, frame.location, is_result, node if frame.judged else None, is_firm, not is_firm))
 
 
