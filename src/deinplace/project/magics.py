@@ -1,47 +1,108 @@
-"""Masks IPython's magics and shell escapes, so that a cell parses as Python."""
+"""Turns a notebook's cell into the Python that IPython would run, line for line."""
 
 from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from deinplace.project.source import parsing
 
 # The Python that these run stays visible to the analysis, since it may read what a write changed.
-_RUNS_PYTHON = r"(?:time|timeit|prun|capture|debug|memit)\b"
-_AUTOMAGICS = "cat|cd|conda|cp|env|load_ext|ls|matplotlib|mkdir|mv|pip|rm|run"
+_RUNS_PYTHON = r"(?:time|timeit|prun|capture|debug|memit|lprun|mprun)\b"
+_AUTOMAGICS = """
+    aimport alias alias_magic autoawait autocall automagic autoreload autosave bookmark cat cd clear code_wrap colors
+    conda config connect_info cp ddir dhist dirs doctest_mode echo ed edit env gui hist history killbgscripts ldir less
+    lf lk ll load load_ext loadpy logoff logon logstart logstate logstop ls lsmagic lx macro magic mamba man matplotlib
+    micromamba mkdir more mv notebook page pastebin pdb pdef pdoc pfile pinfo pinfo2 pip popd pprint precision psearch
+    psource pushd pwd pycat pylab qtconsole quickref recall rehashx reload_ext rep rerun reset reset_selective rm rmdir
+    run save sc set_env store sx system tb tensorboard tensorflow_version unalias unload_ext uv who who_ls whos xdel
+    xmode
+"""
 _CELL_MAGIC = re.compile(rf"\s*%%(?P<python>{_RUNS_PYTHON})?")
-_LINE_MAGIC = re.compile(
-    rf"""(?P<indent>[ \t]*)
-    (?: (?P<target>[\w.,()\[\] ]+=\s*)? (?: %{_RUNS_PYTHON}(?:\s+-\w\s*\d*)*\s+(?P<python>.*) | [!%] )
-      | \? | [\w.%*]+\?+\s*$ | (?:{_AUTOMAGICS})\s )""",
+_DATABRICKS_LANGUAGE = re.compile(r"\s*%(?:(?P<python>python\s*$)|(?:sql|scala|r|md|md-sandbox|sh|fs|run|skip)(?!\S))")
+_MAGIC = re.compile(
+    rf"""%?{_RUNS_PYTHON}(?:\s+-(?:[nrpl]\s*\d+|[fsTDb]\s+\S+(?=\s)|[-\w]+))*\s+(?P<python>.*)
+    | [!%?,;/] | .*\?\s*$ | (?:{"|".join(_AUTOMAGICS.split())})\s+(?![=(])""",
     re.VERBOSE,
 )
+_ASSIGNS_MAGIC = re.compile(r"=\s*(?=[!%])")
+_PROMPT = re.compile(r"(?:>>>|In \[\d+\]:)(?: |$)")
+_ANY_PROMPT = re.compile(r"(?:>>>|\.\.\.(?!:)|In \[\d+\]:|\s*\.{3,}:)(?: |$)")
 
 
-def mask_magics(lines: list[str]) -> dict[int, str]:
-    """Returns a Python stand-in, without line ending, for each line of a cell that is not Python, by index."""
-    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    cell_magic = _CELL_MAGIC.match(lines[first]) if lines else None
-    if cell_magic and not cell_magic["python"]:
-        return dict.fromkeys(range(len(lines)), "")
-    masks = {first: ""} if cell_magic else {}
+class CellLine(NamedTuple):
+    text: str
+    margin: str = ""
+    """The indentation that IPython takes off before `text`."""
+    masked: bool = False
+    """`text` only stands in for the line, which is not to be edited."""
+
+
+def as_python(lines: list[str], *, in_databricks: bool = False, is_foreign: bool = False) -> list[CellLine]:
+    """Returns the Python of a cell's lines, which all have their endings.
+
+    A cell that `is_foreign` is labelled with another language. Labels can be wrong, so if it parses it is still read.
+    """
+    code = (index for index, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#"))
+    first = next(code, 0)
+    magic = lines and (_CELL_MAGIC.match(lines[first]) or (in_databricks and _DATABRICKS_LANGUAGE.match(lines[first])))
+    if magic:
+        body = as_python(lines[first + 1 :]) if magic["python"] else _blanked(lines[first + 1 :])
+        return _blanked(lines[: first + 1]) + body
+    found = _masked(_without_prompts(_dedented(lines)))
+    if is_foreign:
+        return [line._replace(masked=True) for line in found] if _error_in(found) is None else _blanked(lines)
+    return found
+
+
+def _blanked(lines: list[str]) -> list[CellLine]:
+    return [CellLine("\n", masked=True)] * len(lines)
+
+
+def _dedented(lines: list[str]) -> list[CellLine]:
+    """Takes the first line's indentation off each line that has it. An indented comment may stand before plain code."""
+    starts = (line for line in lines if line.strip() and not line.lstrip().startswith("#"))
+    first = next(starts, "")
+    margin = first[: len(first) - len(first.lstrip(" \t"))]
+    return [CellLine(line[len(margin) :], margin) if line.startswith(margin) else CellLine(line) for line in lines]
+
+
+def _without_prompts(lines: list[CellLine]) -> list[CellLine]:
+    """Takes off the prompts of code that was pasted from a session."""
+    if not _PROMPT.match(next((line.text for line in lines if line.text.strip()), "")):
+        return lines
+    return [CellLine(line.text[m.end() if (m := _ANY_PROMPT.match(line.text)) else 0 :], masked=True) for line in lines]
+
+
+def _masked(lines: list[CellLine]) -> list[CellLine]:
     # Only the parser can tell a magic from a `%` or `!=` that continues an expression, or from a line of a string.
-    while True:
-        index = _first_error("".join(masks[n] + "\n" if n in masks else line for n, line in enumerate(lines)))
-        if index is None or index in masks or index >= len(lines) or not (magic := _LINE_MAGIC.match(lines[index])):
-            return masks
-        masks[index] = _stand_in(magic)
-        while lines[index].rstrip().endswith("\\") and index + 1 < len(lines):
+    found, seen = list(lines), set()
+    while (index := _error_in(found)) is not None and index < len(lines) and index not in seen:
+        seen.add(index)
+        if (stand_in := next(_stand_ins(lines[index].text.strip()), None)) is None:
+            break
+        text = lines[index].text
+        found[index] = CellLine(f"{text[: len(text) - len(text.lstrip())]}{stand_in}\n", masked=True)
+        while lines[index].text.rstrip().endswith("\\") and index + 1 < len(lines):
             index += 1
-            masks[index] = ""
+            found[index] = CellLine("\n", masked=True)
+    return found
 
 
-def _stand_in(magic: re.Match[str]) -> str:
-    target = magic["target"] or ""
-    if magic["python"] and _first_error(statement := target + magic["python"].strip()) is None:
-        return magic["indent"] + statement
-    return magic["indent"] + (f"{target}get_ipython()" if target else "pass")
+def _stand_ins(line: str) -> Iterator[str]:
+    """Yields the statements that may stand for a line, best first. There are none if it is no magic."""
+    splits = [(line[: equals.end()], line[equals.end() :]) for equals in _ASSIGNS_MAGIC.finditer(line)]
+    for target, command in [*(split for split in splits if _first_error(f"{split[0]}0") is None), ("", line)]:
+        if magic := _MAGIC.match(command):
+            if magic["python"] and _first_error(target + magic["python"]) is None:
+                yield target + magic["python"]
+            yield f"{target}get_ipython()" if target else "pass"
+
+
+def _error_in(lines: list[CellLine]) -> int | None:
+    return _first_error("".join(line.text for line in lines))
 
 
 def _first_error(text: str) -> int | None:

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from deinplace.project.errors import InputError
-from deinplace.project.magics import mask_magics
+from deinplace.project.magics import as_python
 from deinplace.project.source import MAX_CODE_BYTES, TOO_LARGE, Place, split_lines
 from deinplace.records.places import Splice
 from deinplace.syntax.code import apply
@@ -29,9 +29,17 @@ class _Line:
     """Counted from 1, among cells of every type."""
     number: int
     offset: int
-    """Of its first character in the cell's source."""
+    """Of its first character in the cell's source, after the margin."""
     text: str
+    margin: str
+    """What IPython takes off the line before it runs an indented cell."""
     masked: bool
+
+
+class _Cell(NamedTuple):
+    source: str
+    in_databricks: bool
+    is_foreign: bool
 
 
 class _JsonSpan(NamedTuple):
@@ -50,10 +58,10 @@ class Notebook:
         if len(data) > MAX_NOTEBOOK_BYTES:
             raise InputError(f"too large: the limit for a notebook is {MAX_NOTEBOOK_BYTES >> 20} MB")
         self.data = data
-        self._sources = _python_cells(data)
-        if sum(map(len, self._sources.values())) > MAX_CODE_BYTES:
+        cells = _code_cells(data)
+        if sum(len(cell.source) for cell in cells.values()) > MAX_CODE_BYTES:
             raise InputError(TOO_LARGE)
-        self._lines = [line for cell, source in self._sources.items() for line in _lines_of(cell, source)]
+        self._lines = [line for number, cell in cells.items() for line in _lines_of(number, cell)]
         self._starts = [0, *accumulate(len(line.text) for line in self._lines)]
         self.text = "".join(line.text for line in self._lines)
 
@@ -72,13 +80,26 @@ class Notebook:
         strings: dict[int, _SourceStrings] = {}
         splices = []
         for splice in flat:
-            index = self._index(splice.start)
-            cell = self._lines[index].cell
+            cell = self._lines[self._index(splice.start)].cell
             if cell not in strings:
                 strings[cell] = _SourceStrings(document, _member(document, cells[cell - 1].start, "source"))
-            start = self._lines[index].offset + splice.start - self._starts[index]
-            splices.append(strings[cell].splice(start, start + splice.end - splice.start, splice.replacement))
+            splices.append(strings[cell].splice(*self._in_cell(splice)))
         return apply(document, splices).encode()
+
+    def _in_cell(self, splice: Splice) -> tuple[int, int, str]:
+        """Returns the start, the end and the text of a splice in its cell's source, where lines have a margin."""
+        first, last = self._index(splice.start), self._index(splice.end)
+        line, text = self._lines[first], splice.replacement
+        last -= self._lines[last].cell != line.cell
+        start = line.offset + splice.start - self._starts[first]
+        end = self._lines[last].offset + splice.end - self._starts[last]
+        if margin := max((each.margin for each in self._lines if each.cell == line.cell), key=len):
+            begins_a_line, rest = splice.start in self._starts, self.text[splice.end : self._starts[last + 1]]
+            start -= len(line.margin) if start == line.offset else 0
+            pieces = f"{text}{rest[:1]}".split("\n")
+            indented = (margin + each if each and (n or begins_a_line) else each for n, each in enumerate(pieces))
+            text = "\n".join(indented).removesuffix(rest[:1])
+        return start, end, text
 
     def _index(self, offset: int) -> int:
         return min(bisect_right(self._starts, offset), len(self._lines)) - 1
@@ -108,7 +129,7 @@ class _SourceStrings:
         return Splice(self._offsets[min(start, length)], self._offsets[min(end, length)], escaped)
 
 
-def _python_cells(data: bytes) -> dict[int, str]:
+def _code_cells(data: bytes) -> dict[int, _Cell]:
     try:
         notebook = json.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
@@ -119,18 +140,24 @@ def _python_cells(data: bytes) -> dict[int, str]:
         if "python" not in (language or "python").lower():
             return {}
         cells = enumerate(notebook["cells"], 1)
-        return {number: "".join(cell["source"]) for number, cell in cells if cell["cell_type"] == "code"}
+        return {number: _cell(cell, metadata) for number, cell in cells if cell["cell_type"] == "code"}
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError("not a notebook in format 4; `jupyter nbconvert --to notebook` updates old ones") from error
 
 
-def _lines_of(cell: int, source: str) -> Iterator[_Line]:
-    lines = split_lines(source if source.endswith("\n") or not source else source + "\n")
-    masks = mask_magics(lines)
+def _cell(cell: dict[str, Any], of_notebook: dict[str, Any]) -> _Cell:
+    own = cell.get("metadata") or {}
+    in_databricks = any(key.startswith("application/vnd.databricks") for key in (*of_notebook, *own))
+    language = (own.get("vscode") or {}).get("languageId") or own.get("language") or "python"
+    return _Cell("".join(cell["source"]), in_databricks, "python" not in str(language).lower())
+
+
+def _lines_of(number: int, cell: _Cell) -> Iterator[_Line]:
+    lines = split_lines(cell.source if cell.source.endswith("\n") or not cell.source else cell.source + "\n")
     offset = 0
-    for index, line in enumerate(lines):
-        yield _Line(cell, index + 1, offset, masks[index] + "\n" if index in masks else line, index in masks)
-        offset += len(line)
+    for index, python in enumerate(as_python(lines, in_databricks=cell.in_databricks, is_foreign=cell.is_foreign)):
+        yield _Line(number, index + 1, offset + len(python.margin), *python)
+        offset += len(lines[index])
 
 
 def _value_at(document: str, start: int) -> _JsonSpan:
