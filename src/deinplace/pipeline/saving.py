@@ -39,7 +39,9 @@ def without_stale_edits(outcome: PendingOutcome) -> PendingOutcome:
         causes = snapshot.affected([path for path in misread if path in snapshot])
         for result in edited:
             if cause := causes.get(result.path):
-                name = "the file" if cause == result.path else os.path.relpath(cause, result.path.parent)
+                name = (
+                    "the file" if cause == result.path else Path(os.path.relpath(cause, result.path.parent)).as_posix()
+                )
                 error = f"not written: {name} changed on disk during the run; run again"
                 stale[result.path] = FileResult(result.path, error=error)
     return replace(outcome, files=tuple(stale.get(result.path, result) for result in outcome.files))

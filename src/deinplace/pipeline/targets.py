@@ -122,7 +122,7 @@ def _narrowed(target: Target, since: str, *, whole_files: bool) -> Target:
         return replace(target, files=[path for path in target.files if path in changes.files])
     sources = (path for path in changes.files if path.suffix.lower() in SUFFIXES and path.is_relative_to(project.root))
     changed = {*(path for path in sources if project.is_file(path) or not path.exists()), *project.overlay}
-    changed |= changes.files.intersection(target.files)
+    changed |= changes.files.keys() & target.files
     linked = target.snapshot.linked(changed)
     branch_point = BranchPoint(project, {path: changes.before(path) for path in sorted(changed)})
     return replace(

@@ -84,7 +84,7 @@ def read_settings(path: Path, rules: Collection[str]) -> Settings:
             raise InputError(f"[tool.deinplace]: bad value for `{key}`: {error}") from error
     if values.get("jobs", 1) < 1:
         raise InputError("[tool.deinplace]: `jobs` must be at least 1")
-    if "/" in values.get("python", ""):
+    if os.path.dirname(values.get("python", "")):
         values["python"] = str(path.parent / Path(values["python"]).expanduser())
     if "\0" in values.get("baseline", ""):
         raise InputError("[tool.deinplace]: `baseline` must be a path")

@@ -23,4 +23,9 @@ def find_root(path: Path) -> Path:
 
 def find_repository(folder: Path) -> Path | None:
     """The top of the git working tree that holds a folder."""
-    return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
+    return next(iter(repositories(folder)), None)
+
+
+def repositories(folder: Path) -> list[Path]:
+    """The tops of all git working trees that hold a folder, innermost first."""
+    return [above for above in (folder, *folder.parents) if os.path.exists(above / ".git")]

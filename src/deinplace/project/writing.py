@@ -34,6 +34,6 @@ def replace_together(changes: Mapping[Path, FileChange]) -> None:
             try:
                 replace_file(path, change.old, change.new)
             except InputError as error:
-                raise InputError(f"{os.path.relpath(path)}: {error}") from error
+                raise InputError(f"{Path(os.path.relpath(path)).as_posix()}: {error}") from error
             undo.callback(replace_file, path, change.new, change.old)
         undo.pop_all()
