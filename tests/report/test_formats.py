@@ -59,7 +59,7 @@ def test_json_keeps_text_whole(finding):
 
 @needs_schema
 def test_sarif_is_valid_and_has_the_fix(finding):
-    _, script, cell = validated(render(report_of(finding, replace(finding, cell=2)), "sarif"))
+    script, cell, _ = validated(render(report_of(finding, replace(finding, cell=2)), "sarif"))
     (change,) = script["fixes"][0]["artifactChanges"]
     assert change["artifactLocation"]["uri"] == "a%2C%20b%3A%25%0A%3Ci%3E%C3%A9.py"
     assert change["replacements"][0]["deletedRegion"] == {
@@ -73,10 +73,56 @@ def test_sarif_is_valid_and_has_the_fix(finding):
 
 
 def test_an_annotation_is_one_command(finding):
-    _, line = render(report_of(finding), "github").splitlines()
+    line, _ = render(report_of(finding), "github").splitlines()
     assert line.startswith(
         "::error file=a%2C b%3A%25%0A<i>é.py,line=7,col=5,title=deinplace (rule)::`y *= f[0](x) %25 2`"
     )
+
+
+@needs_schema
+def test_sarif_has_what_code_scanning_requires(finding):
+    path = Path("net.py").absolute()
+    path.write_text("\n" * 6 + "    y += {0}  \n")
+    text = render(report_of(replace(finding, path=path, message="`y += {0}`")), "sarif")
+    result, _ = validated(text)
+    assert result["message"]["text"].startswith("`y += {{0}}`")
+    region = result["locations"][0]["physicalLocation"]["region"]
+    assert region == {"startLine": 7, "startColumn": 5, "endLine": 7, "endColumn": 13}
+    for rule in json.loads(text)["runs"][0]["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+
+
+def test_sarif_stays_within_code_scannings_limits(finding, monkeypatch):
+    monkeypatch.setattr("deinplace.report.sarif.MOST_RESULTS", 2)
+    report = report_of(*[replace(finding, likely_error=False)] * 3, finding)
+    wordy = {"rule": replace(RULES["rule"], reason="word " * 300)}
+    (run,) = json.loads(render(replace(report, rules=wordy), "sarif"))["runs"]
+    assert [result["level"] for result in run["results"]] == ["error", "error"]
+    assert "3 more results" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+    assert max(len(rule["fullDescription"]["text"]) for rule in run["tool"]["driver"]["rules"]) <= 1024
+
+
+def test_the_annotations_that_github_shows_are_the_important_ones(finding):
+    findings = [replace(finding, likely_error=False)] * 12 + [finding] * 10
+    lines = render(report_of(*findings), "github").splitlines()
+    assert all("(rule)" in line for line in lines[:10]) and "(file-error)" in lines[10]
+    assert lines[-1].startswith("::notice ") and lines[-1].endswith("has 1 more error and 2 more warnings.")
+
+
+@pytest.mark.parametrize(
+    ("here", "path"), [(".", "lib/net.py"), ("app", "lib/net.py"), ("app/docs", "lib/net.py"), ("app/lib", "net.py")]
+)
+def test_hosts_get_paths_from_the_top_of_the_checkout(finding, tmp_path, monkeypatch, here, path):
+    for folder in ("app/.git", "app/docs", "app/lib/.git"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / here)
+    assert f"file={path}," in render(report_of(replace(finding, path=tmp_path.resolve() / "app/lib/net.py")), "github")
+
+
+def test_a_backtick_in_code_or_a_path_ends_no_span(finding):
+    message = """`y += d["`"] + d['a` b']` in o`clock.py overwrites `z`"""
+    html = MarkdownIt().render(render(report_of(replace(finding, message=message)), "markdown"))
+    assert "<code>y += d[&quot;`&quot;] + d['a` b']</code> in o`clock.py overwrites <code>z</code>" in html
 
 
 def test_markdown_shows_text_as_text(finding):

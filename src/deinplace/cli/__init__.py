@@ -10,7 +10,7 @@ from deinplace.cli.diagnose import CONTEXT_SETTINGS, diagnose
 from deinplace.cli.explain import explain
 from deinplace.cli.fix import check, fix
 from deinplace.cli.groups import with_option_groups
-from deinplace.cli.terminal import complain
+from deinplace.cli.terminal import complain, prepare_streams, show_bytes
 from deinplace.cli.verify import verify
 from deinplace.project.errors import describe
 from deinplace.version import __version__
@@ -47,8 +47,12 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(500_000, 50, 10_000)  # syntax trees are many small objects that stay alive
+    prepare_streams()
     try:
-        app(prog_name="deinplace")
+        try:
+            app(prog_name="deinplace")
+        finally:
+            show_bytes(b"", sys.stdout)  # what typer has printed by itself may have failed
     except Exception as error:
         complain(describe(error))
         sys.exit(2)

@@ -1,7 +1,9 @@
 """The commands `check` and `fix`."""
 
+import os
 import re
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, cast, get_args
 
@@ -15,7 +17,7 @@ from deinplace.pipeline.rules import RULES
 from deinplace.project.config import rule_names
 from deinplace.project.notebook import MAX_NOTEBOOK_BYTES
 from deinplace.records.results import Mode
-from deinplace.report.diff import patch
+from deinplace.report.diff import base_for, patch
 from deinplace.report.findings import FindingsReport
 from deinplace.report.formats import SHOW_EDITS, Format, render
 from deinplace.report.wording import shown
@@ -76,14 +78,17 @@ def _execute(
         terminal.require_report_path(path)
     shows_edits = presentation.form in SHOW_EDITS or any(form in SHOW_EDITS for form, _ in to_save)
     request = _request(mode, inputs, overrides, with_replacements=shows_edits, writes_baseline=writes_baseline)
-    with terminal.naming_edits_on_signal() as on_saved:
+    with ExitStack() as saving, terminal.naming_edits_on_signal() as on_saved:
         with progress_bar(quiet=presentation.quiet) as progress:
             report = FindingsReport(
                 pipeline.run(request, progress, on_saved), RULES, presentation.verbose, writes_baseline
             )
-        _print(report, request.contents, presentation)
-    for form, path in to_save:
-        terminal.save(render(report, form), path)
+        for form, path in reversed(to_save):  # each is saved, whatever becomes of stdout and of the others
+            saving.callback(terminal.save, render(report, form), path)
+        try:
+            _print(report, request, presentation)
+        finally:
+            _tell(report, quiet=presentation.quiet)
     raise typer.Exit(report.outcome.exit_status)
 
 
@@ -113,23 +118,30 @@ def _request(
     )
 
 
-def _print(report: FindingsReport, piped: bytes | None, presentation: Presentation) -> None:
+def _print(report: FindingsReport, request: pipeline.Request, presentation: Presentation) -> None:
     """Prints the results.
 
     stdout holds one thing: the new source, else a report for a program, else the patch, else the text report.
     """
-    outcome, stream = report.outcome, sys.stderr
+    outcome, piped, stream = report.outcome, request.contents, sys.stderr
     if outcome.mode == "write" and piped is not None:
         terminal.show_bytes(outcome.edited(piped), sys.stdout)
     elif outcome.mode == "diff" and (presentation.output or presentation.form == "text"):
-        terminal.show_patch(patch(outcome.files), sys.stdout)
+        # By the named paths and not by the edits, so that all shards count from one folder.
+        base = base_for([path.resolve() for path in request.paths if piped is not None or os.path.exists(path)])
+        terminal.show_patch(text := patch(outcome.files, base), sys.stdout)
+        if text and base != Path.cwd() and not presentation.quiet:
+            terminal.tell([f"Apply the patch in {shown(base)}."])
     else:
         stream = sys.stdout
     if not presentation.output and not (presentation.quiet and stream is sys.stderr):
         terminal.show(render(report, presentation.form), stream)
-    for file in outcome.failures:
+
+
+def _tell(report: FindingsReport, *, quiet: bool) -> None:
+    for file in report.outcome.failures:
         terminal.complain(f"{shown(file.path)}: {file.error}")
-    if not presentation.quiet:
+    if not quiet:
         terminal.tell(report.summary())
 
 

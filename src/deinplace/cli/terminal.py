@@ -1,5 +1,6 @@
 """Writes to stdout, stderr and report files."""
 
+import io
 import os
 import signal
 import sys
@@ -25,8 +26,29 @@ def show(report: str, stream: TextIO) -> None:
 
 
 def show_bytes(data: bytes, stream: TextIO) -> None:
-    stream.buffer.write(data)
-    stream.buffer.flush()
+    """Raises `InputError` if stdout is closed or full. Of a stderr that is, nobody can be told."""
+    try:
+        stream.buffer.write(data)
+        stream.buffer.flush()
+    except OSError as error:
+        with open(os.devnull, "wb") as nowhere:  # or Python would try again as it exits
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if stream is not sys.stderr:
+            raise InputError(f"cannot write to stdout: {error.strerror}") from error
+
+
+def prepare_streams() -> None:
+    """Fills in the standard streams that we were started without, so that no other file takes their place.
+
+    Writing to such a stdout fails, as it would have. Any stdout gets a buffer, which keeps what could not be written.
+    """
+    if sys.stdout and isinstance(sys.stdout.buffer, io.RawIOBase):
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8"))
 
 
 def show_patch(patch: bytes, stream: TextIO) -> None:

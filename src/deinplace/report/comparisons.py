@@ -9,12 +9,18 @@ from dataclasses import asdict, dataclass
 from deinplace.records.verdicts import Comparison
 from deinplace.report import markdown
 from deinplace.report.colour import BOLD, GREEN, RED, YELLOW, paint
-from deinplace.report.notes import Level, Note
+from deinplace.report.notes import Level, Note, Topic
 from deinplace.report.summary import missing_imports
 from deinplace.report.wording import count, printable, shown
 
 _STYLES = {"different": RED, "not-run": YELLOW, "repaired": GREEN, "equal": GREEN}
 _LEVELS: dict[str, Level] = {"different": "error", "not-run": "warning"}
+_TOPICS = {
+    "different": ("The two versions behave differently.", "The message gives the call that shows it."),
+    "not-run": ("No comparison could decide on a change.", "The message says why. `--run` supplies real arguments."),
+    "repaired": ("A change ends an in-place error.", "The new version gives the original's outputs and true gradient."),
+    "equal": ("A change ran in both versions, and nothing differed.", "That is evidence from random inputs, no proof."),
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,8 @@ class ComparisonsReport:
 
     def notes(self) -> Iterator[Note]:
         for each in self.comparisons:
-            yield Note(each.run, _LEVELS.get(each.run, "note"), each.path, f"{each.run}: {each.detail}", each.line)
+            topic = Topic(each.run, *_TOPICS[each.run])
+            yield Note(topic, _LEVELS.get(each.run, "note"), each.path, f"{each.run}: {each.detail}", each.line)
 
     def markdown_items(self) -> Iterator[str]:
         for each in self.comparisons:

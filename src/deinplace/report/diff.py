@@ -6,7 +6,7 @@ import difflib
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from deinplace.project.roots import find_root
@@ -16,8 +16,21 @@ from deinplace.report.colour import BOLD, CYAN, GREEN, RED, paint
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f\x7f"\\]')
 
 
-def patch(files: Iterable[FileResult]) -> bytes:
-    return b"".join(line for file in files if file.change for line in _file_patch(file.path, file.change))
+def patch(files: Iterable[FileResult], base: Path | None = None) -> bytes:
+    """Returns the patch whose paths count from `base`, or by default from the `base_for` the changed files."""
+    changes = {file.path: file.change for file in files if file.change}
+    base = base or base_for(changes)
+    return b"".join(line for path, change in changes.items() for line in _file_patch(path.relative_to(base), change))
+
+
+def base_for(paths: Collection[Path]) -> Path:
+    """Returns the working folder if it holds some real paths, and else the folder that holds their projects.
+
+    Neither tool follows `..`, and a patch is applied in one place.
+    """
+    if all(path.is_relative_to(Path.cwd()) for path in paths):
+        return Path.cwd()
+    return Path(os.path.commonpath([find_root(path) for path in paths]))
 
 
 def coloured(patch: bytes) -> str:
@@ -29,9 +42,7 @@ def coloured(patch: bytes) -> str:
 
 
 def _file_patch(path: Path, change: FileChange) -> Iterator[bytes]:
-    # Neither tool follows `..`, so a file outside the working folder is named from its project's root.
-    base = Path.cwd() if path.is_relative_to(Path.cwd()) else find_root(path)
-    name = os.fsencode(path.relative_to(base).as_posix())
+    name = os.fsencode(path.as_posix())
     old, new = io.BytesIO(change.old).readlines(), io.BytesIO(change.new).readlines()
     for line in difflib.diff_bytes(difflib.unified_diff, old, new, _header(b"a/" + name), _header(b"b/" + name)):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

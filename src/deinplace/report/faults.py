@@ -14,7 +14,7 @@ from deinplace.records.faults import Diagnosis, Fault, SourceLine, TracedSave
 from deinplace.report import markdown
 from deinplace.report.colour import BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain
 from deinplace.report.formats import render
-from deinplace.report.notes import Note
+from deinplace.report.notes import Note, Topic
 from deinplace.report.wording import count, passes, printable, shown
 
 _WIDTH = 100
@@ -42,7 +42,8 @@ class FaultsReport:
 
     def notes(self) -> Iterator[Note]:
         for fault, rank in _ranked(self.diagnoses):
-            yield Note(fault.cause.name, fault.level, Path(fault.write.path), _sentences(fault, rank), fault.write.line)
+            topic = Topic(fault.cause.name, fault.cause.summary, fault.cause.cure)
+            yield Note(topic, fault.level, Path(fault.write.path), _sentences(fault, rank), fault.write.line)
 
     def markdown_items(self) -> Iterator[str]:
         for fault, rank in _ranked(self.diagnoses):
@@ -117,7 +118,7 @@ def _labels(fault: Fault) -> Iterator[tuple[SourceLine, str]]:
 def _footnotes(fault: Fault) -> Iterator[tuple[str, int, str]]:
     """Yields the title, the colour and the text of each note under a fault's lines."""
     if fault.library:
-        path = fault.library.path.rpartition("-packages/")[2]
+        path = Path(fault.library.path).as_posix().rpartition("-packages/")[2]
         yield "note", DIM, f"the write is at {path}:{fault.library.line}: {fault.library.text.strip()}"
     others = dict.fromkeys(_position(save.place) for save in fault.saves if save.place != fault.saves[0].place)
     if others:

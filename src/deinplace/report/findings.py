@@ -12,13 +12,23 @@ from deinplace.records.results import Finding, GivenUp, Outcome
 from deinplace.records.rules import AnyRule
 from deinplace.report import markdown
 from deinplace.report.colour import BOLD, DIM, GREEN, RED, YELLOW, paint
-from deinplace.report.notes import Level, Note
+from deinplace.report.notes import Level, Note, Topic
 from deinplace.report.statuses import is_routine, needs_nothing, status
 from deinplace.report.summary import baseline_summary, summary
 from deinplace.report.wording import count, printable, shown
 
 _LINES_NAMED = 8
 _EDITS_PER_FOLD = 50
+_FILE_ERROR = Topic(
+    "file-error",
+    "A file could not be handled.",
+    "Nothing in it was checked or edited. The message names the cause. If the file is meant to be so, exclude it.",
+)
+_GIVEN_UP = Topic(
+    "given-up",
+    "The analysis did not read some code to its end.",
+    "The writes beyond that point are in doubt. If backward raises there, `deinplace diagnose SCRIPT` names the write.",
+)
 
 
 @dataclass(frozen=True)
@@ -53,10 +63,12 @@ class FindingsReport:
         }
 
     def notes(self) -> Iterator[Note]:
-        yield from (Note("file-error", "error", file.path, file.error) for file in self.outcome.failures)
-        yield from (_note(finding, self.rules.get(finding.rule)) for finding in self._listed)
+        unedited = {file.path: file.change.old for file in self.outcome.files if file.change}
+        yield from (_note(each, self.rules[each.rule], unedited.get(each.path)) for each in self._listed)
+        yield from (Note(_FILE_ERROR, "error", file.path, file.error) for file in self.outcome.failures)
         for code in self.outcome.given_up:
-            yield Note("given-up", "note", code.path, code.message, code.line if code.cell is None else None)
+            line = code.line if code.cell is None else None
+            yield Note(_GIVEN_UP, "note", code.path, code.message, line, contents=unedited.get(code.path))
 
     def markdown_items(self) -> Iterator[str]:
         for file in self.outcome.failures:
@@ -119,13 +131,14 @@ def _to_do(findings: Sequence[Finding]) -> Iterator[str]:
         yield from _entry(finding)
 
 
-def _note(finding: Finding, rule: AnyRule | None) -> Note:
+def _note(finding: Finding, rule: AnyRule, contents: bytes | None) -> Note:
+    topic = Topic(rule.name, rule.summary, rule.reason)
     level: Level = "error" if finding.likely_error else "warning" if finding.fixable else "note"
     text = f"{finding.message}\n{status(finding)}"
     if finding.cell is not None:  # hosts count the lines of a notebook's JSON
         text = f"Cell {finding.cell}, line {finding.line}: {text}"
-        return Note(finding.rule, level, finding.path, text, reference=rule)
-    return Note(finding.rule, level, finding.path, text, finding.line, finding.column, finding.replacements, rule)
+        return Note(topic, level, finding.path, text)
+    return Note(topic, level, finding.path, text, finding.line, finding.column, finding.replacements, contents)
 
 
 def _markdown_entry(finding: Finding) -> str:

@@ -9,6 +9,8 @@ from deinplace.report.wording import count, printable
 
 # GitHub rejects a job summary above 1 MiB.
 _MAX_BYTES = 900_000
+# Python has a backtick only in a string. Code that was cut short may leave a string open.
+_QUOTED_CODE = re.compile(r"""(?<!\w)`((?:[^`"']|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+|[^`]+)`(?!\w)""")
 
 
 def document(summary: Iterable[str], entries: Iterable[str]) -> str:
@@ -33,7 +35,7 @@ def folded(title: str, entries: Iterable[str]) -> str:
 
 def prose(text: str) -> str:
     """Escapes text for Markdown. What it quotes in backticks becomes a code span."""
-    pieces = re.split(r"`([^`]+)`", printable(text))
+    pieces = _QUOTED_CODE.split(printable(text))
     return "".join(code(piece) if index % 2 else _escaped(piece) for index, piece in enumerate(pieces))
 
 
