@@ -16,6 +16,9 @@ inputs:
   artifact-name:
     description: The name of the uploaded patch. Each job of a matrix needs its own.
     default: deinplace-patch
+  working-directory:
+    description: Where to run, for a repository that is checked out into a subfolder. The patch's paths count from there.
+    default: .
 
 outputs:
   status:
@@ -36,6 +39,7 @@ runs:
     - name: Make the patch
       id: fix
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         ARGS: ${{ inputs.args }}
         VERIFY: ${{ inputs.verify }}
@@ -52,12 +56,16 @@ runs:
         folder=$(mktemp -d "$RUNNER_TEMP/deinplace.XXXXXX")
         # xargs splits words and reads quotes, but expands nothing.
         xargs printf '%s\0' <<< "${ARGS:-.}" > "$folder/arguments"
-        arguments=()
-        while IFS= read -r -d '' word; do arguments+=("$word"); done < "$folder/arguments"
+        # Our options must come last to win, yet before any `--`, after which they would be read as paths.
+        options=() paths=()
+        while IFS= read -r -d '' word; do
+          if [ "$word" = -- ] || [ ${#paths[@]} -gt 0 ]; then paths+=("$word"); else options+=("$word"); fi
+        done < "$folder/arguments"
 
         status=0
-        python -I -m deinplace fix --diff "${arguments[@]}" "$mode" \
-          --format github --output "$folder/annotations" --report "markdown=$folder/summary.md" \
+        # If the last option of `args` lacks its value, it takes the second --diff, and not the mode.
+        python -I -m deinplace fix --diff "${options[@]}" --diff "$mode" \
+          --format github --output "$folder/annotations" --report "markdown=$folder/summary.md" "${paths[@]}" \
           > "$folder/deinplace.patch" || status=$?
         echo "status=$status" >> "$GITHUB_OUTPUT"
         if [ -f "$folder/summary.md" ]; then
@@ -66,13 +74,13 @@ runs:
         fi
         if [ -s "$folder/deinplace.patch" ]; then
           echo "patch=$folder/deinplace.patch" >> "$GITHUB_OUTPUT"
-          apply="gh run download $GITHUB_RUN_ID --name $ARTIFACT && git apply deinplace.patch"
+          apply="gh run download $GITHUB_RUN_ID --name $(printf %q "$ARTIFACT") && git apply deinplace.patch"
           printf '\nTo apply the patch:\n\n    %s\n' "$apply" >> "$GITHUB_STEP_SUMMARY"
         fi
 
     - name: Upload the patch
       if: steps.fix.outputs.patch != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.fix.outputs.patch }}
