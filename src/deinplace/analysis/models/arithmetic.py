@@ -135,7 +135,8 @@ def comparison(frame: Frame, node: ast.Compare, operands: list[Value]) -> Value:
     if all(isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn) for op in node.ops) or not both.objects:
         return SOMETHING_PLAIN
     if both.tensor_like:
-        return fresh(TENSOR, both.traits & DATA_SIZED, BOOL)
+        is_bare = all(each.traits & BARE for each in operands if each.has(TENSOR))
+        return fresh(TENSOR, both.traits & (DATA_SIZED | BARE * is_bare), BOOL)
     return fresh(ARRAY if both.has(ARRAY) else OPAQUE, dtype=BOOL)
 
 
