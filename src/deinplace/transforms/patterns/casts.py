@@ -121,9 +121,13 @@ def _may_cut_fractions(subject: Subject, buffer: ast.expr, stored: ExprFacts, no
 
 
 def may_move(subject: Subject, buffer: ast.expr, stored: ExprFacts) -> bool:
-    """Whether a store may have to copy its value from another device."""
-    is_apart = subject.value(buffer).is_on_default_device != stored.is_on_default_device
-    return stored.tensor_like and is_apart and subject.habits.has_devices
+    """Whether a store may have to copy its value or its index from another device.
+
+    Code that names no device still runs on a GPU if its buffers follow its inputs, but hardly if they do not.
+    """
+    follows_inputs = not subject.value(buffer).is_on_default_device
+    is_apart = follows_inputs == stored.is_on_default_device
+    return stored.tensor_like and is_apart and (follows_inputs or subject.habits.has_devices)
 
 
 def dtype_doubt(subject: Subject, target: ast.expr, operand: ExprFacts) -> Reason | None:

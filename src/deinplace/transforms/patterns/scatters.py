@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from deinplace.records.reasons import ReasonKind
+from deinplace.syntax.precedence import as_atom
 from deinplace.torchfacts.promotion import POSITIONS
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.sites import Site
@@ -126,17 +127,18 @@ class Scatter:
         listed = f"({', '.join(indices)}{',' if len(indices) == 1 else ''})"
         is_number = not self.computed and self.stored.is_number
         if is_number and len(parts) == 1 and parts[0].is_mask and self._fills_exactly(parts[0], indexed):
-            yield Fitting(f"{view}.masked_fill({indices[0]}, {VALUE})", keeps_layout=False)
+            yield Fitting(f"{view}.masked_fill({self._moved(parts[0])}, {VALUE})", keeps_layout=False)
             if casts.layout_doubt([self.site]):
                 yield Fitting(f"{view}.index_put({listed}, {self._put_values()[0].template})")
         elif dims == list(range(len(parts))):
             covers = len(indexed.selecting) == 1 and parts[0].is_mask and self._has_base_shape(parts[0].node)
+            mask = self._moved(parts[0])
             if covers and (source := self._selected_from()):
-                yield Fitting(f"{self.torch}.where({indices[0]}, {source}, {self.base})", keeps_layout=False)
+                yield Fitting(f"{self.torch}.where({mask}, {source}, {self.base})", keeps_layout=False)
             yield from (Fitting(f"{view}.index_put({listed}, {form})", doubt) for form, doubt, _ in self._put_values())
             if covers and not is_number:  # unlike `index_put`, it takes a tensor with no dimensions
                 yield Fitting(
-                    f"{view}.masked_scatter({indices[0]}, {self._cast()})", fitting.MAY_BROADCAST, keeps_layout=False
+                    f"{view}.masked_scatter({mask}, {self._cast()})", fitting.MAY_BROADCAST, keeps_layout=False
                 )
         elif len(parts) == 1 and self._is_positions(parts[0]):
             yield from self._along(view, parts[0], dims[0], is_number=is_number)
@@ -187,17 +189,22 @@ class Scatter:
         return self.subject.value(part.node).dtype == POSITIONS or _lists_positions(part.node)
 
     def _along(self, view: str, part: Part, dim: int, *, is_number: bool) -> Iterator[Fitting]:
-        index, text = self._index(part), self.subject.text(part.node)
+        index, text = self._moved(part), self.subject.text(part.node)
         if isinstance(part.node, ast.List):
             index = f"{self.torch}.tensor({text}, device={self.base}.device)"
-        elif casts.may_move(self.subject, self.indexed.base, self.subject.value(part.node)):
-            index += f".to({self.base}.device)"  # unlike a store, these take no index from another device
         doubt = ReasonKind.NAMED_INDEX_MAY_BE_WIDE(text)
         if is_number:
             yield Fitting(f"{view}.index_fill({dim}, {index}, {VALUE})", doubt, keeps_layout=False)
         else:
             for form in self._full_values():
                 yield Fitting(f"{view}.index_copy({dim}, {index}, {form.template})", doubt, keeps_layout=False)
+
+    def _moved(self, part: Part) -> str:
+        """Returns an index on the tensor's device. Only a store and `index_put` take one from the CPU."""
+        index = self._index(part)
+        if casts.may_move(self.subject, self.indexed.base, self.subject.value(part.node)):
+            return f"{as_atom(index, part.node) if part.kind == 'tensor' else index}.to({self.base}.device)"
+        return index
 
     def _index(self, part: Part) -> str:
         text = self.subject.text(part.node)

@@ -116,7 +116,8 @@ def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) ->
     doubt = None
     match name, link.args:
         case "copy_", [source] if named:
-            expanded = f"{VALUE}.expand_as({target})"
+            moved = f".to({target})" if casts.may_move(subject, root, subject.value(source)) else ""
+            expanded = f"{VALUE}{moved}.expand_as({target})"
             changes = [_rename(site, link, "slice_scatter"), replaced(site.code, source, expanded)]
             return Functional(changes, root, ReasonKind.MAY_BE_SCALAR())
         case "zero_", []:
