@@ -4,6 +4,23 @@ import pytest
 from support.workspace import Workspace
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="Run only the tests that need a GPU, and fail without one.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a GPU, and runs only with --gpu")
+    if config.getoption("--gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            raise pytest.UsageError(f"--gpu needs a GPU, and torch {torch.__version__} finds none")
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if bool(item.get_closest_marker("gpu")) == config.getoption("--gpu")]
+
+
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     """No test reads or fills the user's cache."""

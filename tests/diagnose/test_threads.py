@@ -135,3 +135,27 @@ def test_an_error_in_a_replica_names_its_own_line(in_parallel):
         in_parallel(Writes(), torch.ones(3, requires_grad=True))
     [fault] = found.faults
     assert (fault.cause.name, marks(fault.write)) == ("leaf-write", ["write"])
+
+
+@pytest.mark.gpu
+def test_a_gradient_penalty_on_a_gpu():
+    with deinplace.trace() as found:
+        x, scale = torch.ones(3, device="cuda", requires_grad=True), torch.full((3,), 2.0, device="cuda")
+        (gradient,) = torch.autograd.grad((x * scale).tanh().sum(), x, create_graph=True)  # backward
+        scale += 1  # write
+        gradient.sum().backward()
+    [fault] = found.faults
+    assert marks(fault.write) == ["write"]
+    assert ["backward"] in [marks(save.place) for save in fault.saves]
+
+
+@pytest.mark.gpu
+def test_data_parallel_on_a_gpu():
+    with deinplace.trace() as found:
+        relu = nn.ReLU(inplace=True)  # layer
+        net = nn.DataParallel(
+            nn.Sequential(nn.Linear(3, 3), nn.Tanh(), relu).cuda(), [0, torch.cuda.device_count() - 1]
+        )
+        net(torch.ones(4, 3, device="cuda")).sum().backward()  # call
+    [fault] = found.faults
+    assert (marks(fault.write), marks(fault.layer)) == (["call"], ["layer"])

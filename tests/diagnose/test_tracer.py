@@ -256,6 +256,13 @@ def test_a_fault_is_named_once_with_its_cause(program, level, cause):
     assert "layer" in marks(fault.layer) if cause in ("inplace-layer", "embedding-max-norm") else not fault.layer
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(("program", "level", "cause"), FAULTY)
+def test_a_fault_is_named_on_a_gpu(program, level, cause):
+    with torch.device("cuda"):
+        test_a_fault_is_named_once_with_its_cause(program, level, cause)
+
+
 def dead_branch():
     h = leaf(3) * 1
     unused = h.sin()

@@ -73,6 +73,15 @@ def test_rewrite(path):
     assert after == expected.read_text()
 
 
+@pytest.mark.gpu
+@cases(staying=False)
+def test_no_rewrite_differs_on_a_gpu(path):
+    """The verifier uses the GPU where there is one, and a difference on it would change the result."""
+    after, findings = fix(read_case(path)[0])
+    assert after == path.with_suffix(".after.py").read_text()
+    assert all("on cuda" in finding.evidence for finding in findings if finding.fixed and finding.run != "not-run")
+
+
 @cases(staying=True)
 def test_stays(path):
     before, driver = read_case(path)

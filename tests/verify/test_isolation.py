@@ -11,7 +11,6 @@ import time
 from contextlib import closing
 
 import pytest
-import torch
 
 from deinplace.verify.worker.process import landlock
 
@@ -229,7 +228,7 @@ def test_failed_attempts_give_their_memory_back(bench):
     assert bench.verdict(TWO_FUNCTIONS.format(hoard), *EDITS[0]).run == "equal"
 
 
-@pytest.mark.skipif(sys.platform != "linux" or torch.cuda.is_available(), reason="memory has no limit here")
+@pytest.mark.skipif(sys.platform != "linux", reason="memory has no limit here")
 @pytest.mark.parametrize(("length", "run"), [(20, "equal"), (40, "not-run")])
 def test_a_guess_of_large_sizes_gets_little_memory(bench, length, run):
     greedy = f"x = x @ torch.ones({length}, 2); bytes(1 << 30)"

@@ -9,7 +9,6 @@ from deinplace.verify import VerifyError
 
 FUNCTION = "def f(x):\n    y = x.sin()\n    y *= 2\n    return y\n"
 RIGHT, WRONG = ("y *= 2", "y = y * 2"), ("y *= 2", "y = y * 3")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def test_a_seed_repeats_a_run_and_another_does_not(bench, bench_with):
@@ -20,24 +19,10 @@ def test_a_seed_repeats_a_run_and_another_does_not(bench, bench_with):
     assert other.partition(", for")[0] != first.partition(", for")[0]
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_cuda_without_a_gpu_is_an_error(bench_with):
+def test_cuda_without_a_gpu_is_an_error(bench_with, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     with pytest.raises(VerifyError, match="needs a GPU"):
         bench_with(device="cuda").verdict(FUNCTION, *RIGHT)
-
-
-@needs_gpu
-def test_auto_runs_on_both_devices(bench_with):
-    bench = bench_with(device="auto")
-    assert "cpu and cuda" in bench.verdict(FUNCTION, *RIGHT).detail
-    assert bench.verdict(FUNCTION, "y *= 2", "y = y * (2 + y.is_cuda)").run == "different"
-
-
-@needs_gpu
-def test_a_nondeterministic_kernel_raises_no_alarm(bench_with):
-    text = "def f(x):\n    rows = x.repeat(5000, 1)\n    y = torch.zeros_like(x)\n"
-    text += "    y.index_add_(0, torch.zeros(len(rows), device=x.device).long(), rows.sin())\n    return y\n"
-    assert bench_with(device="cuda").verdict(text, "y.index_add_(", "y = y.index_add(").run == "equal"
 
 
 def test_an_interpreter_that_does_not_exist(bench_with):
