@@ -124,7 +124,8 @@ def test_torchrun_gives_one_report_a_rank(project):
     )
     torchrun = ["torchrun", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
     done = diagnose("--format", "json", *torchrun, "train.py", GLOO_SOCKET_IFNAME="lo")
-    faults = json.loads(done.stdout)["faults"]
+    # Older versions of torch also count the second call's broadcast of the buffers as a write.
+    faults = [fault for fault in json.loads(done.stdout)["faults"] if fault["cause"] != "buffer-broadcast"]
     assert [(fault["rank"], fault["write"]["line"]) for fault in faults] == [(0, 6), (1, 6)]
 
 

@@ -36,7 +36,7 @@ def test_the_table_covers_what_probing_gives(kind, stride, monkeypatch):
     [("y.quantile(0.5)", "unknown"), ("torch.combinations(y)", "unknown"), ("y.sin()", "likely"), ("y.sum()", "never")],
 )
 def test_a_save_that_only_some_versions_make_is_neither_expected_nor_ruled_out(call, raises):
-    source = f"import torch\n\ndef f(x):\n    y = x * 2\n    z = {call}\n    y += 1\n    return y.sum() + z.sum()\n"
+    source = f"import torch\ndef f(x):\n    y = torch.sin(x) * 2\n    z = {call}\n    y += 1\n    return y.sum() + z\n"
     assert [finding.raises for finding in fix_source(source).findings] == [raises]
 
 

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 from torch.utils import checkpoint
-from torch.utils.weak import WeakIdKeyDictionary
 
 from deinplace.diagnose.stack import Spot, outwards, user_spot
 from deinplace.diagnose.writes import FLAGS
@@ -93,17 +93,18 @@ def function_transforms() -> AbstractContextManager[None]:
 @contextmanager
 def recomputed_tensors(pack: Callable[[Tensor], Any], unpack: Callable[[Any], Tensor]) -> Iterator[None]:
     """Applies the hooks to what a non-reentrant checkpoint saves when it runs again. Its own hooks hide ours."""
-    packed = WeakIdKeyDictionary()
+    packed: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
     recomputing, checkpointing = checkpoint._recomputation_hook, checkpoint._checkpoint_hook
     start_recomputing, start_checkpointing = recomputing.__init__, checkpointing.__init__
 
-    def with_pack(hooks: Any, *args: Any) -> None:
-        start_recomputing(hooks, *args)
-        keep = hooks.pack_hook
+    def with_pack(hooks: Any, frame: Callable[[], Any], *args: Any) -> None:
+        start_recomputing(hooks, frame, *args)
+        keep, holders = hooks.pack_hook, iter(frame().weak_holders)  # One stands for each tensor of the first run.
 
         def pack_too(tensor: Tensor) -> Any:
             kept = keep(tensor)
-            packed[kept] = pack(tensor.detach())  # The entry must not keep its own key alive.
+            if holder := next(holders, lambda: None)():
+                packed[holder] = pack(tensor.detach())
             return kept
 
         hooks.pack_hook = pack_too
@@ -111,7 +112,12 @@ def recomputed_tensors(pack: Callable[[Tensor], Any], unpack: Callable[[Any], Te
     def with_unpack(hooks: Any, *args: Any) -> None:
         start_checkpointing(hooks, *args)
         fetch = hooks.unpack_hook
-        hooks.unpack_hook = lambda holder: unpack(packed[kept]) if (kept := fetch(holder)) in packed else kept
+
+        def unpack_too(holder: object) -> Any:
+            kept = fetch(holder)
+            return unpack(packed.pop(holder)) if holder in packed else kept
+
+        hooks.unpack_hook = unpack_too
 
     with replaced(recomputing, "__init__", with_pack), replaced(checkpointing, "__init__", with_unpack):
         yield

@@ -8,4 +8,8 @@ def hide(x):
 
 
 def drive(make):
-    return hide(make(6)), hide(torch.ones(2).half())
+    try:
+        half = hide(torch.ones(2).half())
+    except RuntimeError:  # torch 2.4 refuses the store too
+        half = None
+    return hide(make(6)), half

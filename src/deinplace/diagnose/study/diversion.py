@@ -6,6 +6,7 @@ import builtins
 import errno
 import io
 import os
+import pathlib
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from typing import Any
 import torch
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-_NOT_FILES = ("/dev/", "/proc/")
+_NOT_FILES = ("/dev/", "/proc/", os.path.abspath(os.devnull))
 _undiverted = ContextVar("undiverted", default=False)
 
 
@@ -69,6 +70,8 @@ class Diversion:
 
         # Not a function, which would become a method where a class keeps it.
         setattr(home, name, partial(call))
+        if getattr(accessor := getattr(pathlib, "_NormalAccessor", None), name, None) is original:
+            setattr(accessor, name, partial(call))  # Python 3.10's `Path` keeps the functions that it found.
 
     def _mirrored(self, path: Any) -> str | None:
         """Returns a path's place in the mirror, or None if it needs none."""

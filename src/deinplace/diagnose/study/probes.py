@@ -33,6 +33,7 @@ class Probes:
         self._operands: dict[Expression, list[Expression]] = {}
         self._latest: dict[Expression, _Seen] = {}
         """In the order in which they were last evaluated."""
+        self._last: Expression | None = None
         self._other: set[Expression] = set()
         self._results: dict[Expression, set[int]] = {}
         vars(builtins)[PROBE] = self._note
@@ -50,16 +51,21 @@ class Probes:
 
     def sources(self, save: SourceLine, memory: int) -> set[Part]:
         """Returns the operands in which an operation has just saved a tensor, or else that operation itself."""
-        if save.position is None:
-            return set()
-        # Python may start a method call's position at the method's name.
-        ending = (each for each in self._operands if each.path == save.path and each.position[2:] == save.position[2:])
-        operation = max((each for each in ending if each.position[:2] <= save.position[:2]), default=None)
-        if operation is None:
+        if (operation := self._running(save)) is None:
             return set()
         seen = (each for each in self._operands[operation] if each in self._latest)
         holding = [each for each in seen if self._latest[each].memory == memory]
         return {Part(operation, each) for each in holding or [operation]}
+
+    def _running(self, save: SourceLine) -> Expression | None:
+        """Returns the operation at a place. Python 3.10 gives no columns: there it has just had its last operand."""
+        here = (each for each in self._operands if each.path == save.path)
+        if save.position is None:
+            around = (each for each in here if each.position[0] <= save.line <= each.position[2])
+            return next((each for each in around if self._last in self._operands[each]), None)
+        # Python may start a method call's position at the method's name.
+        ending = (each for each in here if each.position[2:] == save.position[2:])
+        return max((each for each in ending if each.position[:2] <= save.position[:2]), default=None)
 
     def gave(self, expression: Expression, memory: int) -> bool:
         """Whether an expression has ever given a tensor in some memory."""
@@ -84,7 +90,7 @@ class Probes:
                 setattr(parent, field, list(map(wrapped, value)) if isinstance(value, list) else wrapped(value))
 
     def _note(self, number: int, value: Any) -> Any:
-        expression = self._expressions[number]
+        expression = self._last = self._expressions[number]
         self._latest.pop(expression, None)
         with untraced():
             items = value if type(value) in (tuple, list) else [value]
