@@ -100,6 +100,13 @@ def test_tracked_files_count_and_each_repository_has_its_own_patterns(workspace,
     assert names(root / ".linked") == ["other.py", "out/tracked.py"]
 
 
+def test_a_git_in_the_project_is_not_run(workspace, monkeypatch):
+    workspace.git("init")
+    workspace.add("git", "#!/bin/sh\n: > ran.py\n").chmod(0o755)
+    monkeypatch.setenv("PATH", ".", prepend=os.pathsep)
+    assert names(workspace.root) == []
+
+
 def test_environments_links_and_hidden_files_are_skipped(tmp_path):
     skipped = ["py/pyvenv.cfg", "py/a.py", "conda/conda-meta/history", "conda/a.py", ".tox/a.py", "._a.py", "a.txt"]
     make(tmp_path, dict.fromkeys(["env/a.py", *skipped], ""))

@@ -7,6 +7,8 @@ user's code.
 from __future__ import annotations
 
 import os
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -107,13 +109,22 @@ def _git(folder: Path, *arguments: str) -> str:
     return os.fsdecode(_output(folder, *arguments))
 
 
+def _program() -> str:
+    """Returns git's path. Windows, or a relative entry in PATH, would also look for it in the checked project."""
+    name = "git.exe" if sys.platform == "win32" else "git"
+    found = (shutil.which(os.path.join(folder, name)) for folder in os.get_exec_path() if os.path.isabs(folder))
+    if program := next(filter(None, found), None):
+        return program
+    raise InputError("cannot run git: it is not on PATH")
+
+
 def _output(folder: Path, *arguments: str) -> bytes:
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if name not in _OF_ONE_REPOSITORY}
     try:
         done = subprocess.run(
-            ["git", *_NO_PROGRAMS, *arguments],
+            [_program(), *_NO_PROGRAMS, *arguments],
             cwd=folder,
             capture_output=True,
             stdin=subprocess.DEVNULL,
