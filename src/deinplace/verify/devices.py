@@ -79,6 +79,7 @@ class Servers:
             print(f"warning: comparing on the CPU only, as {failure}", file=sys.stderr)
 
     def close(self) -> None:
+        self._warned = True  # what fails from now on was stopped
         self.cpu.close()
         self.cuda.close()
         for worker in self._first:
