@@ -97,7 +97,7 @@ def recomputed_tensors(pack: Callable[[Tensor], Any], unpack: Callable[[Any], Te
     recomputing, checkpointing = checkpoint._recomputation_hook, checkpoint._checkpoint_hook
     start_recomputing, start_checkpointing = recomputing.__init__, checkpointing.__init__
 
-    def with_pack(hooks: Any, frame: Callable[[], Any], *args: Any) -> None:
+    def with_pack(hooks: Any, frame: Any, *args: Any) -> None:
         start_recomputing(hooks, frame, *args)
         keep, holders = hooks.pack_hook, iter(frame().weak_holders)  # One stands for each tensor of the first run.
 
