@@ -120,7 +120,7 @@ class Team:
         self._seat = ExitStack()
         self._is_seated = False
         self._refusal = ""
-        """Why CUDA did not start."""
+        """Why CUDA cannot be used for this job."""
 
     def ask(self, request: Job | RewriteRequest | PassRequest) -> Any:
         """Returns the answer to a request, or raises `WorkerLost`. The job comes first."""
@@ -147,9 +147,9 @@ class Team:
         on_cpu = self._outcome("cpu", rewrite)
         if "cuda" not in self._devices or (on_cpu.counterexample and rewrite.stop_early):
             return on_cpu
-        return _joined(on_cpu, self._outcome_if_cuda_starts(rewrite))
+        return _joined(on_cpu, self._outcome_if_cuda_works(rewrite))
 
-    def _outcome_if_cuda_starts(self, rewrite: RewriteRequest) -> RewriteOutcome:
+    def _outcome_if_cuda_works(self, rewrite: RewriteRequest) -> RewriteOutcome:
         if not self._refusal:
             try:
                 return self._outcome("cuda", rewrite)
@@ -160,7 +160,12 @@ class Team:
         return RewriteOutcome(evidence, footing=Footing(transient=True))
 
     def _outcome(self, device: str, rewrite: RewriteRequest) -> RewriteOutcome:
-        outcome: RewriteOutcome = self._worker(device).ask(rewrite)
+        try:
+            outcome: RewriteOutcome = self._worker(device).ask(rewrite)
+        except WorkerLost as loss:
+            if device == "cpu" or loss.activity:  # a new team leaves that activity out
+                raise
+            raise VerifyError(f"the worker for CUDA failed: {loss}") from None
         if outcome.spoilt:
             self._workers.pop(device).close()
         return outcome
@@ -178,13 +183,8 @@ class Team:
             return self._workers[device]
         if device == "cuda" and not self._is_seated:
             self._is_seated = self._seat.enter_context(self._servers.seats_on_the_gpu)
-        try:
-            worker = self._workers[device] = (self._servers.cuda if device == "cuda" else self._servers.cpu).worker()
-            worker.ask(replace(self._job, device=device))
-        except WorkerLost as loss:
-            if device == "cuda" and (device not in self._workers or not loss.activity):  # before any code of the user's
-                raise VerifyError(f"CUDA does not start: {loss}") from None
-            raise
+        worker = self._workers[device] = (self._servers.cuda if device == "cuda" else self._servers.cpu).worker()
+        worker.ask(replace(self._job, device=device))
         return worker
 
 

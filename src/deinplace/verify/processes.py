@@ -137,7 +137,7 @@ class Server:
             if self._running is running and (self.greeting is None or worker.server.poll() is not None):
                 self._stop()
         if self.greeting:
-            raise WorkerLost("starting a worker", "failed")
+            raise WorkerLost("", "a worker did not start")
         raise VerifyError(complaint or f"{self._python} cannot import torch (it crashed, or is no Python); {ADVICE}")
 
     def preload(self, libraries: tuple[str, ...]) -> None:

@@ -12,7 +12,7 @@ import torch
 from .redirection import OnCpu
 
 _ASKS_IN_SOURCE = re.compile(r"cuda|[\"'](mps|xpu)\b")
-_ASKS_IN_ERROR = re.compile(r"(?i)cuda|nvidia|accelerator|\b(mps|xpu)\b|device index must not be negative")
+_ASKS_IN_ERROR = re.compile(r"(?i)cuda|nvidia|accelerator|pin_memory|\b(mps|xpu)\b|device index must not be negative")
 _SPOILS = re.compile(
     r"device-side assert|illegal memory access|illegal instruction was|misaligned address|unspecified launch failure"
 )
