@@ -14,6 +14,8 @@ SUFFIX = ".diagnosis"
 MEASUREMENTS = ".measurements"
 CELLS = "cells"
 """The file with the `Cells` of a notebook."""
+OLD_TORCH = "old-torch"
+"""The file in which a process leaves the version of a torch that is too old."""
 NO_TORCH = 86
 INTERRUPTED = 130
 PATIENCE = 10

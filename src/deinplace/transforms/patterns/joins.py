@@ -55,6 +55,14 @@ def stretch(subject: Subject, part: Part) -> Stretch | None:
     return Stretch(part.dim, subject.text(bound), "") if start else Stretch(part.dim, "", subject.text(bound))
 
 
+def steps(torch: str, tensor: str, part: Part) -> str | None:
+    """Returns a tensor of the positions that a slice such as `1::2` selects."""
+    match part.node:
+        case ast.Slice(None | ast.Constant(0 | 1) as start, None, ast.Constant(int(step))):
+            return f"{torch}.arange({_integer(start) or 0}, {tensor}.size({part.dim}), {step}, device={tensor}.device)"
+    return None
+
+
 def _integer(node: ast.expr | None) -> int | None:
     match node:
         case ast.Constant(int(number)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import importlib
@@ -16,7 +17,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..process import tracer
+from ..process import cuda, tracer
 from ..process.tracer import ELEMENT_WORK, TooLarge
 from ..process.weights import LARGE, POOL, pool, pooled_noise, quick_weights
 from .modules import Stub
@@ -41,6 +42,7 @@ from .world import World
 
 SCALES = {"small": 0.05, "large": 3.0}
 RANGES = {INDEX: (0, 3), BINARY: (0, 2), COUNT: (1, 4)}
+MANY = 32
 JITTER = 2e-7
 PREPARED = "_prepared_for_comparison"
 MOST_ELEMENTS = 2_000_000
@@ -49,6 +51,11 @@ MOST_ELEMENTS = 2_000_000
 def generator(*keys: object) -> torch.Generator:
     """Returns random numbers that depend on the keys alone, and not on what the user's code has drawn."""
     return torch.Generator().manual_seed(zlib.crc32(repr(keys).encode()))
+
+
+def drawn(like: torch.Tensor, *keys: object) -> torch.Tensor:
+    """Returns such normal numbers, in a tensor's shape and on its device."""
+    return torch.randn(like.shape, generator=generator(*keys), device="cpu").to(like.device)
 
 
 class AnyLayer(nn.Module):
@@ -98,6 +105,7 @@ class Builder:
         self.sources: dict[Place, torch.Tensor] = {}
         """The leaves that receive the inputs' gradients."""
         self._layers: list[nn.Module] = []
+        self._loops = False
 
     def arguments(self, parts: Iterable[tuple[str, Spec]], place: Place) -> dict[str, Any]:
         return {key: _OMITTED if spec.kind == "omit" else self.build(spec, (*place, key)) for key, spec in parts}
@@ -105,7 +113,9 @@ class Builder:
     def build(self, spec: Spec, place: Place) -> Any:
         kind, value, parts = spec
         if kind in TENSORS:
-            return self._input(self._numbers(kind, value, place), place, kind != FROZEN)
+            with torch.device("cpu") if cuda.is_started else contextlib.nullcontext():  # whatever the user's default
+                numbers = self._numbers(kind, value, place)
+            return self._input(numbers, place, kind != FROZEN)
         if kind in ("const", "size"):
             return copy.deepcopy(value)
         if kind in (*SEQUENCES, "dict", "config"):
@@ -154,8 +164,9 @@ class Builder:
         fresh = [inner for layer in layers if PREPARED not in vars(layer) for inner in layer.modules()]
         for inner in fresh:
             vars(inner)[PREPARED] = True
-        if fresh:  # oneDNN is slow to set up for small inputs, but torch's own kernel loops over the groups
-            torch._C._set_mkldnn_enabled(any(isinstance(each, nn.Conv2d) and each.groups >= 32 for each in fresh))
+        # oneDNN is slow to set up for small inputs, but torch's own kernel loops over the groups and the batch.
+        self._loops |= any(isinstance(each, nn.Conv2d) and each.groups >= MANY for each in fresh)
+        torch._C._set_mkldnn_enabled(self._loops)
 
     def _shake(self, weights: torch.Tensor, start: int) -> None:
         """Adds noise to weights.
@@ -173,7 +184,7 @@ class Builder:
         elif not weights.view(-1)[:8].std() > 0:
             pooled_noise(weights, start, spread, float(weights.view(-1)[0].nan_to_num()))
         if self._jitter:
-            weights.mul_(1 + JITTER * torch.randn(weights.shape, generator=generator(start)))
+            weights.mul_(1 + JITTER * drawn(weights, start))
 
     def _numbers(self, kind: str, shape: tuple[int, ...], place: Place) -> torch.Tensor:
         count = torch.Size(shape).numel()
@@ -197,10 +208,11 @@ class Builder:
         return numbers.abs() + 0.1 if kind == POSITIVE else numbers
 
     def _input(self, numbers: torch.Tensor, place: Place, needs_gradient: bool) -> torch.Tensor:
+        self._loops |= numbers.dim() > 2 and len(numbers) >= MANY
         if self._setting.data == "transposed" and numbers.dim() > 1:
             numbers = numbers.mT.contiguous().mT
         if self._jitter and numbers.is_floating_point():
-            numbers = numbers * (1 + JITTER * torch.randn(numbers.shape, generator=generator(place))).to(numbers.dtype)
+            numbers = numbers * (1 + JITTER * drawn(numbers, place)).to(numbers.dtype)
         numbers = numbers.to(self._setting.device)
         if not numbers.is_floating_point():
             return numbers
@@ -213,10 +225,10 @@ class Builder:
 
     def _parameters(self, place: Place) -> list[nn.Parameter]:
         """Returns weights that have gradients, for an optimizer."""
-        source = generator(self._setting.seed, place)
-        parameters = [nn.Parameter(torch.randn(shape, generator=source)) for shape in ((4, 3), (4,))]
+        draw = functools.partial(torch.randn, generator=generator(self._setting.seed, place), device="cpu")
+        parameters = [nn.Parameter(draw(shape).to(self.device)) for shape in ((4, 3), (4,))]
         for parameter in parameters:
-            parameter.grad = torch.randn(parameter.shape, generator=source)
+            parameter.grad = draw(parameter.shape).to(self.device)
         return parameters
 
 
