@@ -34,7 +34,8 @@ class Version:
 
 
 class Trials:
-    def __init__(self, script: Invocation, files: Files, first: TracedRun) -> None:
+    def __init__(self, script: Invocation, files: Files, first: TracedRun, sources: Sources | None = None) -> None:
+        """`sources` are the unsaved files that the first run had."""
         self.script, self.files = script, files
         self._runs: dict[frozenset[tuple[Path, bytes]], TracedRun] = {}
         self._repeatable: bool | None = None
@@ -43,7 +44,7 @@ class Trials:
         self._unmeasured = range(FIRST_PASSES_MEASURED, first_fault + 1)
         self._experiment = Experiment(diverts_writes=script.diverts_writes, measured_from=first_fault)
         self._passes = 0
-        self.original = self.completed(Version({}, first))
+        self.original = self.completed(Version(sources or {}, first))
 
     def completed(self, version: Version) -> Version:
         """Returns a version with a run that goes on past refused writes, and has later runs go as far."""
