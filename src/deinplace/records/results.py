@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from deinplace.records.verdicts import Raises, Run, Static
+from deinplace.records.watching import CommandResult
 
 Mode = Literal["check", "diff", "write"]
 
@@ -134,6 +135,8 @@ class Outcome:
     """Sorted by path."""
     verified: bool = False
     """Whether verification was on."""
+    commands: tuple[CommandResult, ...] = ()
+    """With `--legacy`, how the command of `--run` ended for each project."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -163,4 +166,5 @@ class Outcome:
         if self.failures:
             return 2
         has_diff = self.mode == "diff" and any(file.change for file in self.files)
-        return int(has_diff or any(finding.needs_action for finding in self.findings))
+        still_fails = any(command.error for command in self.commands)
+        return int(has_diff or still_fails or any(finding.needs_action for finding in self.findings))

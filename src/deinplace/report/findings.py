@@ -50,6 +50,7 @@ class FindingsReport:
             "eras": {shown(file.path): file.era for file in self.outcome.files if file.era},
             "given_up": [asdict(code) | {"path": shown(code.path)} for code in self.outcome.given_up],
             "older": self.outcome.older,
+            **({"commands": list(map(asdict, self.outcome.commands))} if self.outcome.commands else {}),
         }
 
     def notes(self) -> Iterator[Note]:

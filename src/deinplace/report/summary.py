@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from deinplace.records.results import Finding, Outcome
+from deinplace.records.watching import CommandResult
 from deinplace.report.statuses import is_routine, needs_nothing
-from deinplace.report.wording import count
+from deinplace.report.wording import count, printable
 
 _RUNS = {"repaired": "verified repaired", "equal": "verified equal", "runs": "ran", "not-run": "not run"}
 
@@ -28,6 +29,7 @@ def summary(outcome: Outcome, *, verbose: bool = False) -> Iterator[str]:
     else:
         yield from _edits(outcome, findings, handled)
     yield from _unlisted(findings, verbose)
+    yield from map(_command, outcome.commands)
     if outcome.older:
         yield f"Left out as not new: {count(outcome.older, 'finding')}."
     if outcome.failures:
@@ -54,6 +56,19 @@ def missing_imports(names: Sequence[str]) -> Iterator[str]:
     if names:
         modules = ", ".join(sorted(set(names)))
         yield f"Some code could not run without {modules}. Install that, or name your environment with --python."
+
+
+def _command(ending: CommandResult) -> str:
+    command, passes = (
+        f"`{printable(ending.command)}`",
+        f"backward passes: {ending.backward_passes}, runs: {ending.runs}",
+    )
+    if ending.error:
+        return f"{command} still fails, and no rule applies ({passes}): {printable(ending.error)}"
+    if not ending.backward_passes:
+        return f"{command} ran to its end, but made no backward pass."
+    end = "was stopped when it reached no new line" if ending.was_stopped else "ran to its end"
+    return f"{command} trains: it {end} ({passes})."
 
 
 def _failures(outcome: Outcome) -> str:
