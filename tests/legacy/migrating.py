@@ -12,6 +12,7 @@ import torch
 
 from deinplace.legacy import Migrator, cure_syntax
 from deinplace.project import Project
+from deinplace.syntax.code import Code
 from deinplace.transforms.editing.rendering import edited
 
 HEADER = """\
@@ -43,6 +44,7 @@ class Migrated:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.simplefilter("error")
             for name, text in self.texts.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_text(text, encoding="utf-8", newline="")
             sys.path.insert(0, folder)
             torch.manual_seed(0)
@@ -52,18 +54,17 @@ class Migrated:
             finally:
                 sys.path.remove(folder)
                 for name in self.texts:
-                    sys.modules.pop(name.removesuffix(".py"), None)
+                    sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
         return names
 
 
 def migrate_once(texts, version):
     root = Path(tempfile.gettempdir()).resolve() / "nowhere"
-    cured = {root / name: cure_syntax(text) for name, text in texts.items()}
-    project = Project(root, overlay={path: text.encode() for path, text in cured.items()}, files=cured)
-    migrator = Migrator(project, version, [root / name for name, text in texts.items() if cured[root / name] != text])
+    overlay = {root / name: text.encode() for name, text in texts.items()}
+    migrator = Migrator(Project(root, overlay=overlay, files=overlay), version)
     result = Migrated({}, {}, set(), [])
     for name in texts:
-        code = project.code(root / name)
+        code = Code.parse(root / name, cure_syntax(texts[name]))
         proposals = migrator.propose(code)
         result.eras[name] = migrator.era(code)
         result.texts[name] = edited(code, [proposal.candidates[0] for proposal in proposals if proposal.candidates])

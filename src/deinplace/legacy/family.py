@@ -5,14 +5,17 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from deinplace.legacy.python2 import cure_syntax
+from deinplace.legacy.kept_dimensions import Reduction, kept_reductions
+from deinplace.legacy.python2 import cure_async, cure_python_2, cure_syntax
+from deinplace.legacy.python2.dating import Python2, dated
 from deinplace.legacy.signs import MIGRATED, Sign, latest_sign
 from deinplace.project.errors import InputError
+from deinplace.project.source import parsing
 from deinplace.symbols.importing import ImportGraph
 from deinplace.syntax.code import Code
 from deinplace.syntax.trees import statements
@@ -22,23 +25,33 @@ if TYPE_CHECKING:
 
 Era = Literal["0.3", "0.4", "undated", "modern", "migrated"]
 OLD_ERAS = ("0.3", "0.4", "undated")
+_TRUE_DIVISION = re.compile(r"from __future__ import (\([^)]*|.*)\bdivision\b")
 
 
-def era_of_version(version: str) -> Era:
+Release = tuple[int, int]
+
+
+def release_of(version: str) -> Release:
     match = re.fullmatch(r"(\d+)\.(\d+)(\.\w+)*", version)
-    if not match or (release := (int(match[1]), int(match[2]))) < (0, 2):
-        raise InputError(f"{version!r} is not a PyTorch version from 0.2 on, such as 0.3 or 0.4.1")
+    if not match or (release := (int(match[1]), int(match[2]))) < (0, 1):
+        raise InputError(f"{version!r} is not a PyTorch version, such as 0.1.12, 0.3 or 0.4.1")
+    return release
+
+
+def _era_of(release: Release) -> Era:
     return "0.3" if release < (0, 4) else "0.4" if release < (1, 2) else "modern"
 
 
 class Family:
     """Dates the files of a project, and follows the imports between them."""
 
-    def __init__(self, project: Project, era: Era | None, cured: Collection[Path], given: Code | None = None) -> None:
-        """`era` overrides dating, and `given` stands in for the project's copy of that file."""
+    def __init__(self, project: Project, release: Release | None, given: Code | None = None) -> None:
+        """`release` overrides dating, and `given` stands in for the project's copy of that file."""
         self.project = project
-        self._era = era
-        self._cured = cured
+        self._release = release
+        self._era = release and _era_of(release)
+        self._pythons: dict[Path, Python2] = {}
+        self._reductions: dict[Path, list[Reduction]] = {}
         self._codes: dict[Path, Code | None] = {given.path: given} if given else {}
         self._signs: dict[Path, Sign] = {}
         self._graph = ImportGraph(project)
@@ -48,9 +61,10 @@ class Family:
         """Returns a file's code, with old syntax cured. It is always the same tree, since facts are kept by node."""
         if path not in self._codes:
             code = self.project.code(path)
-            if code is None and (text := self.project.text(path)) and (cured := cure_syntax(text)) != text:
+            if (text := self.project.text(path)) and (cured := cure_syntax(text)) != text:
                 try:
-                    code = Code.parse(path, cured)
+                    with parsing(cured):
+                        code = Code.parse(path, cured)
                 except (SyntaxError, ValueError, RecursionError):
                     code = None
             self._codes[path] = code
@@ -60,6 +74,39 @@ class Family:
         if path not in self._eras:
             self._eras[path] = self._date(path)
         return self._eras[path]
+
+    def python_2(self, path: Path) -> Python2:
+        """Tells whether a file ran on Python 2."""
+        if path not in self._pythons:
+            codes = {each: code for each in self.component(path) if (code := self.code(each))}
+            imports = {each: {target for target, _ in self.imports(each)} for each in codes}
+            converted = [each for each in codes if (text := self.project.text(each)) and cure_python_2(text) != text]
+            for each, answer in dated(codes, imports, converted).items():
+                is_ported = self.era(each) not in OLD_ERAS and each not in converted
+                self._pythons[each] = "perhaps" if is_ported and answer == "surely" else answer
+        return self._pythons.get(path, "no")
+
+    def floors_quotients(self, path: Path) -> bool:
+        """Whether `/` of two ints surely gave an int in a file."""
+        code = self.code(path)
+        return bool(code and self.python_2(path) == "surely" and not _TRUE_DIVISION.search(code.text))
+
+    def reductions(self, path: Path) -> list[Reduction]:
+        """Returns the reductions whose use needs a kept dimension, unless the file shows that it is later than 0.1."""
+        if path not in self._reductions:
+            code = self.code(path)
+            may_be_that_old = code and self.era(path) in ("0.3", "undated") and "keepdim" not in code.text
+            self._reductions[path] = kept_reductions(code) if code and may_be_that_old else []
+        return self._reductions[path]
+
+    def before_broadcasting(self, path: Path) -> bool:
+        """Whether a file was written for PyTorch 0.1. A sign of that counts for its relatives, if none is later."""
+        if self.era(path) not in ("0.3", "undated") or self._release == (0, 1):
+            return self.era(path) == "0.3"
+        relatives = self.component(path)
+        if any("keepdim" in code.text for code in filter(None, map(self.code, relatives))):
+            relatives = frozenset({path})
+        return any(reduction.dates for each in relatives for reduction in self.reductions(each))
 
     def component(self, path: Path) -> frozenset[Path]:
         """Returns the files that imports connect to this one, in either direction."""
@@ -160,7 +207,7 @@ class Family:
                 sign = {"0.3": Sign.BEFORE_04, "0.4": Sign.SINCE_04}.get(migrated[1], Sign.NONE)
             else:
                 sign = latest_sign(code) if code else Sign.NONE
-                if code and (path in self._cured or self.project.code(path) is None):
+                if code and (text := self.project.text(path)) and cure_async(text) != text:
                     sign = max(sign, Sign.BEFORE_04)
             self._signs[path] = sign
         return self._signs[path]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from deinplace.legacy.family import Family
 from deinplace.legacy.inference.facts import InferredFacts
+from deinplace.legacy.python2.dating import Python2
 from deinplace.legacy.rulings import Recasting, Ruling
 from deinplace.symbols.bindings import Bindings
 from deinplace.syntax.code import Code, Positioned
@@ -42,6 +43,15 @@ class OldFile(Layout):
         self._imports = self.names.torch[1]
         return self.names.torch[0]
 
+    def needs(self, statement: str) -> None:
+        """Has the next ruling add an import."""
+        if not any(
+            ast.unparse(node) == statement
+            for node in self.code.tree.body
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ):
+            self._imports = (statement,)
+
     @cached_property
     def bound(self) -> set[str]:
         """The names that the file binds other than by importing."""
@@ -53,6 +63,10 @@ class OldFile(Layout):
     def beside_migrated(self) -> bool:
         """Whether a connected file is migrated. That run knew more, so no edit is due for want of knowledge."""
         return any(self.family.era(path) == "migrated" for path in self.family.component(self.code.path))
+
+    @cached_property
+    def python_2(self) -> Python2:
+        return self.family.python_2(self.code.path)
 
     def each(self, kind: type[Node]) -> list[Node]:
         if kind not in self._by_kind:

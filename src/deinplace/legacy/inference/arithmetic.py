@@ -55,6 +55,7 @@ def broadcast(*operands: OldValue) -> OldValue:
         single=all(value.single for value in shaped),
         taken_at=shaped[0].taken_at if len(shaped) == 1 else None,
         selected=len(shaped) == 1 and shaped[0].selected,
+        per_sample=any(value.per_sample for value in shaped),
     )
 
 
@@ -189,7 +190,7 @@ def subscript(
             return owner.items[index.integer]
         return owner.contents()
     if owner.kind == "text":
-        return TEXT
+        return TEXT._replace(ref=owner.ref)
     if owner.kind == "unknown":
         return OldValue(wrap=owner.wrap, grad=owner.grad, volatile=owner.volatile, strided=owner.strided)
     if owner.kind not in ("tensor", "array"):

@@ -8,10 +8,24 @@ from deinplace.legacy.inference import arithmetic, layers, library, tensors
 from deinplace.legacy.inference.call import EvaluatedCall
 from deinplace.legacy.inference.expressions import ExpressionEvaluator, path_of
 from deinplace.legacy.inference.facts import Namespace
-from deinplace.legacy.inference.values import NONE, NOTHING, TEXT, UNKNOWN, OldValue, join, join_all, list_of, tuple_of
+from deinplace.legacy.inference.options import OPTIONS
+from deinplace.legacy.inference.values import (
+    FLOAT,
+    NONE,
+    NOTHING,
+    TEXT,
+    UNKNOWN,
+    OldValue,
+    join,
+    join_all,
+    list_of,
+    literal,
+    tuple_of,
+)
 from deinplace.legacy.signs import words
 
 _COMMON_METHODS = {*dir(list), *dir(dict), *dir(str), *dir(set), *tensors.METHOD_NAMES, "forward", "step", "apply"}
+_GAVE_FLOATS_IN_PYTHON_2 = ("math.ceil", "math.floor", "builtins.round")
 _RETURN_THE_MODULE = words("cuda cpu eval train float double half to type share_memory")
 
 
@@ -25,6 +39,8 @@ class Caller(ExpressionEvaluator):
         keywords = {keyword.arg: self._passed(keyword.value) for keyword in node.keywords}
         spread += [UNKNOWN] * (None in keywords)
         named = {name: value for name, value in keywords.items() if name}
+        if node in self.program.kept:
+            named["keepdim"] = literal(True)
         call = EvaluatedCall(node, tuple(args), named, self.facts, self.wrapped_era, tuple(spread))
         if isinstance(node.func, ast.Attribute):
             if result := self._method(node.func, owner, call):
@@ -38,6 +54,8 @@ class Caller(ExpressionEvaluator):
         name = func.attr
         if name == "backward":
             self._learn(call.node)
+        if name == "parse_args" and not self.program.methods_named(name):
+            return OPTIONS
         if name == "load_state_dict":
             self.facts.use(call.get(0), "weights")
         if name in ("get", "setdefault", "fill_"):
@@ -53,7 +71,9 @@ class Caller(ExpressionEvaluator):
         if owner.kind == "array":
             return library.array_method(name, owner, call)
         if owner.kind == "text":
-            return TEXT if name in ("format", "join") else UNKNOWN
+            return library.text_method(name, owner, call)
+        if owner.ref == library.TEXT_FILE and name in ("read", "readline", "readlines"):
+            return list_of(library.LINE) if name == "readlines" else library.LINE
         if owner.kind in ("sequence", "mapping") and name not in _RETURN_THE_MODULE:
             result, changed = library.container_method(name, owner, call)
             if changed != owner:
@@ -194,7 +214,8 @@ class Caller(ExpressionEvaluator):
         if callee.kind == "external":
             if callee.ref in ("torch.autograd.backward", "torch.autograd.grad"):
                 self._learn(call.node)
-            return library.external(str(callee.ref), call)
+            result = library.external(str(callee.ref), call)
+            return FLOAT if self.floors_quotients and callee.ref in _GAVE_FLOATS_IN_PYTHON_2 else result
         return library.unseen(call)
 
     def _run(self, function: Namespace, receiver: OldValue | None, call: EvaluatedCall) -> OldValue:

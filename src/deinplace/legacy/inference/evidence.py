@@ -74,6 +74,17 @@ def shown_values(function: Function, names: Names, own_methods: set[str]) -> dic
     return {name: values.pop() for name, values in found.items() if counts[name] == 1 and len(values) == 1}
 
 
+def losses(function: Function) -> frozenset[str]:
+    """Returns the names that are bound once, and that a bare `backward()` shows to have one element."""
+    counts, found = Counter(bindings(function)), set()
+    for node in ast.walk(function):
+        match node:
+            case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="backward"), args=[], keywords=keywords):
+                if counts[name] == 1 and all(keyword.arg not in ("gradient", None) for keyword in keywords):
+                    found.add(name)
+    return frozenset(found)
+
+
 def _uses(call: ast.Call, names: Names, own_methods: set[str]) -> Iterator[tuple[ast.expr, OldValue]]:
     package, _, name = (names.dotted(call.func) or "").rpartition(".")
     builtin, method = getattr(call.func, "id", ""), "" if package else getattr(call.func, "attr", "")

@@ -59,6 +59,7 @@ class ExpressionEvaluator(ABC):
         self.learns = False
         self.yielded: OldValue | None = None
         self.wrapped_era = program.family.era(scope.path) == "0.3"
+        self.floors_quotients = program.family.floors_quotients(scope.path)
 
     @abstractmethod
     def assign(self, target: ast.expr, value: OldValue) -> None: ...
@@ -82,6 +83,11 @@ class ExpressionEvaluator(ABC):
         self.facts.note(node, value)
         return value
 
+    def operation(self, node: ast.BinOp | ast.AugAssign, left: OldValue, right: OldValue) -> OldValue:
+        result = arithmetic.binary(node, node.op, left, right, self.facts)
+        is_floored = self.floors_quotients and isinstance(node.op, ast.Div) and left.whole_number and right.whole_number
+        return result._replace(dtype="long") if is_floored else result
+
     def item_of(self, node: ast.expr, value: OldValue) -> OldValue:
         self.facts.iterated.add(node)
         return arithmetic.iterated(value, self.facts, self.wrapped_era).taken(value, node)
@@ -100,7 +106,7 @@ class ExpressionEvaluator(ABC):
             case ast.Subscript():
                 return self.subscript(self.evaluate(node.value), node)
             case ast.BinOp():
-                return arithmetic.binary(node, node.op, self.evaluate(node.left), self.evaluate(node.right), self.facts)
+                return self.operation(node, self.evaluate(node.left), self.evaluate(node.right))
             case ast.UnaryOp():
                 return arithmetic.unary(node, self.evaluate(node.operand))
             case ast.Compare():
@@ -142,7 +148,7 @@ class ExpressionEvaluator(ABC):
     def subscript(self, owner: OldValue, node: ast.Subscript) -> OldValue:
         index = self.evaluate(node.slice)
         parts = [index] if not isinstance(node.slice, ast.Tuple) else index.items or [UNKNOWN]
-        if owner.kind == "unknown" and _LOOKUP_TABLE.search(last_name(node.value)):
+        if owner.kind == "unknown" and (index.kind == "text" or _LOOKUP_TABLE.search(last_name(node.value))):
             self.facts.use_as_number(index)
         result = arithmetic.subscript(owner, index, parts, self.facts, self.wrapped_era)
         return result.taken(owner, node) if all(part.kind in ("number", "unknown") for part in parts) else result
@@ -214,6 +220,8 @@ class ExpressionEvaluator(ABC):
             return NOTHING
         if owner.kind == "external":
             return owner._replace(ref=f"{owner.ref}.{name}") if str(owner.ref).count(".") < 6 else UNKNOWN
+        if owner.kind == "options":
+            return self.program.options.get(name, UNKNOWN)
         if owner.kind == "module":
             assert isinstance(owner.ref, Namespace)
             value = self.program.member(owner.ref, name)

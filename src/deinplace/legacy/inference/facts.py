@@ -25,6 +25,8 @@ class Namespace:
     """The names that it binds."""
     shown: dict[str, OldValue] = field(default_factory=dict)
     """What its own text shows some of them to be."""
+    losses: frozenset[str] = frozenset()
+    """Those that are assigned once, and on which it calls `backward()`."""
     children: list[Namespace] = field(default_factory=list)
     bases: list[OldValue] = field(default_factory=list)
     subclasses: list[Namespace] = field(default_factory=list)

@@ -79,9 +79,9 @@ class Activation(Caller):
                 return None
             case ast.With() | ast.AsyncWith():
                 for item in node.items:
-                    self.evaluate(item.context_expr)
+                    manager = self.evaluate(item.context_expr)
                     if item.optional_vars:
-                        self.assign(item.optional_vars, UNKNOWN)
+                        self.assign(item.optional_vars, manager if manager.ref == library.TEXT_FILE else UNKNOWN)
                 return self._block(node.body, self.env)
             case ast.Try():
                 before = dict(self.env)
@@ -126,7 +126,7 @@ class Activation(Caller):
 
     def _update(self, node: ast.AugAssign) -> None:
         before, operand = self.evaluate(node.target), self.evaluate(node.value)
-        after = arithmetic.binary(node, node.op, before, operand, self.facts)
+        after = self.operation(node, before, operand)
         if before.kind == "tensor":
             self.facts.use(before, "written")
             if after.kind == "tensor" and not before.single:
@@ -157,6 +157,8 @@ class Activation(Caller):
                 dtype=value.dtype or shown.dtype,
                 grad=value.grad and shown.grad,
             )
+        if name in self.scope.losses and value.kind == "tensor":
+            value = value._replace(single=True)
         self.env[name] = value
         home: Namespace = self.scope
         while name not in home.bound and home.parent:
@@ -223,14 +225,15 @@ class Activation(Caller):
         item = None if isinstance(node, ast.While) else self.item_of(node.iter, self.evaluate(node.iter))
         outer = self._breaks, self._continues
         self._breaks, self._continues = [], []
-        entry = self.env
+        first = entry = self.env
         for number in range(_MOST_ROUNDS + 1):
             self.env = dict(entry)
             if isinstance(node, ast.While):
                 self.evaluate(node.test)
             else:
                 self.assign(node.target, self._or_unknown(item or UNKNOWN))
-            following = meet(entry, self._block(node.body, self.env), *self._continues) or entry
+            last = meet(self._block(node.body, self.env), *self._continues)
+            following = meet(entry, last) or entry
             if all(entry.get(path, value) == value for path, value in following.items()) and (
                 number or len(following) == len(entry)
             ):
@@ -239,6 +242,13 @@ class Activation(Caller):
             if number >= _MOST_ROUNDS - 1:
                 following = {p: v if entry.get(p) == v else join(v, UNKNOWN) for p, v in following.items()}
             entry = following
+        # A constant that the loop fills with volatile values is volatile after it.
+        filled = {path: value for path, value in (last or {}).items() if path in first and not first[path].grad}
+        entry = entry | {
+            path: entry[path]._replace(volatile=value.volatile)
+            for path, value in filled.items()
+            if path in entry and value.kind == "tensor" and value.volatile
+        }
         breaks = self._breaks
         self._breaks, self._continues = outer
         return meet(self._block(node.orelse, entry), *breaks)

@@ -102,7 +102,7 @@ def _result(layer: OldValue, call: EvaluatedCall) -> OldValue:
     if layer.constant == IN_PLACE:
         call.facts.use(x, "written")
     if is_loss(name):
-        return new if layer.constant == UNREDUCED else new._replace(rank=0, single=True)
+        return new._replace(per_sample=True) if layer.constant == UNREDUCED else new._replace(rank=0, single=True)
     if _ELEMENTWISE.match(name):
         return new._replace(rank=x.rank, last=x.last, single=x.single, strided=x.strided)
     if name == "linear":

@@ -31,6 +31,10 @@ from deinplace.legacy.signs import last_name, words
 
 VARIABLE = ("torch.autograd.Variable", "torch.autograd.variable.Variable")
 ITERATING = words("list tuple set sorted reversed iter enumerate zip sum max min")
+TEXT_FILE = "text file"
+LINE = TEXT._replace(ref=TEXT_FILE)
+"""Text that was read from a file in text mode."""
+_KEEP_TEXT = words("strip rstrip lstrip lower upper replace")
 _CRITERION = re.compile(r"(?i)crit(erion)?(_?\w{1,5})?$|(^|_)loss(_?(fn|func|function))?$")
 
 
@@ -66,7 +70,7 @@ def unseen(call: EvaluatedCall) -> OldValue:
     flags = flags_of(call.everything)
     result = UNKNOWN._replace(volatile=first.volatile or (SOMETIMES if flags else ""))
     if _CRITERION.search(name) and len(call.args) >= 2 and lineage.wrap != "data":
-        return result._replace(kind="tensor", dtype="float", wrap="variable", single=True)
+        return result._replace(kind="tensor", dtype="float", wrap="variable", single="reduce" not in call.keywords)
     return result._replace(wrap="variable") if lineage.wrap == "variable" else result
 
 
@@ -114,6 +118,14 @@ def array_method(name: str, array: OldValue, call: EvaluatedCall) -> OldValue:
     return array if name == "copy" else UNKNOWN._replace(grad=False)
 
 
+def text_method(name: str, text: OldValue, call: EvaluatedCall) -> OldValue:
+    if name == "join":
+        call.facts.use_as_number(call.get(0))
+    if name in ("split", "rsplit", "splitlines"):
+        return list_of(text._replace(constant=None))
+    return text._replace(constant=None) if name in _KEEP_TEXT else TEXT if name in ("format", "join") else UNKNOWN
+
+
 def _builtin(name: str, call: EvaluatedCall) -> OldValue:
     first = call.get(0)
     if name in ITERATING and isinstance(call.node, ast.Call) and (len(call.args) == 1 or name in ("zip", "enumerate")):
@@ -136,7 +148,12 @@ def _builtin(name: str, call: EvaluatedCall) -> OldValue:
             call.facts.use_as_number(first)
             return NUMBER
         case "str" | "repr" | "format":
-            return TEXT
+            return TEXT._replace(taken_at=first.taken_at)
+        case "map" if first.ref == "builtins.str" and isinstance(call.node, ast.Call):
+            call.facts.iterated.update(call.node.args[1:])
+            return list_of(TEXT._replace(taken_at=item(1).taken_at))
+        case "open" if call.get(1, "mode").kind == "none" or call.get(1, "mode").constant in ("r", "rt", "rU"):
+            return list_of(LINE)._replace(ref=TEXT_FILE)
         case "range" | "xrange":
             for bound in call.args:
                 call.facts.use(bound, "integer")

@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 from deinplace.legacy.family import OLD_ERAS, Family
 from deinplace.legacy.inference.call import EvaluatedCall
-from deinplace.legacy.inference.evidence import Function, bindings, calls_giving_pairs, parameters, shown_values
+from deinplace.legacy.inference.evidence import Function, bindings, calls_giving_pairs, losses, parameters, shown_values
 from deinplace.legacy.inference.facts import InferredFacts, Namespace
 from deinplace.legacy.inference.library import flag_text
+from deinplace.legacy.inference.options import option_values
 from deinplace.legacy.inference.values import (
     ALWAYS,
     INHERITED,
@@ -66,6 +67,8 @@ class ProjectInference:
         self.hopeful = True
         self.stars: dict[Namespace, list[Namespace]] = {}
         self.paired: set[ast.AST] = set()
+        self.kept: set[ast.AST] = set()
+        """The reductions that get `keepdim=True`."""
         self._mentions: set[str] = set()
         for path in paths:
             if code := family.code(path):
@@ -73,9 +76,12 @@ class ProjectInference:
                     self.facts.codes.append(code)
                     self.modules[path] = self._scope(code.tree, path, None)
                     self.paired.update(calls_giving_pairs(code))
+                    if family.before_broadcasting(path):
+                        self.kept.update(each.call for each in family.reductions(path) if not each.is_shared)
                     self._mentions |= {getattr(n, "id", "") or getattr(n, "attr", "") for n in ast.walk(code.tree)}
                 else:
                     self.facts.foreign_words.update(WORD.findall(code.text))
+        self.options = option_values(self.facts.codes)
         self._functions = [scope for scope in self.facts.scopes.values() if isinstance(scope.node, Function)]
         self._methods: dict[str, list[Namespace]] = {}
         for scope in self._functions:
@@ -85,6 +91,7 @@ class ProjectInference:
         for scope in self._functions:
             assert isinstance(scope.node, Function)
             scope.shown = shown_values(scope.node, names[scope.path], self._methods.keys() - {"backward"})
+            scope.losses = losses(scope.node)
         self._stored: dict[tuple[Namespace, str], OldValue] = {}
         self._earlier: dict[tuple[Namespace, tuple[OldValue, ...]], CallResult] = {}
         self._outcomes: dict[tuple[Namespace, tuple[OldValue, ...]], CallResult] = {}

@@ -140,7 +140,7 @@ def function(name: str, call: EvaluatedCall) -> OldValue:
         case "zeros_like" | "ones_like" | "rand_like" | "randn_like":
             return broadcast(first)._replace(dtype=given or first.dtype, grad=made.grad)
         case "cat" | "stack":
-            return _joined(first, stacked=name == "stack")
+            return _joined(first, call.get(1, "dim").integer or 0, stacked=name == "stack")
         case "where":
             call.facts.use(first, "mask")
             return broadcast(*call.args)._replace(dtype=call.get(1).dtype)
@@ -155,11 +155,11 @@ def function(name: str, call: EvaluatedCall) -> OldValue:
     return method(name, first._replace(kind="tensor"), call.with_args(*call.args[1:]))
 
 
-def _joined(pieces: OldValue, stacked: bool) -> OldValue:
+def _joined(pieces: OldValue, dim: int, stacked: bool) -> OldValue:
     piece = pieces.contents()
-    rank = next((item.rank for item in pieces.items or (piece,) if item.rank is not None), None)
+    rank = max((item.rank for item in pieces.items or (piece,) if item.rank is not None), default=None)
     if rank is not None:
-        rank = rank + 1 if stacked else max(rank, 1)
+        rank = rank + 1 if stacked else max(rank, dim + 1, 1)
     return derived(pieces)._replace(dtype=piece.dtype, rank=rank, natural=piece.natural)
 
 
@@ -335,6 +335,6 @@ def _reduced(name: str, x: OldValue, call: EvaluatedCall, new: OldValue) -> OldV
     elif x.rank is not None and (keep.kind == "none" or keep.constant is not None):
         rank = max(x.rank - 1, 0)
     thinned = x.rank is None and keep.kind == "none" and dim.integer in (0, -1)
-    shape = new._replace(rank=rank, last=last, single=x.rank in (0, 1), thinned=thinned)
+    shape = new._replace(rank=rank, last=last, single=x.rank in (0, 1), thinned=thinned, per_sample=not thinned)
     values, indices = shape, shape._replace(dtype="long", natural=True, grad=False)
     return tuple_of((values, indices)) if name in ("max", "min", "median", "mode", "kthvalue") else values

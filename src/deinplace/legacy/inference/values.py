@@ -22,6 +22,7 @@ Kind = Literal[
     "class",
     "function",
     "module",
+    "options",  # what `parse_args` gives
     "external",  # anything imported from outside the project; `ref` is its dotted name
 ]
 # A mask was uint8 and is bool today, a byte is uint8 in both, and bits may be either.
@@ -61,6 +62,8 @@ class OldValue(NamedTuple):
     """It comes from a selection that may be empty."""
     thinned: bool = False
     """It is a reduction that may have taken its last dimension."""
+    per_sample: bool = False
+    """It may hold a value for each sample, whatever its name suggests."""
     taken_at: ast.AST | None = None
     """Where it was indexed or iterated out of a plain tensor of unknown rank, and so may be a number."""
     constant: object = None
@@ -158,7 +161,8 @@ def join(a: OldValue, b: OldValue) -> OldValue:
     wrap: Wrap | None = "made" if {a.wrap, b.wrap} == {"data", "made"} else None
     wrap = a.wrap if a.wrap == b.wrap else wrap
     shared = OldValue(wrap=wrap, grad=a.grad or b.grad, volatile=volatile, marks=a.marks | b.marks)
-    if a.kind != b.kind or (a.ref != b.ref and a.kind not in ("layer", "sequence")):
+    shared = shared._replace(per_sample=a.per_sample or b.per_sample)
+    if a.kind != b.kind or (a.ref != b.ref and a.kind not in ("layer", "sequence", "text")):
         return shared._replace(strided=a.strided or b.strided)
     items = element = None
     if a.items is not None and b.items is not None and len(a.items) == len(b.items):
@@ -196,6 +200,8 @@ def volatility(values: Iterable[OldValue]) -> str:
     flags = {value.volatile for value in values} - {""}
     if ALWAYS in flags:
         return ALWAYS
+    if flags == {INHERITED, SOMETIMES}:
+        return INHERITED
     if len(flags) > 1:
         flags -= {INHERITED, SOMETIMES}
         return flags.pop() if len(flags) == 1 else SOMETIMES

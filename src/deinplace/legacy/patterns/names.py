@@ -6,24 +6,20 @@ import ast
 
 from deinplace.legacy.family import OLD_ERAS
 from deinplace.legacy.old_file import OldFile
+from deinplace.legacy.python2.names import is_version_test
 
 
 def tests_python(file: OldFile, node: ast.AST) -> bool:
     """Whether the node is under a test of the version, and so is old on purpose."""
-    return any(
-        (isinstance(outer, ast.Try) and any(_catches_absence(handler) for handler in outer.handlers))
-        or (
-            isinstance(outer, ast.If | ast.IfExp)
-            and any(w in ast.unparse(outer.test) for w in ("version", "PY2", "PY3", "hasattr"))
-        )
-        for outer in file.ancestors(node)
-    )
+    return any(map(is_version_test, file.ancestors(node)))
 
 
-def _catches_absence(handler: ast.ExceptHandler) -> bool:
-    return handler.type is not None and any(
-        word in ast.unparse(handler.type) for word in ("Name", "Import", "Attribute")
-    )
+def is_builtin(file: OldFile, name: str) -> bool:
+    """Whether a name is left to Python: the file neither binds nor imports it."""
+    imported = {alias.asname or alias.name for alias in file.each(ast.alias)}
+    if name in file.bound or name in imported:
+        return False
+    return not ("*" in imported and any(project_defines(file, text) for text in (f"{name} =", f"def {name}(")))
 
 
 def project_defines(file: OldFile, text: str) -> bool:

@@ -73,23 +73,27 @@ def takes_first(file: OldFile, node: ast.Subscript) -> bool:
     )
 
 
-def scalar_indexed(file: OldFile, node: ast.Subscript) -> Literal["scalar", "single", "perhaps"] | None:
-    """Returns what a `[0]` indexes: a scalar, a vector with a single element, perhaps one of those, or neither."""
+def scalar_indexed(file: OldFile, node: ast.Subscript) -> Literal["scalar", "single", "losses", "perhaps"] | None:
+    """Returns what a `[0]` indexes: a scalar, a vector of one element, one loss or several, or perhaps a scalar."""
     if not takes_first(file, node):
         return None
     owner, (inner, _, left_graph) = file.facts[node.value], under_conversions(node.value)
-    if owner.rank == 0 or (owner.rank is None and (owner.single or (left_graph and _is_loss(file, inner)))):
+    if owner.rank == 0 or (owner.rank is None and (owner.single or (left_graph and _is_differentiated(file, inner)))):
         return "scalar"
+    if owner.rank is None and left_graph and is_named_loss(file, inner):
+        return "losses" if owner.per_sample else "scalar"
     if owner.rank == 1 and owner.single and left_graph and not file.method_on(node):
         return "single"
     used_further = isinstance(file.parents[node], ast.Attribute | ast.Subscript)
     return "perhaps" if owner.rank is None and (left_graph or owner.thinned) and not used_further else None
 
 
-def _is_loss(file: OldFile, node: ast.expr) -> bool:
+def is_named_loss(file: OldFile, node: ast.expr) -> bool:
     name = last_name(node)
-    if LOSS_NAME.search(name) and not _PER_ITEM.search(name) and not file.beside_migrated:
-        return True
+    return bool(LOSS_NAME.search(name)) and not _PER_ITEM.search(name) and not file.beside_migrated
+
+
+def _is_differentiated(file: OldFile, node: ast.expr) -> bool:
     text = ast.unparse(node)
     return any(
         isinstance(call, ast.Call) and not call.args and ast.unparse(call.func) == f"{text}.backward"

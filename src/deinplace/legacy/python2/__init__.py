@@ -1,5 +1,11 @@
-"""Cures of old syntax, from text to text with the same line numbers. They run before a file can be parsed."""
+"""Cures of old syntax, from text to text, and the signs of Python 2. The cures run before a file can be parsed."""
 
-from deinplace.legacy.python2.keywords import cure_syntax
+from deinplace.legacy.python2.keywords import cure_async
+from deinplace.legacy.python2.statements import cure_python_2
 
-__all__ = ["cure_syntax"]
+__all__ = ["cure_async", "cure_python_2", "cure_syntax"]
+
+
+def cure_syntax(text: str) -> str:
+    """Returns the text after every cure."""
+    return cure_async(cure_python_2(text))

@@ -1,4 +1,4 @@
-"""The one cure that has to come before parsing: `async` became a keyword in Python 3.7."""
+"""Renames `async`, which became a keyword in Python 3.7."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _STATEMENT_HEADS = {"def", "for", "with"}
 _LAYOUT = {tokenize.NL, tokenize.COMMENT}
 
 
-def cure_syntax(text: str) -> str:
+def cure_async(text: str) -> str:
     """Renames `async` to `non_blocking` wherever it is a name, and so not in strings or in `async def`."""
     if not re.search(r"\basync\b(?!\s+(?:def|for|with)\b)", text):
         return text

@@ -9,6 +9,7 @@ from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.inference.values import INTEGRAL, OldValue
 from deinplace.legacy.old_file import OldFile
 from deinplace.legacy.patterns.nodes import argument
+from deinplace.legacy.patterns.quotients import TRUNCATE
 from deinplace.legacy.rulings import Ruling, Rulings
 from deinplace.legacy.signs import last_name
 from deinplace.transforms.cst.arguments import Arguments
@@ -16,8 +17,7 @@ from deinplace.transforms.cst.augmented_to_call import AugmentedToCall
 from deinplace.transforms.editing.changes import floored, unaugmented
 
 _Division = ast.BinOp | ast.AugAssign | ast.Call
-_TRUNCATE = 'rounding_mode="trunc"'
-_READINGS = f"integer tensors truncated (`torch.div(a, b, {_TRUNCATE})`), and floats divide as they do today"
+_READINGS = f"integer tensors truncated (`torch.div(a, b, {TRUNCATE})`), and floats divide as they do today"
 _COUNTING_NAME = re.compile(r"(?i)(^|_)(idx|index|indices|inds?|ids?|len|lens|lengths?|counts?|labels?|pos)$")
 
 
@@ -68,15 +68,15 @@ def _may_have_been_number(file: OldFile, node: ast.expr) -> bool:
 
 def _truncated(file: OldFile, node: _Division, a: OldValue, b: OldValue) -> Ruling:
     if isinstance(node, ast.Call):
-        return file.rewrite(node, Arguments((_TRUNCATE,)), "truncated", silent=_READINGS)
+        return file.rewrite(node, Arguments((TRUNCATE,)), "truncated", silent=_READINGS)
     raises = "integer" in file.facts.uses.get(node, ())
     if a.natural and b.natural and a.dtype == "long":
         return file.change(node, "truncated", floored(file.code, node), silent=_READINGS, raises=raises)
     if isinstance(node, ast.BinOp):
-        template = f"{file.torch}.div({{left}}, {{right}}, {_TRUNCATE})"
+        template = f"{file.torch}.div({{left}}, {{right}}, {TRUNCATE})"
         return file.rewrite(node, template, "truncated", silent=_READINGS, raises=raises)
     if a.kind == "tensor":
-        change = unaugmented(file.code, node, AugmentedToCall("div_", _TRUNCATE))
+        change = unaugmented(file.code, node, AugmentedToCall("div_", TRUNCATE))
         return file.change(node, "truncated", change, raises=True)
     return file.report(node, "divides by an integer tensor", _READINGS)
 

@@ -64,7 +64,7 @@ RULE = legacy_rule(
     _propose,
     "A loss's operands are given one shape",
     "An (N, 1) input was paired with an (N,) target. `mse_loss` and its kin broadcast them to (N, N) since "
-    "PyTorch 0.4, and `binary_cross_entropy` raises since 1.7.",
+    "PyTorch 1.0, and `binary_cross_entropy` raises since 1.7.",
     "target = torch.ones(3)\nloss = F.mse_loss(nn.Linear(2, 1)(torch.ones(3, 2)), target)",
     *("(3, 2))", "(3, 2)).view_as(target)"),
 )

@@ -1,4 +1,4 @@
-"""Replaces names of Python 2 and of old NumPy by their successors."""
+"""Replaces the names and methods of Python 2 and of old NumPy by their successors."""
 
 from __future__ import annotations
 
@@ -6,21 +6,34 @@ import ast
 
 from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.old_file import OldFile
-from deinplace.legacy.patterns.names import may_be_outside, project_defines, tests_python
+from deinplace.legacy.patterns.names import is_builtin, may_be_outside, project_defines, tests_python
+from deinplace.legacy.patterns.python_methods import METHODS, in_python_3
+from deinplace.legacy.patterns.removal import dropped
+from deinplace.legacy.python2.names import BUILTINS, IMPORTED_BUILTINS, MOVED
 from deinplace.legacy.rulings import Rulings
-from deinplace.legacy.signs import words
-from deinplace.transforms.cst.replace import Replace
 from deinplace.transforms.editing.changes import renamed, replaced
-from deinplace.transforms.editing.edits import Change
 
-_RENAMED = {
-    f"collections.{name}": f"abc.{name}"
-    for name in words("Iterable Iterator Mapping MutableMapping Sequence MutableSequence Callable Sized Hashable Set")
+RENAMED_IN_NUMPY = {
+    **dict.fromkeys(("Inf", "Infinity", "infty", "PINF"), "inf"),
+    **dict.fromkeys(("NaN", "NAN"), "nan"),
+    "float_": "float64",
+    "complex_": "complex128",
+    "string_": "bytes_",
+    "unicode_": "str_",
+    "bool8": "bool_",
+    "product": "prod",
+    "cumproduct": "cumprod",
+    "alltrue": "all",
+    "sometrue": "any",
+    "round_": "round",
+    "row_stack": "vstack",
+    "mat": "asmatrix",
 }
-_RENAMED |= {"numpy.Inf": "inf", "numpy.NaN": "nan", "numpy.float_": "float64", "time.clock": "perf_counter"}
+_RENAMED = {f"numpy.{old}": new for old, new in RENAMED_IN_NUMPY.items()} | {"time.clock": "perf_counter"}
 _NUMPY_ALIASES = {f"numpy.{name}": name for name in ("float", "int", "complex", "object", "str")}
-_PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input"}
-_PYTHON_2_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values"}
+_NUMPY_ALIASES["numpy.unicode"] = "str"
+_ALSO_IN_PACKAGES = ("long", "reduce")
+"""A package that is imported with a star may have these."""
 
 
 def _propose(file: OldFile) -> Rulings:
@@ -28,62 +41,79 @@ def _propose(file: OldFile) -> Rulings:
         match node:
             case ast.Attribute(ctx=ast.Load()):
                 yield from _attribute(file, node)
-            case ast.ImportFrom(module="collections", level=0) if not tests_python(file, node):
-                yield from _import(file, node)
-            case ast.Name(id=name, ctx=ast.Load()) if name in _PYTHON_2_NAMES and _is_undefined(file, node):
-                yield file.change(node, "is Python 2", replaced(file.code, node, _PYTHON_2_NAMES[name]), raises=True)
-            case ast.Call(func=ast.Attribute() as method, args=[], keywords=[]) if not file.dotted(method):
+            case ast.Name(id=name, ctx=ast.Load()) if name in BUILTINS or name in IMPORTED_BUILTINS:
+                yield from _builtin(file, node)
+            case ast.Call(func=ast.Attribute() as method) if method.attr in METHODS and not file.dotted(method):
                 yield from _python_2_method(file, node, method)
+            case ast.Call(args=[_]) if file.dotted(node.func) == "numpy.asscalar":
+                yield file.rewrite(node, "{args[0]}.item()", "is gone from NumPy", raises=True)
+            case ast.Expr() if _sets_encoding(node) and not tests_python(file, node):
+                yield file.change(node, "chose the encoding of Python 2", dropped(file, node), raises=True)
 
 
-def _is_undefined(file: OldFile, name: ast.Name) -> bool:
-    if name.id in file.bound or _PYTHON_2_NAMES[name.id] in file.bound or tests_python(file, name):
-        return False
-    imported = {alias.asname or alias.name for alias in file.each(ast.alias)}
-    return name.id not in imported and not ("*" in imported and project_defines(file, f"{name.id} ="))
+def _sets_encoding(statement: ast.AST) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(func=ast.Name(id="reload"), args=[ast.Name(id="sys")])):
+            return True
+        case ast.Expr(ast.Call(func=ast.Attribute(value=ast.Name(id="sys"), attr="setdefaultencoding"))):
+            return True
+    return False
+
+
+def _builtin(file: OldFile, node: ast.Name) -> Rulings:
+    name, new = node.id, BUILTINS.get(node.id, "")
+    if not is_builtin(file, name) or new in file.bound or tests_python(file, node):
+        return
+    stars = (each for each in file.each(ast.ImportFrom) if each.names[0].name == "*" and not each.level)
+    if name in _ALSO_IN_PACKAGES and not all(file.family.resolve(file.code.path, each.module or "") for each in stars):
+        return
+    if new:
+        yield file.change(node, "is Python 2", replaced(file.code, node, new), raises=True)
+    elif not _sets_encoding(file.statement_of(node)):
+        file.needs(f"from {IMPORTED_BUILTINS[name]} import {name}")
+        yield file.change(node, "has to be imported", replaced(file.code, node, name), raises=True)
 
 
 def _attribute(file: OldFile, node: ast.Attribute) -> Rulings:
     dotted = file.dotted(node)
-    if (new := _RENAMED.get(dotted)) and not tests_python(file, node):
+    if not (dotted in _RENAMED or dotted in MOVED or dotted in _NUMPY_ALIASES) or tests_python(file, node):
+        return
+    home, _, name = MOVED.get(dotted, "").rpartition(".")
+    if new := _RENAMED.get(dotted):
         yield file.change(node, f"is now `{new}`", renamed(file.code, node, new), raises=True)
-    elif (builtin := _NUMPY_ALIASES.get(dotted)) and not tests_python(file, node):
-        if builtin in file.bound:
-            yield file.report(node, "is gone from NumPy", f"use Python's own `{builtin}`", raises=True)
-        else:
-            yield file.rewrite(node, builtin, "is gone from NumPy", raises=True)
-
-
-def _import(file: OldFile, node: ast.ImportFrom) -> Rulings:
-    if moved := [alias for alias in node.names if f"collections.{alias.name}" in _RENAMED]:
-        groups = {"collections": [a for a in node.names if a not in moved], "collections.abc": moved}
-        lines = [f"from {home} import {', '.join(map(ast.unparse, names))}" for home, names in groups.items() if names]
-        yield file.change(
-            node, "is now in `collections.abc`", Change(file.code.span(node), Replace(tuple(lines))), raises=True
-        )
+    elif home == dotted.rpartition(".")[0]:
+        yield file.change(node, f"is now `{name}`", renamed(file.code, node, name), raises=True)
+    elif home and home != "builtins":
+        if home.startswith("urllib"):
+            file.needs(f"import {home}")
+        submodule = home.partition(".")[2]
+        yield file.rewrite(node, f"{{value}}.{submodule}.{name}", f"is now in `{home}`", raises=True)
+    elif (builtin := name or _NUMPY_ALIASES[dotted]) in file.bound:
+        yield file.report(node, "is gone", f"use Python's own `{builtin}`", raises=True)
+    else:
+        yield file.rewrite(node, builtin, f"is now Python's own `{builtin}`", raises=True)
 
 
 def _python_2_method(file: OldFile, call: ast.Call, method: ast.Attribute) -> Rulings:
     name = method.attr
-    if name != "next" and name not in _PYTHON_2_METHODS:
+    is_pythons = file.facts[method.value].kind in ("mapping", "sequence")
+    if not (may_be_outside(file, call) or file.python_2 != "no") or file.facts[method].kind == "function":
         return
-    if not may_be_outside(file, call) or tests_python(file, call):
+    if tests_python(file, call) or not (ruling := in_python_3(file, call)):
         return
-    if project_defines(file, f"def {name}("):
+    if is_pythons or not project_defines(file, f"def {name}("):
+        yield ruling
+    else:
         reason = f"the project defines `{name}` too; on one of Python's own objects, use its Python 3 form"
         yield file.report(call, "may be Python 2", reason)
-    elif name in _PYTHON_2_METHODS:
-        yield file.change(call, "is Python 2", renamed(file.code, method, _PYTHON_2_METHODS[name]), raises=True)
-    elif "next" not in file.bound and "tarfile" not in file.names.imports:
-        yield file.rewrite(call, "next({func.value})", "is Python 2", raises=True)
 
 
 RULE = legacy_rule(
     "legacy-python",
     _propose,
     "A name of Python 2 or of old NumPy gets its successor",
-    "Python 3.0 dropped `xrange`, `iteritems` and `.next()` (a loader's iterator kept it until PyTorch 1.13), "
-    "Python 3.10 `collections.Iterable`, and NumPy 1.24 `np.float`.",
+    "Python 3.0 dropped `xrange`, `unicode`, `has_key`, `iteritems` and `.next()` (a loader's iterator kept it until "
+    "PyTorch 1.13), and Python 3.10 `collections.Iterable`. NumPy 1.24 dropped `np.float`, and 2.0 `np.Inf`.",
     "steps = list(xrange(3))",
     *("xrange", "range"),
 )

@@ -7,6 +7,7 @@ import ast
 from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.inference.layers import key
 from deinplace.legacy.old_file import OldFile
+from deinplace.legacy.patterns.loss_weights import has_learnt_weights, weighted_outside
 from deinplace.legacy.patterns.nodes import argument, is_spread
 from deinplace.legacy.rulings import Rulings
 from deinplace.syntax.precedence import Precedence, precedence
@@ -32,6 +33,8 @@ _FLAGS = ("size_average", "reduce")
 def _propose(file: OldFile) -> Rulings:
     for call in file.each(ast.Call):
         package, _, name = file.dotted(call.func).rpartition(".")
+        if has_learnt_weights(file, call) and weighted_outside(file, call):
+            continue
         if package.startswith("torch.nn") and key(name) in _LOSSES and not is_spread(call):
             inputs = 0 if name[0].isupper() else 3 if key(name) in _THREE_INPUTS else 2
             yield from _reduction(file, call, inputs, _LOSSES[key(name)])

@@ -1,4 +1,4 @@
-"""Gives renamed functions, attributes and keywords of torch their new names."""
+"""Gives renamed functions, attributes and keywords of torch and its companions their new names."""
 
 from __future__ import annotations
 
@@ -25,6 +25,9 @@ _RENAMED = {
     "torch.nn.functional.upsample": "interpolate",
     "torch.nn.utils.clip_grad_norm": "clip_grad_norm_",
     "torch.nn.utils.clip_grad.clip_grad_norm": "clip_grad_norm_",
+    "torchvision.transforms.Scale": "Resize",
+    "torchvision.transforms.RandomSizedCrop": "RandomResizedCrop",
+    "torchvision.transforms.functional.scale": "resize",
 }
 _RENAMED_ATTRIBUTES = {
     "saved_variables": "saved_tensors",
@@ -37,6 +40,13 @@ _RENAMED_KEYWORDS = {
     ("cuda", "device_id"): "device",
     ("normal", "means"): "mean",
 }
+_RENAMED_IN_PACKAGES = {
+    ("torchvision.utils.make_grid", "range"): "value_range",
+    ("torchvision.utils.save_image", "range"): "value_range",
+    ("torchvision.datasets.LSUN", "db_path"): "root",
+    ("attr.attrib", "convert"): "converter",
+    ("attr.ib", "convert"): "converter",
+}
 
 
 def _propose(file: OldFile) -> Rulings:
@@ -46,7 +56,7 @@ def _propose(file: OldFile) -> Rulings:
                 yield from _attribute(file, node)
             case ast.Import() | ast.ImportFrom() if not tests_python(file, node):
                 yield from _import(file, node)
-            case ast.Call() if may_be_outside(file, node):
+            case ast.Call(keywords=[_, *_]):
                 yield from _keywords(file, node)
 
 
@@ -94,10 +104,11 @@ def _renamed_head(file: OldFile, node: Positioned, old: str, new: str) -> Change
 
 
 def _keywords(file: OldFile, call: ast.Call) -> Rulings:
-    name = callee_name(file, call)
+    name, dotted = callee_name(file, call), file.dotted(call.func)
     for keyword in call.keywords:
-        new = _RENAMED_KEYWORDS.get((name, keyword.arg or ""))
-        if new and (name != "normal" or file.dotted(call.func)):
+        renames = _RENAMED_KEYWORDS if may_be_outside(file, call) else {}
+        new = renames.get((name, keyword.arg or "")) or _RENAMED_IN_PACKAGES.get((dotted, keyword.arg or ""))
+        if new and (name != "normal" or dotted):
             yield file.change(
                 keyword, f"is now `{new}=`", _renamed_head(file, keyword, keyword.arg or "", new), raises=True
             )
@@ -108,7 +119,8 @@ RULE = legacy_rule(
     _propose,
     "A renamed function, attribute or keyword gets its new name",
     "PyTorch 0.4 gave the initialisers and `clip_grad_norm` an underscore and retired `NLLLoss2d`, "
-    "`saved_variables` and `retain_variables`; 0.4.1 replaced `upsample` with `interpolate`.",
+    "`saved_variables` and `retain_variables`; 0.4.1 replaced `upsample` with `interpolate`. torchvision 0.2 "
+    "renamed `Scale` and `RandomSizedCrop`.",
     "nn.init.constant(torch.zeros(2), 1)",
     *("constant", "constant_"),
 )

@@ -8,6 +8,8 @@ from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.inference.values import OldValue
 from deinplace.legacy.old_file import OldFile
 from deinplace.legacy.patterns.nodes import argument, escaped, is_repeatable
+from deinplace.legacy.patterns.scalars import is_named_loss, under_conversions
+from deinplace.legacy.patterns.shapes import dimension_of, padded
 from deinplace.legacy.rulings import Rulings
 from deinplace.legacy.signs import last_name
 from deinplace.transforms.cst.spell_out import SpellOut
@@ -34,13 +36,17 @@ def _may_be_scalar(value: OldValue) -> bool:
 
 def _joined_scalars(file: OldFile, call: ast.Call, name: str) -> Rulings:
     pieces = file.facts[call.args[0]].leaves() if call.args else []
-    if not any(map(_may_be_scalar, pieces)):
+    spelt = getattr(call.args[0], "elts", ()) if call.args and name == "cat" else ()
+    unranked = (under_conversions(piece)[0] for piece in spelt if file.facts[piece].rank is None)
+    if not any(map(_may_be_scalar, pieces)) and not any(is_named_loss(file, piece) for piece in unranked):
         return
     if name == "stack":
         method = file.method_on(call)
         if file.era == "0.3" and not (method and method[0] in _HIDE_A_DIMENSION):
             reason = "in 0.3 the result had shape (n, 1), and today it has (n,); add `.unsqueeze(1)` if that matters"
             yield file.report(call, "stacks what had shape (1,)", reason)
+    elif dimension_of(file, call) not in (0, None):
+        yield from padded(file, call, (dimension_of(file, call) or 0) + 1)
     elif all(piece.rank == 0 for piece in pieces) and isinstance(call.func, ast.Attribute):
         yield file.change(call, f"joins what {_LOST}", renamed(file.code, call.func, "stack"), raises=True)
     else:
