@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from deinplace.pipeline.accepting import accept
 from deinplace.pipeline.cache import Cache
-from deinplace.pipeline.migration import migrate
+from deinplace.pipeline.migration import Migration, migrate
 from deinplace.pipeline.parallel import process_statically, process_verified
 from deinplace.pipeline.processor import Processor
 from deinplace.pipeline.request import Request
@@ -35,20 +35,28 @@ def run(
     """
     targets, results = find_targets(request)
     total = len(results) + sum(len(target.shard_files) for target in targets)
+    commands = []
     with ExitStack() as stack:
         verifiers = cache(partial(_verifier, stack, request.recorded_calls))
         for target in targets:
             progress(len(results), total)
-            for result in _results(target, request, verifiers):
+            first, arguments = len(results), _finishing_command(target, request)
+            for result in _results(target, request, verifiers, is_finished_by_run=bool(arguments)):
                 results.append(result)
                 progress(len(results), total)
+            if arguments and any(result.era not in ("", "modern") or result.change for result in results[first:]):
+                from deinplace.pipeline.finishing import finish
+
+                results[first:], ending = finish(target, results[first:], arguments)
+                commands.append(ending)
     unchanged = {path for target in targets for path in target.unchanged.intersection(target.files)}
     results = [result for result in results if result.findings or result.path not in unchanged]
     if request.writes_baseline:
         results += list(accept(targets, results))
     results.sort(key=lambda result: result.path)
     verified = any(_verifies(target, request) for target in targets)
-    outcome = PendingOutcome(request.mode, tuple(results), verified, tuple(target.snapshot for target in targets))
+    snapshots = tuple(target.snapshot for target in targets)
+    outcome = PendingOutcome(request.mode, tuple(results), verified, tuple(commands), snapshots)
     if request.contents is not None:
         return outcome
     # Only now, so that every file was judged against the same state of the project.
@@ -65,7 +73,19 @@ def _verifies(target: Target, request: Request) -> bool:
     return target.settings.verify and request.mode != "check"
 
 
-def _results(target: Target, request: Request, verifiers: Callable[[Settings], Verifier]) -> Iterator[FileResult]:
+def _finishing_command(target: Target, request: Request) -> list[str] | None:
+    """Returns what follows `python` in the command of `--run`, if that is to finish a migration."""
+    settings = target.settings
+    if not (settings.legacy and settings.run and _verifies(target, request) and target.shard_files == target.files):
+        return None
+    from deinplace.diagnose.watching.runner import python_arguments
+
+    return python_arguments(settings.run) if request.contents is None else None
+
+
+def _results(
+    target: Target, request: Request, verifiers: Callable[[Settings], Verifier], *, is_finished_by_run: bool
+) -> Iterator[FileResult]:
     """Yields the result of each of a target's files: the cached ones first, then the others as they finish."""
     settings, verifying = target.settings, _verifies(target, request)
     earlier = Cache(target, request, verifying=verifying)
@@ -77,13 +97,19 @@ def _results(target: Target, request: Request, verifiers: Callable[[Settings], V
             files.append(path)
     if not files:
         return
-    verifier = verifiers(replace(settings, exclude=(), select=(), ignore=(), baseline=None)) if verifying else None
-    processor = Processor(target.project, target.snapshot, settings, request, target.past)
+    processor, command = Processor(target.project, target.snapshot, settings, request, target.past), settings.run
     if settings.legacy:
+        spelt, runs_lines = request.with_replacements, not is_finished_by_run
         project, migrations = migrate(
-            target.project, target.files, settings, with_replacements=request.with_replacements
+            target.project, target.files, settings, with_replacements=spelt, runs_lines=runs_lines
         )
         processor = Processor(project, target.snapshot, settings, request, target.past, migrations)
+        if is_finished_by_run and any(
+            isinstance(each, Migration) and each.change.new != each.change.old for each in migrations.values()
+        ):
+            command = None  # the verifier would take its inputs from the old files, which do not run
+    for_verifier = replace(settings, run=command, exclude=(), select=(), ignore=(), baseline=None)
+    verifier = verifiers(for_verifier) if verifying else None
     jobs = settings.processes
     fresh = (
         process_verified(processor, files, jobs, verifier) if verifier else process_statically(processor, files, jobs)
