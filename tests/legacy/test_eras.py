@@ -57,7 +57,7 @@ def test_a_second_run_does_not_misread_a_file_whose_callers_were_migrated():
     assert result.texts["helper.py"].endswith(helper)
 
 
-@pytest.mark.parametrize("version", ["banana", "0.1.12", "3"])
+@pytest.mark.parametrize("version", ["banana", "0.0.1", "3"])
 def test_a_bad_version_is_refused(version):
     with pytest.raises(InputError, match="PyTorch version"):
         migrate("", version)
@@ -93,8 +93,11 @@ def test_a_file_that_lacks_torch_gets_the_import():
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_each_example_is_what_the_tool_does_and_runs(rule):
     result = migrate_files({"main.py": rule.before}, "0.3")
-    Migrated({"main.py": rule.after}, {}, set(), []).run()
-    if rule.name not in result.listed:
+    adds_helpers = "\ndef _" in result.text
+    (result if adds_helpers else Migrated({"main.py": rule.after}, {}, set(), [])).run()
+    if adds_helpers:
+        assert set(rule.after.splitlines()) <= set(result.text.splitlines())
+    elif rule.name not in {*result.listed, "legacy-run"}:
         lines = [line for line in result.text.splitlines() if line and not line.startswith("# deinplace")]
         assert lines == [line for line in rule.after.splitlines() if line]
         assert result.text != rule.before

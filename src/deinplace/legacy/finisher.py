@@ -11,7 +11,7 @@ from deinplace.legacy.inference.facts import InferredFacts
 from deinplace.legacy.notes import ToDo, open_notes
 from deinplace.legacy.old_file import OldFile
 from deinplace.legacy.proposals import Listed, fitted
-from deinplace.legacy.remedies import dtypes, python, scalars, shapes
+from deinplace.legacy.remedies import dtypes, python, scalars, shapes, vision
 from deinplace.legacy.remedies.settling import answer
 from deinplace.legacy.rulings import Ruling
 from deinplace.legacy.witness import Witness
@@ -19,7 +19,8 @@ from deinplace.records.watching import WatchedRun
 from deinplace.syntax.code import Code
 from deinplace.transforms.editing.edits import Proposal
 
-REMEDIES = (*scalars.REMEDIES, *shapes.REMEDIES, *dtypes.REMEDIES, *python.REMEDIES)
+REMEDIES = (*scalars.REMEDIES, *shapes.REMEDIES, *dtypes.REMEDIES, *python.REMEDIES, *vision.REMEDIES)
+_BROADCASTS = ("legacy-before-broadcasting", "legacy-loss-shapes")
 
 
 class Progress(NamedTuple):
@@ -34,6 +35,7 @@ class Finisher:
     def __init__(self, code: Code, family: Family, run: WatchedRun) -> None:
         self._file = OldFile(code, family, InferredFacts())
         self._witness = Witness(self._file, run)
+        self._has_failed = run.failed
         self.to_do = open_notes(code)
 
     def cure(self) -> Progress:
@@ -49,8 +51,13 @@ class Finisher:
         return Progress([], {})
 
     def answers(self) -> Progress:
-        """Returns what the values that were seen settle."""
+        """Returns what the values that were seen settle.
+
+        A run that failed has not shown them all. It only mends a broadcast, which may be what made it fail.
+        """
         found = {entry: each for entry in self.to_do if (each := answer(self._file, self._witness, entry))}
+        if self._has_failed:
+            found = {entry: each for entry, each in found.items() if entry.rule in _BROADCASTS and each is not True}
         edits = {entry: Listed(entry.rule, each) for entry, each in found.items() if isinstance(each, Ruling)}
         proposals = dict(zip(edits, fitted(self._file, list(edits.values())), strict=True))
         return Progress(list(proposals.values()), {entry: proposals.get(entry) for entry in found})

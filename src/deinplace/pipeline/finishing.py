@@ -112,8 +112,7 @@ class _Job:
             return True
         if _IN_PLACE_ERROR.search(run.error):
             return self._repair()
-        # A run that fails has not shown every value, so it settles nothing.
-        return not run.failed and bool(sum(self._apply(file, each, each.answers()) for file, each in finishers.items()))
+        return bool(sum(self._apply(file, each, each.answers()) for file, each in finishers.items()))
 
     def report(self, run: WatchedRun) -> str:
         """Adds a finding for the error that is left, and returns that error."""

@@ -57,10 +57,10 @@ def run_watched(
             log.seek(0)
             output = "".join(deque(log, _LINES_KEPT))
         reports = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("*.seen"))]
-    return _merged(reports, status, output)
+    return merged(reports, status, output)
 
 
-def _merged(reports: list[dict[str, Any]], status: int, output: str) -> WatchedRun:
+def merged(reports: list[dict[str, Any]], status: int, output: str) -> WatchedRun:
     """Returns the reports of all processes as one. The latest values are those of one that failed."""
     sightings: dict[Path, dict[Position, Sightings]] = defaultdict(dict)
     lines: dict[Path, frozenset[int]] = defaultdict(frozenset)

@@ -211,6 +211,8 @@ def _indexed(owner: OldValue, parts: Sequence[OldValue]) -> OldValue:
         result = result._replace(marks=frozenset(), single=False, selected=selected)
     if owner.rank is None or any(part.kind == "unknown" for part in parts):
         return result
+    if sum(part.kind != "none" and part != ELLIPSIS for part in parts) > max(owner.rank, 1):
+        return result  # it had more dimensions than was thought
     rank = owner.rank + sum((part.kind == "none") - (part.kind == "number") for part in parts)
     if len(advanced) == 1 and advanced[0].dtype in BINARY and (owner.rank == 1 or advanced[0].rank is not None):
         rank += 1 - (advanced[0].rank or 1)

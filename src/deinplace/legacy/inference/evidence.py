@@ -85,6 +85,31 @@ def losses(function: Function) -> frozenset[str]:
     return frozenset(found)
 
 
+def plain_operands(function: Function, names: Names) -> frozenset[str]:
+    """Returns the operands of `torch.dot` that go into a tensor from a factory, with which no Variable could mix."""
+    flows: dict[str, set[str]] = defaultdict(set)
+    made, operands = set[str](), set[str]()
+    for node in ast.walk(function):
+        match node:
+            case ast.Assign([ast.Name(id=name)], ast.Call(func=maker)) if names.dotted(maker) == "torch.zeros":
+                made.add(name)
+            case ast.Assign([ast.Name(id=name)], value) | ast.AugAssign(ast.Name(id=name), _, value):
+                flows[name].update(_terms(value))
+            case ast.Call(func=callee, args=arguments) if names.dotted(callee) == "torch.dot":
+                operands.update(each.id for each in arguments if isinstance(each, ast.Name))
+    counts = Counter(bindings(function))
+    found = {name for name in made if counts[name] == 1}
+    while new := {source for name in found for source in flows[name]} & operands - found:
+        found |= new
+    return frozenset(found & operands)
+
+
+def _terms(node: ast.expr) -> list[str]:
+    if isinstance(node, ast.BinOp):
+        return _terms(node.left) + _terms(node.right)
+    return [node.id] if isinstance(node, ast.Name) else []
+
+
 def _uses(call: ast.Call, names: Names, own_methods: set[str]) -> Iterator[tuple[ast.expr, OldValue]]:
     package, _, name = (names.dotted(call.func) or "").rpartition(".")
     builtin, method = getattr(call.func, "id", ""), "" if package else getattr(call.func, "attr", "")

@@ -27,6 +27,8 @@ class Namespace:
     """What its own text shows some of them to be."""
     losses: frozenset[str] = frozenset()
     """Those that are assigned once, and on which it calls `backward()`."""
+    plain: frozenset[str] = frozenset()
+    """Those that its text shows to be plain tensors, if it is of 0.3."""
     children: list[Namespace] = field(default_factory=list)
     bases: list[OldValue] = field(default_factory=list)
     subclasses: list[Namespace] = field(default_factory=list)

@@ -157,6 +157,8 @@ class Activation(Caller):
                 dtype=value.dtype or shown.dtype,
                 grad=value.grad and shown.grad,
             )
+        if name in self.scope.plain and value.kind in ("tensor", "unknown") and value.wrap is None:
+            value = value._replace(kind="tensor", wrap="data", grad=False)
         if name in self.scope.losses and value.kind == "tensor":
             value = value._replace(single=True)
         self.env[name] = value

@@ -14,7 +14,15 @@ from typing import NamedTuple
 
 from deinplace.legacy.family import OLD_ERAS, Family
 from deinplace.legacy.inference.call import EvaluatedCall
-from deinplace.legacy.inference.evidence import Function, bindings, calls_giving_pairs, losses, parameters, shown_values
+from deinplace.legacy.inference.evidence import (
+    Function,
+    bindings,
+    calls_giving_pairs,
+    losses,
+    parameters,
+    plain_operands,
+    shown_values,
+)
 from deinplace.legacy.inference.facts import InferredFacts, Namespace
 from deinplace.legacy.inference.library import flag_text
 from deinplace.legacy.inference.options import option_values
@@ -92,6 +100,8 @@ class ProjectInference:
             assert isinstance(scope.node, Function)
             scope.shown = shown_values(scope.node, names[scope.path], self._methods.keys() - {"backward"})
             scope.losses = losses(scope.node)
+            if family.era(scope.path) == "0.3" and "Variable" not in self._text(scope.path):
+                scope.plain = plain_operands(scope.node, names[scope.path])
         self._stored: dict[tuple[Namespace, str], OldValue] = {}
         self._earlier: dict[tuple[Namespace, tuple[OldValue, ...]], CallResult] = {}
         self._outcomes: dict[tuple[Namespace, tuple[OldValue, ...]], CallResult] = {}
@@ -179,8 +189,11 @@ class ProjectInference:
 
     def uses_torch(self, path: Path) -> bool:
         """Whether a file's text suggests tensors. Those of a helper without the import are shown by its callers."""
+        return any(sign in self._text(path) for sign in ("torch", "import *", ".backward("))
+
+    def _text(self, path: Path) -> str:
         code = self.family.code(path)
-        return code is not None and ("torch" in code.text or "import *" in code.text or ".backward(" in code.text)
+        return code.text if code else ""
 
     def methods_named(self, name: str) -> list[Namespace]:
         return self._methods.get(name, [])

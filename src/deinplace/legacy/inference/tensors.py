@@ -298,7 +298,8 @@ def _computation(name: str, x: OldValue, call: EvaluatedCall) -> OldValue:
         case "matmul":
             return product(x, call.get(0))
         case "topk" | "sort":
-            return tuple_of(part._replace(rank=x.rank) for part in (new, indices))
+            last = call.get(0).integer if name == "topk" and call.get(1, "dim").kind == "none" else None
+            return tuple_of(part._replace(rank=x.rank, last=last) for part in (new, indices))
         case "multinomial":
             return indices._replace(rank=x.rank, last=call.get(0).integer if call.everything else 1)
         case "nonzero":

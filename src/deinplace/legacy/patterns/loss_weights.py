@@ -28,7 +28,7 @@ def weighted_outside(file: OldFile, call: ast.Call) -> Ruling | None:
     if not all(flag is None or isinstance(flag, ast.Constant) for flag in flags):
         return None
     averages, reduces, reduction = (getattr(flag, "value", None) for flag in flags)
-    reduction = reduction or ("none" if reduces is False else "sum" if averages is False else "mean")
+    reduction = reduction or ("none" if reduces == 0 else "sum" if averages == 0 else "mean")
     weights = "{args[2]}" if len(call.args) > 2 else "{kw[weight]}"
     product = f'{weights} * {{func}}({{args[0]}}, {{args[1]}}, reduction="none")'
     template = f"({product}){_REDUCTIONS[reduction]}" if _REDUCTIONS.get(reduction) else product

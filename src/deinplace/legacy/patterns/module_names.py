@@ -25,12 +25,13 @@ def _accept_dotted_keys(module, state, prefix, *_):
 '''
 _HOOK = "._register_load_state_dict_pre_hook(_accept_dotted_keys, with_module=True)"
 _FIELD_OR_DOT = re.compile(r"\{[^{}]*\}|%[-+ #\d.]*\w|\.")
+_NAMING = ("add_module", "register_buffer", "register_parameter")
 _SAYS = "has a dot, which a module's name may not"
 
 
 def labels(file: OldFile) -> dict[ast.expr, ast.Call]:
     """Returns each expression that names a child module, with the call that it is given to."""
-    found = {call.args[0]: call for call, _, _ in file.methods("add_module") if len(call.args) == 2}
+    found = {call.args[0]: call for call, _, _ in file.methods(*_NAMING) if len(call.args) == 2}
     for call in file.each(ast.Call):
         if last_name(call.func) in ("Sequential", "__init__") and len(call.args) == 1:
             match call.args[0]:

@@ -29,7 +29,10 @@ def padded(file: OldFile, cat: ast.Call, rank: int, ranks: Sequence[int | None] 
                 yield file.rewrite(piece, "{self}" + ".unsqueeze(-1)" * (rank - own), _PADDED, raises=True)
         return
     name = file.names.unused("piece", within=file.text(cat))
-    shape = f"{name}.shape + (1,) * ({rank} - {name}.dim())"
+    least, highest = (dimension_of(file, cat) or 0) + 1, str(rank)
+    if rank > least and isinstance(pieces, ast.Name):  # in another call all of them may have a lower rank
+        highest = f"max({least}, *map({file.torch}.Tensor.dim, {pieces.id}))"
+    shape = f"{name}.shape + (1,) * ({highest} - {name}.dim())"
     # An empty vector joins anything, as it did.
     template = f"[{name}.reshape({shape}) if {name}.numel() else {name} for {name} in {{self}}]"
     yield file.rewrite(pieces, template, f"holds what {_PADDED}", raises=True)

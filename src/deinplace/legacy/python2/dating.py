@@ -79,6 +79,8 @@ class _Evidence:
         self._defined |= {node.name for node in nodes if isinstance(node, SCOPES)}
         self._defined |= {node.arg for node in nodes if isinstance(node, ast.arg)}
         self._defined |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+        if "*" in self._defined:
+            self._defined |= {"long", "reduce"}  # torch and NumPy have them
         self._modules = {part for code in codes for part in (code.path.stem, code.path.parent.name)}
         self.has_script = bool(self._mentioned & {"__name__", "parse_args"})
 

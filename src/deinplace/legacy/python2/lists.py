@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from deinplace.syntax.layout import Layout
 
 ITERATORS = ("map", "filter", "zip")
 VIEWS = ("keys", "values", "items")
+_HAVE_OTHER_VIEWS = re.compile(r"sparse|coalesce|nested|pandas")
 _LIST_METHODS = ("append", "extend", "insert", "remove", "pop", "sort", "reverse")
 
 
@@ -27,7 +29,8 @@ def list_maker(node: ast.AST) -> str:
 def used_as_lists(code: Code) -> Iterator[ast.Call]:
     """Yields each such call whose result, at once or under the one name that it gets, fails unless it is a list."""
     layout = Layout(code)
-    calls = [node for node in ast.walk(code.tree) if isinstance(node, ast.Call) and list_maker(node)]
+    skipped = ("", *VIEWS) if _HAVE_OTHER_VIEWS.search(code.text) else ("",)
+    calls = [node for node in ast.walk(code.tree) if isinstance(node, ast.Call) and list_maker(node) not in skipped]
     places: dict[tuple[ast.AST, str], list[ast.Name | ast.Attribute]] = defaultdict(list)
     for node in ast.walk(code.tree) if calls else ():
         if isinstance(node, ast.Name | ast.Attribute):
@@ -44,11 +47,13 @@ def used_as_lists(code: Code) -> Iterator[ast.Call]:
 
 def _fails(node: ast.expr, parent: ast.AST, maker: str) -> bool:
     match parent:
+        case ast.Subscript(value=owner, slice=index) if owner is node and maker in VIEWS:
+            return isinstance(index, ast.Constant | ast.UnaryOp | ast.Slice)
         case ast.Subscript(value=owner, ctx=context) if owner is node:
             return maker != "range" or not isinstance(context, ast.Load)
-        case ast.BinOp(op=ast.Add() | ast.Mult()):
+        case ast.BinOp(op=ast.Add()):
             others = [side for side in (parent.left, parent.right) if side is not node]
-            return isinstance(others[0], ast.List | ast.ListComp | ast.Constant) or bool(list_maker(others[0]))
+            return isinstance(others[0], ast.List | ast.ListComp) or bool(list_maker(others[0]))
         case ast.Attribute(attr=name):
             return name in _LIST_METHODS
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[first, *_]) if first is node:

@@ -13,7 +13,6 @@ from deinplace.legacy.remedies.remedy import Remedy
 from deinplace.legacy.rulings import Rulings
 from deinplace.legacy.witness import Witness
 from deinplace.transforms.cst.arguments import Arguments
-from deinplace.transforms.editing.changes import renamed
 
 _LAZY = (
     "map",
@@ -27,7 +26,6 @@ _LAZY = (
     "odict_values",
     "odict_items",
 )
-_DATASET_FIELDS = {"train_data": "data", "test_data": "data", "train_labels": "targets", "test_labels": "targets"}
 
 
 def _method(file: OldFile, witness: Witness) -> Rulings:
@@ -69,13 +67,6 @@ def _old_pickle(file: OldFile, witness: Witness) -> Rulings:
             yield file.rewrite(call, Arguments(('encoding="latin1"',)), "reads the strings of Python 2", raises=True)
 
 
-def _dataset_field(file: OldFile, witness: Witness) -> Rulings:
-    for node in witness.unfinished(ast.Attribute):
-        if node.attr in _DATASET_FIELDS and witness.latest(node.value).kind.startswith("CIFAR"):
-            new = _DATASET_FIELDS[node.attr]
-            yield file.change(node, f"is now `{new}`", renamed(file.code, node, new), raises=True)
-
-
 REMEDIES = (
     Remedy("legacy-python", "AttributeError", _method),
     Remedy("legacy-python-lists", "TypeError|AttributeError", _lists),
@@ -84,5 +75,4 @@ REMEDIES = (
         "legacy-python-text", "must be str, not bytes|can't concat str to bytes|expected str instance, bytes", _encoded
     ),
     Remedy("legacy-python-text", "UnicodeDecodeError: 'ascii'|Unpickling a python object failed", _old_pickle),
-    Remedy("legacy-vision", "AttributeError", _dataset_field),
 )

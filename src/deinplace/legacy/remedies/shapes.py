@@ -134,7 +134,7 @@ def _module_name(file: OldFile, witness: Witness) -> Rulings:
 _MISFIT = r"The expanded size|expand\(|shape mismatch: value|doesn't match the broadcast shape|must match the size"
 REMEDIES = (
     Remedy(
-        "legacy-before-broadcasting", f"{_MISFIT}|Dimension out of range|too many indices|be a matrix", _kept_dimension
+        "legacy-before-broadcasting", f"{_MISFIT}|Dimension out of range|too many indices|be a matrix|Index tensor must", _kept_dimension
     ),
     Remedy("legacy-ranks", "same number of dimensions|zero-dimensional tensor|Dimension out of range", _joined),
     Remedy("legacy-ranks", "1D tensors expected", _product),
@@ -143,5 +143,5 @@ REMEDIES = (
     Remedy("legacy-loss-shapes", "Using a target size|Target size .* must be the same", _loss),
     Remedy("legacy-loss-weights", "not differentiable with respect to argument 'weight'", _loss_weights),
     Remedy("legacy-view", "view size is not compatible", _view),
-    Remedy("legacy-module-names", "module name can't contain", _module_name),
+    Remedy("legacy-module-names", "name can.+ contain", _module_name),
 )

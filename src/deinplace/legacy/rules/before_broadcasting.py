@@ -45,17 +45,20 @@ def _in_undated_file(file: OldFile, reduction: Reduction) -> Rulings:
 
 
 def _paired(file: OldFile, left: ast.expr, right: ast.expr) -> Rulings:
-    """Gives the right operand the left one's shape, where one is a column and the other need not be."""
+    """Gives the right operand the left one's shape, where one is a column or a vector and the other need not be."""
     a, b = file.facts[left], file.facts[right]
-    is_column = [value.last == 1 for value in (a, b)]
-    if is_column[0] == is_column[1] or a.single or b.single:
+    is_expanded = any(isinstance(side, ast.Call) and last_name(side).startswith("expand") for side in (left, right))
+    if a.single or b.single or is_expanded or not {a.kind, b.kind} <= {"tensor", "unknown"}:
         return
-    other, value = (right, b) if is_column[0] else (left, a)
-    is_column_of_matrix = isinstance(other, ast.Subscript) and isinstance(other.slice, ast.Tuple)
-    is_tensor = value.kind == "tensor" or (value.kind == "unknown" and is_column_of_matrix)
-    is_spread_out = isinstance(other, ast.Call) and last_name(other).startswith("expand")
-    if is_spread_out or value.kind not in ("tensor", "unknown") or a.rank == b.rank == 2:
+    if (a.rank is not None and a.rank == b.rank) or a.last == b.last == 1:
         return
+    is_column = 1 in (a.last, b.last)
+    if not (is_column or 1 in (a.rank, b.rank)):
+        return
+    is_tensor = all(
+        value.kind == "tensor" or (isinstance(side, ast.Subscript) and isinstance(side.slice, ast.Tuple))
+        for side, value in ((left, a), (right, b))
+    ) and (is_column or None not in (a.rank, b.rank))
     if is_tensor and is_repeatable(left):
         yield shaped_like(file, right, left, PAIRED)
     elif is_tensor and (a.rank, a.last) == (2, 1):

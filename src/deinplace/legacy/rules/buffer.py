@@ -41,7 +41,10 @@ def _assignment_before(file: OldFile, call: ast.Call, attribute: str) -> ast.Ass
     """Returns the statement of the call's block that set the attribute, if nothing has removed that since."""
     statement = file.statement_of(call)
     block = file.block_of(statement)
-    if ".pop(" in file.text(call):
+    owner = next((outer for outer in file.ancestors(call) if isinstance(outer, ast.ClassDef)), file.code.tree)
+    calls = (node for node in ast.walk(owner) if isinstance(node, ast.Call) and node.args and node is not call)
+    is_buffer = any(ast.dump(other.args[0]) == ast.dump(call.args[0]) for other in calls)  # or was taken out already
+    if is_buffer:
         return None
     for earlier in reversed(block[: block.index(statement)]):
         if isinstance(earlier, ast.Assign) and attribute in map(ast.unparse, earlier.targets):

@@ -75,6 +75,8 @@ def _propose(file: OldFile) -> Rulings:
         calls = [call for call in file.each(ast.Call) if _builds(file.facts, call, scope)]
         if not (here or calls):
             continue
+        if _is_only_called_directly(file.facts, scope):
+            continue
         plan = _plan(file, scope)
         for call in calls:
             if isinstance(plan, FunctionParts):
@@ -90,6 +92,14 @@ def _propose(file: OldFile) -> Rulings:
 def _takes_context(forward: Namespace) -> bool:
     """Whether `forward` is already written as static, which works without the decorator."""
     return isinstance(forward.node, ast.FunctionDef) and [arg.arg for arg in forward.node.args.args[:1]] == ["ctx"]
+
+
+def _is_only_called_directly(facts: InferredFacts, scope: Namespace) -> bool:
+    """Whether each instance is made for `Op().forward(x)`, which is a plain call and still works."""
+    nodes = [node for code in facts.codes if scope.name in code.text for node in ast.walk(code.tree)]
+    instances = {node for node in nodes if isinstance(node, ast.Call) and _builds(facts, node, scope)}
+    owners = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr == "forward"}
+    return bool(instances) and instances <= owners
 
 
 def _builds(facts: InferredFacts, call: ast.Call, scope: Namespace) -> bool:

@@ -31,16 +31,17 @@ def _methods(file: OldFile, cls: ast.ClassDef) -> Rulings:
     for name, method in methods.items():
         if name in _IGNORED and file.python_2 == "surely":
             yield file.report(method, "is no longer called", _IGNORED[name])
-        elif name in _RENAMED and _RENAMED[name] not in file.text(cls) and _is_called_for(file, name, methods):
-            alias = after(file.code, method, ["", f"{_RENAMED[name]} = {name}"])
+        elif name in _RENAMED and _RENAMED[name] not in file.text(cls) and _is_called_for(file, cls, name, methods):
+            alias = after(file.code, method, [f"{_RENAMED[name]} = {name}"])
             yield file.change(method, f"is now called `{_RENAMED[name]}`", alias, raises=name == "next")
 
 
-def _is_called_for(file: OldFile, name: str, methods: dict[str, ast.FunctionDef]) -> bool:
+def _is_called_for(file: OldFile, cls: ast.ClassDef, name: str, methods: dict[str, ast.FunctionDef]) -> bool:
     if name != "next":
         return file.python_2 == "surely"
     is_own_iterator = "__iter__" in methods and ast.unparse(methods["__iter__"].body[-1]) == "return self"
-    return is_own_iterator or (file.python_2 == "surely" and len(methods[name].args.args) == 1)
+    may_inherit = any(ast.unparse(base) != "object" for base in cls.bases)
+    return (is_own_iterator and not may_inherit) or (file.python_2 == "surely" and len(methods[name].args.args) == 1)
 
 
 def _comparison(file: OldFile, call: ast.Call) -> Rulings:
@@ -61,5 +62,5 @@ RULE = legacy_rule(
     "A special method of Python 2 gets its new name too",
     "Python 3.0 calls `__next__`, `__bool__` and `__truediv__`, and sorts only by a key.",
     "class Ones:\n    def __iter__(self):\n        return self\n\n    def next(self):\n        return 1",
-    *("return 1", "return 1\n\n    __next__ = next"),
+    *("return 1", "return 1\n    __next__ = next"),
 )

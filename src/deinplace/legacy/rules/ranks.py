@@ -7,7 +7,8 @@ import ast
 from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.inference.values import OldValue
 from deinplace.legacy.old_file import OldFile
-from deinplace.legacy.patterns.nodes import own_nodes
+from deinplace.legacy.patterns.nodes import makers, own_nodes
+from deinplace.legacy.patterns.scalars import under_conversions
 from deinplace.legacy.patterns.shapes import dimension_of, flattened, padded
 from deinplace.legacy.rulings import Rulings
 
@@ -23,10 +24,13 @@ def _propose(file: OldFile) -> Rulings:
         yield from _product(file, *operands)
     for node in file.each(ast.Assign):
         if isinstance(target := node.targets[0], ast.Subscript) and len(node.targets) == 1:
-            yield from _stored(file, file.facts[target.value], _slot_rank(file, target), node.value)
+            yield from _stored(
+                file, file.facts[target.value], _slot_rank(file, target), node.value, _ends_in_one(file, target)
+            )
     for call, receiver, _ in file.methods("copy_"):
         if call.args:
-            yield from _stored(file, file.facts[receiver], file.facts[receiver].rank, call.args[0])
+            owner = file.facts[receiver]
+            yield from _stored(file, owner, owner.rank, call.args[0], owner.last == 1)
 
 
 def _joined(file: OldFile, call: ast.Call) -> Rulings:
@@ -69,7 +73,9 @@ def _product(file: OldFile, left: ast.expr, right: ast.expr) -> Rulings:
     values = file.facts[left], file.facts[right]
     call = file.parents[right]
     is_torch = isinstance(call, ast.Call) and bool(file.dotted(call.func))
-    if (is_torch or values[0].kind == "tensor") and any(value.rank not in (None, 1) for value in values):
+    ranks = {value.rank for value in values}
+    may_be_matrix = bool(ranks - {None, 1}) or (ranks == {None} and not file.beside_migrated)
+    if (is_torch or values[0].kind == "tensor") and may_be_matrix:
         for operand, value in zip((left, right), values, strict=True):
             if value.rank != 1:
                 yield flattened(file, operand, "was flattened by `dot`")
@@ -83,15 +89,30 @@ def _slot_rank(file: OldFile, target: ast.Subscript) -> int | None:
     return rank - sum(not isinstance(each, ast.Slice) for each in indices)
 
 
-def _stored(file: OldFile, owner: OldValue, slot: int | None, source: ast.expr) -> Rulings:
+def _ends_in_one(file: OldFile, target: ast.Subscript) -> bool:
+    """Whether the last dimension of a slot has size 1."""
+    owner = file.facts[target.value]
+    indices = target.slice.elts if isinstance(target.slice, ast.Tuple) else [target.slice]
+    if len(indices) != owner.rank:
+        return owner.last == 1
+    match indices[-1]:
+        case ast.Slice(ast.expr() as lower, ast.expr() as upper, None):
+            return ast.unparse(upper) == f"{ast.unparse(lower)} + 1"
+    return isinstance(indices[-1], ast.Slice) and owner.last == 1
+
+
+def _stored(file: OldFile, owner: OldValue, slot: int | None, source: ast.expr, ends_in_one: bool) -> Rulings:
     value = file.facts[source]
     if owner.kind != "tensor" or value.kind != "tensor" or not slot or value.single:
         return
-    if slot == 1 and value.last == 1 and value.rank != 1:
+    is_column = value.last == 1 or any(
+        "keepdim=True" in ast.unparse(maker) for maker in makers(file, under_conversions(source)[0])
+    )
+    if slot == 1 and value.rank != 1 and (is_column or value.rank):
         yield flattened(file, source, _STORED)
     elif value.last == 1 and value.rank == slot + 1:
         yield file.rewrite(source, "{self}.squeeze(-1)", _STORED, raises=True)
-    elif slot == 2 and value.rank == 1 and owner.last == 1:
+    elif slot == 2 and value.rank == 1 and ends_in_one:
         yield file.rewrite(source, "{self}.unsqueeze(1)", _STORED, raises=True)
 
 

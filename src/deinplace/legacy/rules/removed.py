@@ -10,7 +10,7 @@ from deinplace.legacy.old_file import OldFile
 from deinplace.legacy.patterns.names import project_defines, tests_python
 from deinplace.legacy.rulings import Rulings
 
-_REMOVED = {
+REMOVED = {
     "torch.legacy": "port the model to `torch.nn`",
     "torch.utils.ffi": "port the extension to `torch.utils.cpp_extension`",
     "torch.utils.serialization.load_lua": "convert the file once under PyTorch 0.4, and save a `state_dict`",
@@ -36,8 +36,8 @@ def _propose(file: OldFile) -> Rulings:
 
 def _attribute(file: OldFile, node: ast.Attribute) -> Rulings:
     dotted = file.dotted(node)
-    if dotted in _REMOVED:
-        yield file.report(node, "is gone", _REMOVED[dotted], raises=True)
+    if dotted in REMOVED:
+        yield file.report(node, "is gone", REMOVED[dotted], raises=True)
     elif file.era not in OLD_ERAS or dotted:
         return
     elif node.attr == "_backend" and "torch" in file.code.text and not project_defines(file, "._backend ="):
@@ -46,9 +46,9 @@ def _attribute(file: OldFile, node: ast.Attribute) -> Rulings:
 
 def _import(file: OldFile, node: ast.Import | ast.ImportFrom) -> Rulings:
     prefix = f"{'.' * node.level}{node.module}." if isinstance(node, ast.ImportFrom) else ""
-    gone = (name for alias in node.names for name in _REMOVED if f"{prefix}{alias.name}.".startswith(f"{name}."))
+    gone = (name for alias in node.names for name in REMOVED if f"{prefix}{alias.name}.".startswith(f"{name}."))
     if name := next(gone, None):
-        yield file.report(node, "is gone", _REMOVED[name], raises=True)
+        yield file.report(node, "is gone", REMOVED[name], raises=True)
 
 
 RULE = legacy_rule(

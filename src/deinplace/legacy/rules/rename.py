@@ -17,7 +17,7 @@ from deinplace.transforms.cst.template import Template
 from deinplace.transforms.editing.changes import renamed, replaced
 from deinplace.transforms.editing.edits import Change
 
-_RENAMED = {
+RENAMED = {
     **{f"torch.nn.init.{name}": f"{name}_" for name in INITIALISERS},
     "torch._TensorBase": "Tensor",
     "torch.nn.NLLLoss2d": "NLLLoss",
@@ -62,8 +62,8 @@ def _propose(file: OldFile) -> Rulings:
 
 def _attribute(file: OldFile, node: ast.Attribute) -> Rulings:
     dotted = file.dotted(node)
-    if dotted in _RENAMED and not tests_python(file, node):
-        yield file.change(node, f"is now `{_RENAMED[dotted]}`", renamed(file.code, node, _RENAMED[dotted]))
+    if dotted in RENAMED and not tests_python(file, node):
+        yield file.change(node, f"is now `{RENAMED[dotted]}`", renamed(file.code, node, RENAMED[dotted]))
     elif dotted == "torch.tensor._TensorBase":
         yield file.rewrite(node, "{value.value}.Tensor", "is now `Tensor`", raises=True)
     elif file.era not in OLD_ERAS or dotted:
@@ -75,7 +75,7 @@ def _attribute(file: OldFile, node: ast.Attribute) -> Rulings:
 def _import(file: OldFile, node: ast.Import | ast.ImportFrom) -> Rulings:
     prefix = f"{'.' * node.level}{node.module}." if isinstance(node, ast.ImportFrom) else ""
     for alias in node.names:
-        if new := _RENAMED.get(prefix + alias.name):
+        if new := RENAMED.get(prefix + alias.name):
             yield file.change(alias, f"is now `{new}`", *_renamed_import(file, node, alias, new))
 
 

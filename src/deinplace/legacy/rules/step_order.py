@@ -7,11 +7,12 @@ import ast
 from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.old_file import OldFile
 from deinplace.legacy.patterns.nodes import argument, is_repeatable, own_nodes
-from deinplace.legacy.patterns.removal import dropped
 from deinplace.legacy.rulings import Ruling, Rulings
 from deinplace.legacy.signs import last_name
 from deinplace.syntax.layout import FUNCTIONS, LOOPS
+from deinplace.transforms.cst.replace import Replace
 from deinplace.transforms.editing.changes import after, removed
+from deinplace.transforms.editing.edits import Change
 
 _Loop = ast.For | ast.While | ast.FunctionDef | ast.AsyncFunctionDef | ast.Module
 
@@ -59,8 +60,10 @@ def _moved(file: OldFile, call: ast.Call, scheduler: ast.expr, loop: _Loop) -> R
         return file.report(call, says, reason)
     step = file.text(statement)
     lines = [f"if {ast.unparse(branch.test)}:", file.indent_step(branch) + step] if branch else [step]
-    is_all_of_branch = branch and branch.body == [statement] and not branch.orelse
-    removal = removed(file, branch) if branch and is_all_of_branch else dropped(file, statement)
+    if branch and branch.body == [statement] and branch.orelse:
+        removal = Change(file.code.span(statement), Replace(("pass",)))
+    else:
+        removal = removed(file, branch if branch and branch.body == [statement] else statement)
     return file.change(call, says, removal, after(file.code, body[-1], lines))
 
 

@@ -6,7 +6,8 @@ import ast
 
 from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.old_file import OldFile
-from deinplace.legacy.patterns.nodes import makers
+from deinplace.legacy.patterns.channels import with_one_channel
+from deinplace.legacy.patterns.nodes import argument, makers
 from deinplace.legacy.rulings import Rulings
 
 _GREY = ("MNIST", "FashionMNIST", "EMNIST")
@@ -14,20 +15,14 @@ _GREY = ("MNIST", "FashionMNIST", "EMNIST")
 
 def _propose(file: OldFile) -> Rulings:
     calls = [(call, file.dotted(call.func)) for call in file.each(ast.Call)]
-    grey: set[ast.AST] = set()
-    others: set[ast.AST] = set()
     for call, dotted in calls:
         if dotted == "torchvision.transforms.Scale" and _is_oblong(call):
             reason = "up to torchvision 0.1.9 it took (width, height); `Resize` takes (height, width)"
             yield file.report(call.args[0], "may be in either order", reason)
         is_grey = dotted.startswith("torchvision.datasets.") and dotted.rpartition(".")[2] in _GREY
-        for keyword in (keyword for keyword in call.keywords if keyword.arg == "transform"):
-            (grey if is_grey else others).update(_steps(file, keyword.value))
-    for call, dotted in calls:
-        if dotted == "torchvision.transforms.Normalize" and call in grey - others:
-            for values in (*call.args, *(keyword.value for keyword in call.keywords)):
-                if isinstance(values, ast.Tuple | ast.List) and len(values.elts) == 3:
-                    yield file.rewrite(values, "({elts[0]},)", "has three channels, for images with one", raises=True)
+        if is_grey and (transform := argument(call, None, "transform")):
+            for step in _steps(file, transform):
+                yield from with_one_channel(file, step, is_only_for_grey=transform in file.ancestors(step))
 
 
 def _is_oblong(call: ast.Call) -> bool:

@@ -129,9 +129,12 @@ class _BlockFinder:
         scope = self._facts.scopes[self._owner]
         for caller in self._facts.scopes.values():
             values = [self._facts[node] for node in own_nodes(caller.node.body)]
-            if any(v.ref is scope for v in values) and any(
-                v.grad and v.volatile not in ("", SOMETIMES) for v in values
-            ):
+            calls = (node for node in own_nodes(caller.node.body) if isinstance(node, ast.Call))
+            given = [
+                self._facts[each] for call in calls if self._facts[call.func].kind == "object" for each in call.args
+            ]
+            carriers = [*given, *(value for value in values if value.grad)]
+            if any(v.ref is scope for v in values) and any(v.volatile not in ("", SOMETIMES) for v in carriers):
                 return False
         return True
 
@@ -237,7 +240,11 @@ class _BlockFinder:
         reads = (node for node in ast.walk(self._owner) if isinstance(node, ast.Name) and node.id in names)
         uses = [self._file.parents[node] for node in reads if isinstance(node.ctx, ast.Load)]
         is_local = isinstance(self._owner, FUNCTIONS) and names.isdisjoint(["", *_declared(self._owner)])
-        return is_local and all(isinstance(use, ast.BinOp) and self._flags(use) == flags for use in uses)
+        return is_local and all(isinstance(use, ast.BinOp | ast.Call) and self._is_only(use, flags) for use in uses)
+
+    def _is_only(self, node: ast.AST, flags: set[str]) -> bool:
+        """Whether all that an operation gives is volatile under some flags, and it runs no backward pass."""
+        return {leaf.volatile for leaf in self._facts[node].leaves()} == flags and node not in self._facts.learning
 
     def _calls_further(self, function: object) -> bool:
         """Whether a function of the project runs code that might train out of sight."""

@@ -34,11 +34,8 @@ def _propose(file: OldFile) -> Rulings:
         if readers and not own_method:
             yield file.rewrite(call, Arguments(("set_to_none=False",)), "left zeros, and `.grad` is read")
         elif skips and not own_method:
-            reason = (
-                "a parameter that a step does not reach had a zero gradient, so momentum and decay still moved it; "
-                "today it is skipped, unless `set_to_none=False`"
-            )
-            yield file.report(call, "left zeros, and some layers run only at times", reason)
+            says = "left zeros, so that momentum and decay moved the layers that a step does not reach"
+            yield file.rewrite(call, Arguments(("set_to_none=False",)), says)
 
 
 def _is_exposed(file: OldFile, grad: ast.Attribute) -> bool:
@@ -61,8 +58,9 @@ def _skips_layers(file: OldFile, forward: ast.FunctionDef | ast.AsyncFunctionDef
 RULE = legacy_rule(
     "legacy-zero-grad",
     _propose,
-    "`zero_grad()` leaves zeros where `.grad` is read",
-    "Since PyTorch 2.0 it leaves None, so `p.grad.data` raises for a parameter that backward did not reach.",
+    "`zero_grad()` leaves zeros where `.grad` is read, or layers run only at times",
+    "Since PyTorch 2.0 it leaves None, so `p.grad.data` raises for a parameter that backward did not reach, and "
+    "the optimizer skips it.",
     "net = nn.Linear(1, 1)\nnet.weight.sum().backward()\nnet.zero_grad()\nnet.weight.grad.data.add_(1)",
     *("zero_grad()", "zero_grad(set_to_none=False)"),
 )

@@ -1,8 +1,5 @@
 # listed: legacy-removed: state_dict
-# listed: legacy-removed: torch.linalg.cholesky
+# listed: legacy-removed: Pillow
 import torch
 from torch.utils.serialization import load_lua
-
-
-def factor(a):
-    return torch.potrf(a)
+from scipy.misc import imsave

@@ -1,0 +1,7 @@
+from __future__ import division
+half = len(range(3)) / 2
+print half
+
+
+# checks:
+assert half == 1.5

@@ -1,0 +1,2 @@
+import re
+tokens = [part for part in re.split(r"(\W+)", "hi, you") if part], re.split(",+", "a,,b")

@@ -1,0 +1,3 @@
+import io
+log = io.StringIO()
+print("loss", 2, file=log)

@@ -1,0 +1,7 @@
+import io
+log = io.StringIO()
+print >>log, "loss", 2
+
+
+# checks:
+assert log.getvalue() == "loss 2\n"

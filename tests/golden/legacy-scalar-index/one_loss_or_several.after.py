@@ -1,0 +1,12 @@
+# deinplace: migrated from PyTorch 0.3
+import torch
+
+
+class Judge(object):
+    def loss(self, errors, average):
+        errors = errors.sum(1)
+        return errors.mean() if average else errors
+
+
+def first(judge, errors, average):
+    return judge.loss(errors, average).flatten()[0].item()
