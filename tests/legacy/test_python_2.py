@@ -27,6 +27,11 @@ def test_an_old_name_in_dead_code_does_not_decide():
     assert FLOORED in migrate_files({"main.py": text + "    unused()\n"}).text
 
 
+def test_a_bare_print_or_an_optional_import_does_not_decide():
+    main = HALF + "print\ndef plot():\n    import old\n"
+    assert HALF + "print()" in migrate_files({"main.py": main, "old.py": "print 1\n"}).text
+
+
 def test_a_sibling_is_imported_through_its_package():
     texts = {
         "main.py": "from nets.big import size\nprint size\n",

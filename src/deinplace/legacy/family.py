@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from deinplace.legacy.kept_dimensions import Reduction, kept_reductions
-from deinplace.legacy.python2 import cure_async, cure_python_2, cure_syntax
+from deinplace.legacy.python2 import cure_async, cure_syntax, needs_python_2
 from deinplace.legacy.python2.dating import Python2, dated
 from deinplace.legacy.signs import MIGRATED, Sign, latest_sign
 from deinplace.project.errors import InputError
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 Era = Literal["0.3", "0.4", "undated", "modern", "migrated"]
 OLD_ERAS = ("0.3", "0.4", "undated")
+_SINCE_02 = re.compile(
+    r"keepdim|retain_graph|create_graph|torch\.matmul|autograd\.grad|lr_scheduler|[sS]oftmax\(.*dim="
+)
 _TRUE_DIVISION = re.compile(r"from __future__ import (\([^)]*|.*)\bdivision\b")
 
 
@@ -77,13 +80,15 @@ class Family:
 
     def python_2(self, path: Path) -> Python2:
         """Tells whether a file ran on Python 2."""
-        if path not in self._pythons:
+        if path not in self._pythons and (self.era(path) != "modern" or needs_python_2(self.project.text(path) or "")):
             codes = {each: code for each in self.component(path) if (code := self.code(each))}
             imports = {each: {target for target, _ in self.imports(each)} for each in codes}
-            converted = [each for each in codes if (text := self.project.text(each)) and cure_python_2(text) != text]
-            for each, answer in dated(codes, imports, converted).items():
+            needs = {each: {target for target, _ in self.imports(each, only_outermost=True)} for each in codes}
+            converted = [each for each in codes if (text := self.project.text(each)) and needs_python_2(text)]
+            for each, answer in dated(codes, imports, needs, converted).items():
                 is_ported = self.era(each) not in OLD_ERAS and each not in converted
-                self._pythons[each] = "perhaps" if is_ported and answer == "surely" else answer
+                if not (is_ported and self.era(each) == "modern"):
+                    self._pythons[each] = "perhaps" if is_ported and answer == "surely" else answer
         return self._pythons.get(path, "no")
 
     def floors_quotients(self, path: Path) -> bool:
@@ -104,7 +109,7 @@ class Family:
         if self.era(path) not in ("0.3", "undated") or self._release == (0, 1):
             return self.era(path) == "0.3"
         relatives = self.component(path)
-        if any("keepdim" in code.text for code in filter(None, map(self.code, relatives))):
+        if any(_SINCE_02.search(code.text) for code in filter(None, map(self.code, relatives))):
             relatives = frozenset({path})
         return any(reduction.dates for each in relatives for reduction in self.reductions(each))
 
@@ -117,10 +122,11 @@ class Family:
             pending += new
         return frozenset(found)
 
-    def imports(self, path: Path) -> Iterator[tuple[Path, str]]:
+    def imports(self, path: Path, *, only_outermost: bool = False) -> Iterator[tuple[Path, str]]:
         """Yields each project file that this one imports, with the name taken from it, if any."""
         code = self.code(path)
-        for node in statements(code.tree.body if code else (), nested=True):
+        body = code.tree.body if code else []
+        for node in body if only_outermost else statements(body, nested=True):
             wanted: list[tuple[str, str]] = []
             if isinstance(node, ast.Import):
                 wanted = [(alias.name, "") for alias in node.names]

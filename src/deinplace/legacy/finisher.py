@@ -14,12 +14,14 @@ from deinplace.legacy.proposals import Listed, fitted
 from deinplace.legacy.remedies import dtypes, python, scalars, shapes, vision
 from deinplace.legacy.remedies.settling import answer
 from deinplace.legacy.rulings import Ruling
+from deinplace.legacy.signs import marker
 from deinplace.legacy.witness import Witness
 from deinplace.records.watching import WatchedRun
 from deinplace.syntax.code import Code
 from deinplace.transforms.editing.edits import Proposal
 
 REMEDIES = (*scalars.REMEDIES, *shapes.REMEDIES, *dtypes.REMEDIES, *python.REMEDIES, *vision.REMEDIES)
+_GONE_BY_04 = ("legacy-before-broadcasting", "legacy-ranks")
 _BROADCASTS = ("legacy-before-broadcasting", "legacy-loss-shapes")
 
 
@@ -40,7 +42,8 @@ class Finisher:
 
     def cure(self) -> Progress:
         """Returns the edits of the first remedy that suits the error."""
-        for remedy in REMEDIES:
+        is_of_04 = self._file.era == "0.4" or marker("0.4") in self._file.code.text
+        for remedy in (remedy for remedy in REMEDIES if not (is_of_04 and remedy.rule in _GONE_BY_04)):
             matches = re.search(remedy.error, self._witness.error, re.DOTALL)
             rulings = list(remedy.propose(self._file, self._witness)) if matches else []
             if rulings and not any(ruling.reason for ruling in rulings):

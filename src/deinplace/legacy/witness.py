@@ -49,7 +49,11 @@ class Witness:
         """Yields the operations whose operands were evaluated last, and that gave no value."""
         callees = {node.func for node in self.expressions() if isinstance(node, ast.Call)}  # they are not watched
         for node in self.expressions():
-            if isinstance(node, kind) and node not in callees and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+            if (
+                isinstance(node, kind)
+                and node not in callees
+                and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+            ):
                 operands = [each for each in self._operands(node) if not isinstance(each, _UNWATCHED)]
                 if operands and all(self._moment(each) > self._moment(node) for each in operands):
                     yield node

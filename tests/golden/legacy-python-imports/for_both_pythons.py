@@ -1,3 +1,5 @@
+from os import path as path
+
 try:
     import cPickle as pickle
 except:

@@ -1,7 +1,7 @@
 import io
 log = io.StringIO()
-def report(xxx_todo_changeme, mode=0o755):
-    (name, value) = xxx_todo_changeme
+def report(packed, mode=0o755):
+    (name, value) = packed
     try:
         if value != 1:
             raise ValueError(repr(value))

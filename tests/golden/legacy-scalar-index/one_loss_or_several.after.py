@@ -9,4 +9,4 @@ class Judge(object):
 
 
 def first(judge, errors, average):
-    return judge.loss(errors, average).flatten()[0].item()
+    return torch.atleast_1d(judge.loss(errors, average))[0].item()

@@ -319,7 +319,7 @@ def _computation(name: str, x: OldValue, call: EvaluatedCall) -> OldValue:
 def _reduced(name: str, x: OldValue, call: EvaluatedCall, new: OldValue) -> OldValue:
     at = 1 if name in ("norm", "kthvalue") else 0
     dim = NONE if name in SCALAR_PRODUCTS else call.get(at, "dim", "axis")
-    keep = call.get(at + (2 if name in ("std", "var") else 1), "keepdim")
+    keep = call.get(at + (2 if name in ("std", "var") and not call.wrapped_era else 1), "keepdim")
     if name in ("sum", "prod") and x.dtype in INTEGRAL:
         new = new._replace(dtype="long")
     new = new._replace(natural=x.natural)

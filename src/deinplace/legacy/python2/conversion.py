@@ -37,6 +37,11 @@ class _Print(FixPrint):  # type: ignore[misc]
         return super().transform(node, results)
 
 
+class _TupleParameters(FixTupleParams):  # type: ignore[misc]
+    def new_name(self, template: str = "packed") -> str:
+        return str(super().new_name(template))
+
+
 class _RawUnicode(fixer_base.BaseFix):  # type: ignore[misc]
     """Drops the `u` of `ur"..."`, in which `\\u` was still an escape."""
 
@@ -54,7 +59,7 @@ class _RawUnicode(fixer_base.BaseFix):  # type: ignore[misc]
 
 class _Converter(refactor.RefactoringTool):  # type: ignore[misc]
     def get_fixers(self) -> tuple[list[Any], list[Any]]:
-        fixers = _Print, FixExcept, FixRaise, FixExec, FixRepr, FixNe, FixNumliterals, FixTupleParams, FixParen
+        fixers = _Print, FixExcept, FixRaise, FixExec, FixRepr, FixNe, FixNumliterals, _TupleParameters, FixParen
         return [], [fixer(self.options, []) for fixer in (*fixers, _RawUnicode)]
 
 

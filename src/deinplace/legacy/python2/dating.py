@@ -18,10 +18,10 @@ Links = Mapping[Path, Collection[Path]]
 _ONLY_PYTHON_3 = (ast.JoinedStr, ast.Nonlocal, ast.YieldFrom, ast.MatMult, ast.AnnAssign, ast.Await, ast.NamedExpr)
 
 
-def dated(codes: Mapping[Path, Code], imports: Links, converted: Collection[Path]) -> dict[Path, Python2]:
-    """Returns the answer for each file. `converted` are those whose syntax was Python 2's.
+def dated(codes: Mapping[Path, Code], imports: Links, needs: Links, converted: Collection[Path]) -> dict[Path, Python2]:
+    """Returns the answer for each file. `needs` are the imports that always run, and `converted` had the old syntax.
 
-    What imports a file of Python 2 ran on it, and so did all that it imports. A file with a sign of Python 3 did not.
+    What needs a file of Python 2 ran on it, and so did all that it imports. A file with a sign of Python 3 did not.
     """
     newer = {path for path, code in codes.items() if path not in converted and _shows_python_3(code)}
     habits = {path for path, code in codes.items() if _prints_several(code)}
@@ -30,7 +30,7 @@ def dated(codes: Mapping[Path, Code], imports: Links, converted: Collection[Path
     certain = {*converted, *(path for path in codes if "" in homes[path])} - newer
     if not newer and not (habits and evidence.has_script):
         certain |= {path for path in codes if any(map(evidence.may_run, homes[path]))}
-    importers = {path: [other for other in codes if path in imports[other]] for path in codes}
+    importers = {path: [other for other in codes if path in needs[other]] for path in codes}
     old = _closure(_closure(certain, importers, newer), imports, newer)
     shared = _closure(newer, imports, certain) | (habits - certain - {path for path in codes if homes[path]})
     return {

@@ -28,6 +28,11 @@ def cure_python_2(text: str) -> str:
     return converted(text)
 
 
+def needs_python_2(text: str) -> bool:
+    """Whether a text has syntax that only Python 2 ran. A bare `print` is often left behind in a port."""
+    return cure_python_2(text).replace("print()", "print") != text.replace("print()", "print")
+
+
 def _prints_as_a_statement(tree: ast.Module, text: str) -> bool:
     """Whether a `print` still parses, and means something else: `print`, `print >>f, x`, `print (a) % b`."""
     if "print_function" in text or not _ODD_PRINT.search(text):

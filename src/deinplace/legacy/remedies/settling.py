@@ -124,6 +124,11 @@ def _sum(file: OldFile, witness: Witness, entry: ToDo) -> Answer:
     return _always(witness, node, lambda value: not value.is_tensor or value.dtype != "bool")
 
 
+def _step(file: OldFile, witness: Witness, entry: ToDo) -> Answer:
+    """An optimizer's step that was expected to make backward raise is cured, if it ran and nothing raised."""
+    return entry.raises and isinstance(entry.node, ast.Call) and bool(witness.every(entry.node))
+
+
 _QUESTIONS: dict[str, Callable[[OldFile, Witness, ToDo], Answer]] = {
     "legacy-scalar-index": _first,
     "legacy-element": _element,
@@ -135,6 +140,7 @@ _QUESTIONS: dict[str, Callable[[OldFile, Witness, ToDo], Answer]] = {
     "legacy-byte-mask": _index,
     "legacy-mask-complement": _complement,
     "legacy-mask-arithmetic": _sum,
+    "legacy-step-order": _step,
 }
 
 

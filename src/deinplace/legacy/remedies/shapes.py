@@ -134,7 +134,9 @@ def _module_name(file: OldFile, witness: Witness) -> Rulings:
 _MISFIT = r"The expanded size|expand\(|shape mismatch: value|doesn't match the broadcast shape|must match the size"
 REMEDIES = (
     Remedy(
-        "legacy-before-broadcasting", f"{_MISFIT}|Dimension out of range|too many indices|be a matrix|Index tensor must", _kept_dimension
+        "legacy-before-broadcasting",
+        f"{_MISFIT}|Dimension out of range|too many indices|be a matrix|Index tensor must",
+        _kept_dimension,
     ),
     Remedy("legacy-ranks", "same number of dimensions|zero-dimensional tensor|Dimension out of range", _joined),
     Remedy("legacy-ranks", "1D tensors expected", _product),

@@ -56,7 +56,8 @@ def _renamed(file: OldFile, node: _Import) -> list[str]:
         home, _, name = moved.rpartition(".")
         homes[home].append(_spelt(name, alias.asname or alias.name))
     lines = [f"from {home} import {', '.join(names)}" for home, names in homes.items()]
-    return lines if lines != [ast.unparse(node)] else []
+    has_moved = node.module in MODULES or any(f"{node.module}.{alias.name}" in MOVED for alias in node.names)
+    return lines if has_moved else []
 
 
 def _sibling(file: OldFile, importer: Path, module: str) -> Path | None:

@@ -10,7 +10,7 @@ from deinplace.legacy.rulings import Rulings
 
 
 def _propose(file: OldFile) -> Rulings:
-    if file.python_2 == "no" or (file.python_2 == "perhaps" and file.era == "modern"):
+    if file.python_2 == "no":
         return
     failing = set(used_as_lists(file.code))
     for call in list_makers(file):

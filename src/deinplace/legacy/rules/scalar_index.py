@@ -32,7 +32,9 @@ def _first(file: OldFile, node: ast.Subscript) -> Rulings:
             yield file.rewrite(node, "{value}", says, raises=True)
         return
     if indexed == "losses":
-        yield file.rewrite(node, f"{{{place}}}.flatten()[0].item()", "was the first of one loss or several")
+        yield file.rewrite(
+            node, f"{file.torch}.atleast_1d({{{place}}})[0].item()", "was the first of one loss or several"
+        )
         return
     needs_number = _needs_number(file, node) or served_as_number(file, node)
     if owner.rank is None and owner.thinned and not needs_number:
