@@ -19,15 +19,22 @@ for step in range(2):
     print "steps", sizes[1] / sizes[0]
 assert first(getattr(loss, "data")) * 0 + sizes[1] / sizes[0] >= 2
 """
-HELPER = "def first(values):\n    return values[0]\n"
+HELPER = """\
+import torch.nn as nn
+norms = {"flat": nn.BatchNorm2d(1), "deep": nn.BatchNorm2d(1)}
+def first(values):
+    list(norms.values())[0].eval()(getattr(values, "expand")(2, 1))
+    return values[0]
+"""
 
 
 def test_it_cures_errors_and_answers_the_list_until_the_program_trains(workspace):
     train, helper = workspace.add("train.py", TRAIN), workspace.add("helper.py", HELPER)
     done = workspace.run("fix", "--legacy", "--run", "train.py", "--format", "json")
     report = json.loads(done.out)
-    assert done.status == 0 and "`train.py` trains: it ran to its end (backward passes: 2, runs: 3)" in done.err
+    assert done.status == 0 and "`train.py` trains: it ran to its end (backward passes: 2, runs: 4)" in done.err
     assert "values.item()" in helper.read_text() and train.read_text().count("sizes[1] // sizes[0]") == 2
+    assert '"flat": nn.BatchNorm1d(1), "deep": nn.BatchNorm2d(1)' in helper.read_text()
     assert "to do" not in train.read_text() and not (train.parent / "checkpoints").exists()
     assert {(each["fixed"], each["run"]) for each in report["findings"]} == {(True, "runs")}
     assert [each["line"] for each in report["findings"] if each["rule"] == "legacy-python-division"] == [11, 12]

@@ -20,7 +20,7 @@ class Witness:
     """The values of a file's expressions, and the operation in which the run ended, if that is here."""
 
     def __init__(self, file: OldFile, run: WatchedRun) -> None:
-        self.error = run.error
+        self.error, self.raised_by = run.error, run.raised_by
         self._sightings = run.sightings.get(file.code.path, {})
         place = run.raised_at
         line = place.line if place and place.path == file.code.path else 0

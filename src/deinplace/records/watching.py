@@ -17,7 +17,7 @@ class Seen(NamedTuple):
     kind: str
     """`tensor`, `array`, or the name of its type."""
     dtype: str = ""
-    """Without its package, as in `float32`. Of an int: `zero`, if it is."""
+    """Without its package, as in `float32`. Of an int: `zero`, if it is. Of a batch normalisation: its `id`."""
     shape: tuple[int, ...] = ()
     grad: bool = False
     items: tuple[Seen, ...] = ()
@@ -65,6 +65,8 @@ class WatchedRun:
     sightings: Mapping[Path, Mapping[Position, Sightings]] = field(default_factory=dict)
     lines: Mapping[Path, frozenset[int]] = field(default_factory=dict)
     """The first lines of the statements that it began."""
+    raised_by: str = ""
+    """The `id` of the object whose method raised."""
 
     @property
     def failed(self) -> bool:

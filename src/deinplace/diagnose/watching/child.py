@@ -95,7 +95,9 @@ class Watcher:
     def _report(self, error: Exception | None, *, was_stopped: bool = False) -> None:
         frames = traceback.extract_tb(error.__traceback__) if error else []
         own = [(frame.filename, frame.lineno) for frame in frames if frame.filename in self._plan["texts"]]
+        objects = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__ if error else None)]
         report = {
+            "raised_by": str(id(objects[-1])) if objects else "",
             "error": f"{type(error).__name__}: {error}" if error else "",
             "raised_at": own[-1] if own else None,
             "backward_passes": self._passes,

@@ -87,4 +87,4 @@ def _described(value: Any) -> Description:
         return kind.__name__, "", (), False, tuple(map(_described, ranks.values()))
     if kind.__module__ == "numpy" and hasattr(kind, "shape") and hasattr(kind, "dtype"):
         return "array", value.dtype.name, value.shape, False, ()
-    return kind.__name__, "", (), False, ()
+    return kind.__name__, str(id(value)) if kind.__name__.startswith("BatchNorm") else "", (), False, ()

@@ -83,6 +83,7 @@ def merged(reports: list[dict[str, Any]], status: int, output: str) -> WatchedRu
         output,
         dict(sightings),
         dict(lines),
+        last.get("raised_by", ""),
     )
 
 

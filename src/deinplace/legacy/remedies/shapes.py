@@ -8,6 +8,7 @@ import re
 
 from deinplace.legacy.kept_dimensions import kept_reductions
 from deinplace.legacy.old_file import OldFile
+from deinplace.legacy.patterns.batch_norm import CLASSES, with_class
 from deinplace.legacy.patterns.loss_weights import weighted_outside
 from deinplace.legacy.patterns.module_names import labels, undotted
 from deinplace.legacy.patterns.nodes import argument, escaped, is_repeatable
@@ -131,6 +132,13 @@ def _module_name(file: OldFile, witness: Witness) -> Rulings:
     )
 
 
+def _batch_norm(file: OldFile, witness: Witness) -> Rulings:
+    rank = re.search(r"got (\d)D", witness.error)
+    for call, name in file.functions(*CLASSES.values()):
+        if rank and int(rank[1]) in CLASSES and any(each.dtype == witness.raised_by for each in witness.every(call)):
+            yield with_class(file, call, name, CLASSES[int(rank[1])])
+
+
 _MISFIT = r"The expanded size|expand\(|shape mismatch: value|doesn't match the broadcast shape|must match the size"
 REMEDIES = (
     Remedy(
@@ -144,6 +152,7 @@ REMEDIES = (
     Remedy("legacy-before-broadcasting", _MISFIT, _paired),
     Remedy("legacy-loss-shapes", "Using a target size|Target size .* must be the same", _loss),
     Remedy("legacy-loss-weights", "not differentiable with respect to argument 'weight'", _loss_weights),
+    Remedy("legacy-batch-norm", r"expected .*D input \(got", _batch_norm),
     Remedy("legacy-view", "view size is not compatible", _view),
     Remedy("legacy-module-names", "name can.+ contain", _module_name),
 )

@@ -6,36 +6,38 @@ import ast
 
 from deinplace.legacy.entries import legacy_rule
 from deinplace.legacy.old_file import OldFile
-from deinplace.legacy.patterns.names import project_defines
+from deinplace.legacy.patterns.batch_norm import CLASSES, with_class
 from deinplace.legacy.rulings import Rulings
-from deinplace.transforms.editing.changes import renamed
-
-_CLASSES = {2: "BatchNorm1d", 3: "BatchNorm1d", 4: "BatchNorm2d", 5: "BatchNorm3d"}
 
 
 def _propose(file: OldFile) -> Rulings:
-    for call, name in file.functions(*_CLASSES.values()) if file.era == "0.3" else ():
+    for call, name in file.functions(*CLASSES.values()) if file.era == "0.3" else ():
         ranks = file.facts.layer_inputs.get(call, set()) - {None} or ({2} if _follows_linear(file, call) else set())
-        suitable = {_CLASSES.get(rank or 0, name) for rank in ranks}
-        if len(suitable) != 1 or name in suitable:
-            continue
-        says, new = "is given another rank than its name says, which now raises", suitable.pop()
-        is_told_apart = any(project_defines(file, f"{each}{after}") for each in (name, new) for after in ")'\",")
-        if isinstance(call.func, ast.Attribute) and not is_told_apart:
-            yield file.change(call, says, renamed(file.code, call.func, new), raises=True)
-        else:
-            yield file.report(call, says, f"use `{new}`, also where code tests for the class", raises=True)
+        suitable = {CLASSES.get(rank or 0, name) for rank in ranks}
+        if len(suitable) == 1 and name not in suitable:
+            yield with_class(file, call, name, suitable.pop())
 
 
 def _follows_linear(file: OldFile, call: ast.Call) -> bool:
     """Whether it normalises, in a `Sequential`, the features that a `Linear` has just made."""
-    parent = file.parents[call]
-    if not (isinstance(parent, ast.Call) and file.dotted(parent.func) == "torch.nn.Sequential" and call in parent.args):
-        return False
-    match parent.args[: parent.args.index(call)], call.args:
-        case [*_, ast.Call(func=layer, args=[_, features, *_])], [channels, *_]:
+    match _layer_before(file, call), call.args:
+        case ast.Call(func=layer, args=[_, features, *_]), [channels, *_]:
             return file.dotted(layer) == "torch.nn.Linear" and ast.unparse(features) == ast.unparse(channels)
     return False
+
+
+def _layer_before(file: OldFile, layer: ast.Call) -> ast.expr | None:
+    parent = file.parents[layer]
+    if not (isinstance(parent, ast.Call) and layer in parent.args[1:]):
+        return None
+    if file.dotted(parent.func) == "torch.nn.Sequential":
+        return parent.args[parent.args.index(layer) - 1]
+    block = file.block_of(statement := file.statement_of(layer))
+    match parent.func, block[: block.index(statement)]:
+        case ast.Attribute(owner, "add_module"), [*_, ast.Expr(ast.Call(method, [_, earlier]))]:
+            is_in_order = file.facts[owner].ref == "Sequential" and ast.dump(method) == ast.dump(parent.func)
+            return earlier if is_in_order else None
+    return None
 
 
 RULE = legacy_rule(
