@@ -55,6 +55,7 @@ def broadcast(*operands: OldValue) -> OldValue:
         single=all(value.single for value in shaped),
         taken_at=shaped[0].taken_at if len(shaped) == 1 else None,
         selected=len(shaped) == 1 and shaped[0].selected,
+        per_sample=any(value.per_sample for value in shaped),
     )
 
 
@@ -189,7 +190,7 @@ def subscript(
             return owner.items[index.integer]
         return owner.contents()
     if owner.kind == "text":
-        return TEXT
+        return TEXT._replace(ref=owner.ref)
     if owner.kind == "unknown":
         return OldValue(wrap=owner.wrap, grad=owner.grad, volatile=owner.volatile, strided=owner.strided)
     if owner.kind not in ("tensor", "array"):
@@ -210,6 +211,8 @@ def _indexed(owner: OldValue, parts: Sequence[OldValue]) -> OldValue:
         result = result._replace(marks=frozenset(), single=False, selected=selected)
     if owner.rank is None or any(part.kind == "unknown" for part in parts):
         return result
+    if sum(part.kind != "none" and part != ELLIPSIS for part in parts) > max(owner.rank, 1):
+        return result  # it had more dimensions than was thought
     rank = owner.rank + sum((part.kind == "none") - (part.kind == "number") for part in parts)
     if len(advanced) == 1 and advanced[0].dtype in BINARY and (owner.rank == 1 or advanced[0].rank is not None):
         rank += 1 - (advanced[0].rank or 1)

@@ -64,7 +64,11 @@ class Scatter:
         yield from joined[:first]
         yield from self._spellings(indexed)
         yield from joined[first:]  # unlike a scatter, they take complex tensors
-        if self.computed and len(indexed.selecting) == 1 and (steps := joins.steps(self.torch, self.base, *indexed.selecting)):
+        if (
+            self.computed
+            and len(indexed.selecting) == 1
+            and (steps := joins.steps(self.torch, self.base, *indexed.selecting))
+        ):
             copied = f"{self.base}.index_copy({indexed.selecting[0].dim}, {steps}, {self._cast()})"
             yield Fitting(copied, keeps_layout=False)
 

@@ -1,0 +1,6 @@
+from os import path as path
+
+try:
+    import cPickle as pickle
+except:
+    import pickle
