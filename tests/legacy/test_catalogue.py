@@ -18,12 +18,12 @@ def found(dotted):
         return None
 
 
-@pytest.mark.parametrize("old", [name for name in rename.RENAMED if name.startswith("torch.")])
+@pytest.mark.parametrize("old", sorted(name for name in rename.RENAMED if name.startswith("torch.")))
 def test_a_new_name_is_in_torch(old):
     assert callable(found(f"{old.rpartition('.')[0]}.{rename.RENAMED[old]}"))
 
 
-@pytest.mark.parametrize("name", [name for name in removed.REMOVED if name.startswith("torch.")])
+@pytest.mark.parametrize("name", sorted(name for name in removed.REMOVED if name.startswith("torch.")))
 def test_what_is_listed_as_gone_is_gone(name):
     assert found(name) is None or not [each for each in dir(found(name)) if not each.startswith("_")]
 
