@@ -55,6 +55,20 @@ PROGRAMS = {
             return h.abs()
         # torch.fft.fft(make(3, 3))
         """,
+    "a bound that is None": """
+        def f(x, k: "int | None" = 2):
+            h = x.erf().exp()
+            h[:, :k] = 0
+            return h
+        # make(3, 4), None
+        """,
+    "a value that is narrower than its slice": """
+        def f(x, k: int = 1):
+            h = x.erf().exp()
+            h[:, : k + 0] = x.mean(1, keepdim=True)
+            return h
+        # make(3, 4), 3
+        """,
     "complex numbers": """
         def f(x):
             h = x * 2

@@ -63,7 +63,7 @@ def test_the_set_is_verified_again_after_a_refusal():
 
     decisions = decide([site(bad, fallback), site(leaning)], PLAIN, check)
     assert [decision.edit for decision in decisions] == [fallback, None]
-    assert sets == [[bad, leaning], [fallback, leaning], [fallback]]
+    assert sets == [[bad, leaning], [fallback, leaning]]
 
 
 @pytest.mark.parametrize("check", [always("not-run"), None])

@@ -14,7 +14,7 @@ EDIT = "y *= 2", "y = y * 2"
 
 def test_an_ordinary_verdict_is_lasting_and_needs_no_other_file(bench):
     verdict = bench.verdict(TEXT.format("import json"), *EDIT)
-    assert (verdict.run, verdict.transient, verdict.sources) == ("equal", False, ())
+    assert (verdict.run, verdict.transient, [each.name for each in verdict.sources]) == ("equal", False, ["model.py"])
 
 
 @pytest.mark.parametrize("trouble", ["__import__('signal').raise_signal(9)", "raise MemoryError"])
@@ -32,4 +32,5 @@ def test_a_module_from_the_search_path_is_a_source(bench_with, tmp_path, monkeyp
     monkeypatch.setenv("PYTHONPATH", str(library))
     bench = bench_with(device="cpu")
     for _ in range(2):  # the second worker starts with an installed library loaded
-        assert bench.verdict(TEXT.format("import gains"), *EDIT).sources == (library / "gains.py",)
+        sources = bench.verdict(TEXT.format("import gains"), *EDIT).sources
+        assert [each for each in sources if each.name != "model.py"] == [library / "gains.py"]

@@ -9,7 +9,8 @@ PRELUDE = "import contextvars, copy\nKEPT = contextvars.ContextVar('kept')\n"
 
 
 def function(*lines):
-    return PRELUDE + "def f(x):\n" + "".join(f"    {line}\n" for line in ("h = x.sin()", *lines))
+    """Returns a function that takes no complex numbers, which would refute any scatter."""
+    return PRELUDE + "def f(x):\n" + "".join(f"    {line}\n" for line in ("h = x.sin().clamp(min=-9)", *lines))
 
 
 # No spelling changes a number.

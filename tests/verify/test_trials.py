@@ -110,7 +110,7 @@ def test_an_optional_argument_is_given(bench):
     ],
 )
 def test_an_index_may_be_a_number(bench, new, run):
-    text = "def f(x, order):\n    y = x * 2\n    y[:, 1:3] = y[order, 1:3].sin()\n    return y\n"
+    text = "def f(x, order):\n    y = x.erf() * 2\n    y[:, 1:3] = y[order, 1:3].sin()\n    return y\n"
     verdict = bench.verdict(text, "y[:, 1:3] = y[order, 1:3].sin()", "y = " + new.replace("1:3]", "1:3].sin()"))
     assert verdict.run == run, verdict.detail
 

@@ -19,8 +19,9 @@ _LONGEST_FROM = 200
 _COMMENT = re.compile("#.*")
 _ASSIGNED = re.compile(r"\n(\w+) *=")
 _DEFINED = re.compile(r"\n(?: {0,8}|\t{1,2})(?:def |class )?(\w+)(?= *[(:=,])")
-_BASES = re.compile(r"class +\w+ *\(([^:]*):")
-_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<!\bself\.)(?<!\btorch\.)(\w+)(?![\w'\"])")
+_ALIASED = re.compile(r"\n[ \t]*\w+ *= *([\w.]+(?: if [^\r\n]+)?) *(?:#.*)?(?=\r?\n)")
+_BASES = re.compile(r"class +\w+ *\(((?:[^:#]|#.*)*):")
+_FOREIGN_ATTRIBUTE = re.compile(r"\.(?<![^.\w]self\.)(?<!\btorch\.)(\w+)(?![\w'\"])")
 _IMPORTED = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 _SPACES = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
 
@@ -54,6 +55,11 @@ def defined_names(text: str) -> list[str]:
 
 def base_classes(text: str) -> list[str]:
     return WORD.findall(" ".join(_BASES.findall(text)))
+
+
+def aliased_names(text: str) -> list[str]:
+    """Returns the words of what is given a second name, as in `Base = layers.Block`."""
+    return words(" ".join(_ALIASED.findall(f"\n{text}\n")))
 
 
 def assigned_names(text: str) -> list[str]:

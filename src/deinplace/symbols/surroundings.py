@@ -23,7 +23,7 @@ from deinplace.syntax.words import Use
 # Libraries take these to turn autocast on.
 _PRECISION_KEYWORDS = ("mixed_precision", "precision", "fp16", "bf16")
 _SETTERS = ("setattr", "register_buffer", "register_parameter")
-_ASSIGNED = re.compile(r"\.(?<!\bself\.)(\w+)\s*=(?!=)")
+_ASSIGNED = re.compile(r"\.(?<![^.\w]self\.)(\w+)\s*=(?!=)")
 _MAY_SET_BY_NAME = r"setattr\(\s*(?!self\b)\w|\.(?<!\bself\.)register_(?:buffer|parameter)\b"
 
 
@@ -71,6 +71,17 @@ class Surroundings:
     def takers(self, home: Module, name: str) -> Iterator[Module]:
         """Yields the other files around `home` that may take an attribute from something other than `self`."""
         return islice(self.having(home, taken_attributes, name), 1, None)
+
+    def aliases(self, home: Module, name: str) -> list[tuple[Module, str]]:
+        """Returns a top-level name, and each global that may be assigned from it or from another of these."""
+        found = [(home, name)]
+        for origin, word in found:
+            for module in self.having(origin, _aliased_names, word):
+                for use in (use for use in module.uses(word) if not use.definitions and not use.is_called):
+                    targets = (each for node in use.around for each in getattr(node, "targets", ()))
+                    names = ((module, each.id) for each in targets if isinstance(each, ast.Name))
+                    found += [pair for pair in names if pair not in found]
+        return found
 
     def unparsable(self, home: Module, word: str) -> Path | None:
         """Returns a file that does not parse and holds the word, or that cannot be read at all."""
@@ -141,6 +152,10 @@ class Surroundings:
 
 def taken_attributes(file: File) -> Iterable[str]:
     return skimming.foreign_attributes(file.text, file.imports)
+
+
+def _aliased_names(file: File) -> Iterable[str]:
+    return skimming.aliased_names(file.text)
 
 
 def _assigned_names(file: File) -> Iterable[str]:

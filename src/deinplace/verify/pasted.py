@@ -23,7 +23,10 @@ def completed(code: Code, verdicts: list[Verdict], check: Callable[[StandIns], l
     if any(again):
         found = check(StandIns(undefined.imports, frozenset(undefined.bases), frozenset(undefined.values)))
         triples = zip(verdicts, found, again, strict=True)
-        verdicts = [_weakened(second, undefined) if is_new else first for first, second, is_new in triples]
+        verdicts = [
+            _weakened(second, undefined) if is_new or second.run == "different" else first
+            for first, second, is_new in triples
+        ]
     return [_named_once(verdict, undefined) for verdict in verdicts]
 
 

@@ -211,7 +211,8 @@ class Strangers:
 
 
 def _is_self(use: Use) -> bool:
-    return isinstance(use.node, ast.Attribute) and last_name(use.node.value) in ("self", "cls", "super")
+    owner = use.node.value if isinstance(use.node, ast.Attribute) else None
+    return getattr(getattr(owner, "func", owner), "id", "") in ("self", "cls", "super")
 
 
 def _is_loader(module: Module, word: str) -> bool:

@@ -122,7 +122,8 @@ class Users:
         """Returns the class and its subclasses."""
         found = [cls]
         for parent in found:
-            for module, node in self._mentions(parent.module, parent.name, "base"):
+            names = self.program.surroundings.aliases(parent.module, parent.name)
+            for module, node in (each for home, name in names for each in self._mentions(home, name, "base")):
                 other = module.cls(node) if isinstance(node, ast.ClassDef) else None
                 if other and other not in found and parent in self.program.classes.ancestry(other):
                     found.append(other)

@@ -112,6 +112,9 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
 
 def _call_unread(frame: Frame, function: Function, call: Call) -> Value:
     frame.program.memo.note_escape([function])
+    switches = (use for use in function.module.uses("set_grad_enabled") if use.is_called and use.definitions)
+    if any(isinstance(use.around[1], ast.Expr) for use in switches):
+        frame.switch_grad("either")
     sets_any = function.mentions("setattr", "add_module")
     for obj in (obj for value in call.values for obj in value.objects if isinstance(obj.kind, Instance)):
         for key in frame.keys(obj):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -29,12 +30,17 @@ class Unread(NamedTuple):
 
 
 class Work:
-    """The steps that one result took, apart from the results that it asked for."""
+    """What went into one result, apart from the results that it asked for."""
 
-    __slots__ = ("steps",)
+    __slots__ = ("resolved", "steps")
 
-    def __init__(self, steps: int) -> None:
-        self.steps = steps
+    def __init__(self) -> None:
+        self.steps = 0
+        self.resolved: dict[ast.AST, bool] = {}
+        """For each callee and attribute that was evaluated, whether it was always known what it belongs to."""
+
+    def note_use(self, node: ast.AST, is_known: bool) -> None:
+        self.resolved[node] = is_known and self.resolved.get(node, True)
 
 
 class Entry(NamedTuple):
@@ -62,6 +68,8 @@ class Memo:
         self._trails = [self.notes]
         self._merged: list[set[int]] = [set()]  # the entries whose trails each trail already holds
         self._paid: list[set[Work]] = [set()]
+        self.work = Work()
+        """That of the result at hand. Outside any, it takes in the uses of all that were asked for."""
         self._inside_cycle: set[int] = set()
         self._unfinished: dict[Hashable, int] = {}
 
@@ -111,6 +119,8 @@ class Memo:
             if unpaid := entry.work - self._paid[-1]:
                 self._paid[-1] |= unpaid
                 self._budget.charge(sum(each.steps for each in unpaid))
+                for use in () if self.depth else (use for each in unpaid for use in each.resolved.items()):
+                    self.work.note_use(*use)
         return entry
 
     def _compute(self, key: Hashable, compute: Callable[[], Any], unknown: Any, allowance: Allowance) -> Entry:
@@ -118,13 +128,15 @@ class Memo:
         self._merged.append(set())
         self._paid.append(set())
         depth = self._unfinished[key] = self.depth
+        outer, self.work = self.work, Work()
         try:
-            result, steps = self._budget.within(allowance, compute, unknown)
-            self._paid[-1].update([Work(steps)] if steps else ())
+            result, self.work.steps = self._budget.within(allowance, compute, unknown)
+            self._paid[-1].update([self.work] if self.work.steps or self.work.resolved else ())
             entry = Entry(result, frozenset(self._trails[-1]), frozenset(self._paid[-1]))
             if depth not in self._inside_cycle and self.avoided.isdisjoint(entry.trail):
                 self._shared[key] = entry
         finally:
+            self.work = outer
             self._trails.pop()
             self._merged.pop()
             self._paid.pop()

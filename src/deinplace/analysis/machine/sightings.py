@@ -24,7 +24,7 @@ class Sightings:
         self._memo = memo
         self.callers: dict[Function, set[tuple[Function | None, GradMode]]] = {}
         """Who calls each function, and in which gradient mode. None stands for top-level code."""
-        self.resolved: dict[ast.AST, bool] = {}
+        self.resolved = memo.work.resolved
         """For each callee and attribute that was evaluated, whether it was always known what it belongs to."""
         self.given_layers: set[Function | Class] = set()
         """The judged file's functions and classes that call a layer which their user supplies."""
@@ -34,7 +34,7 @@ class Sightings:
         self._exercised: set[Sketch] = set()
 
     def note_use(self, node: ast.expr, owner: Value) -> None:
-        self.resolved[node] = self.resolved.get(node, True) and not owner.has(OPAQUE, TENSOR)
+        self._memo.work.note_use(node, not owner.has(OPAQUE, TENSOR))
 
     def is_first_escape(self, sketch: Sketch) -> bool:
         """Whether a value holds one of the judged file's flags, and has not gone to unseen code before."""

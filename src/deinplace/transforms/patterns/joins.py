@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from deinplace.transforms.editing.sites import Subject
 from deinplace.transforms.patterns.indexing import Part
+from deinplace.transforms.patterns.sizes import ScopeBindings
 
 
 class Stretch(NamedTuple):
@@ -49,10 +50,16 @@ def stretch(subject: Subject, part: Part) -> Stretch | None:
         first, last = _integer(start), _integer(stop)
         is_ordered = first is not None and last is not None and (0 < first < last or first < last < 0)
         return Stretch(part.dim, str(first), str(last)) if is_ordered else None
-    # A bound that may be None would put the whole axis on both sides.
-    if not (bound := start or stop) or not (subject.value(bound).is_number or isinstance(bound, ast.BinOp)):
+    if not (bound := start or stop) or _may_be_none(ScopeBindings.around(subject, bound), bound):
         return None
     return Stretch(part.dim, subject.text(bound), "") if start else Stretch(part.dim, "", subject.text(bound))
+
+
+def _may_be_none(bindings: ScopeBindings, bound: ast.expr) -> bool:
+    """Whether a bound is not computed here. None would put the whole axis on both sides."""
+    value = (isinstance(bound, ast.Name) and bindings.only_value(bound.id)) or bound
+    is_size = all(not term or "#" in term for term in bindings.sum(bound))
+    return not (is_size or isinstance(value, ast.BinOp | ast.UnaryOp))
 
 
 def steps(torch: str, tensor: str, part: Part) -> str | None:

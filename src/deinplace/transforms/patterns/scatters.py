@@ -53,24 +53,24 @@ class Scatter:
                 if not (with_integer := indexing.as_integer(self.subject, indexed, part)):
                     return  # no spelling takes both an integer and a tensor
                 yield from islice(self._spellings(with_integer), 2)
-        stretch = None
-        if len(indexed.selecting) == 1 and not indexed.advanced:
-            stretch = joins.stretch(self.subject, indexed.selecting[0])
-        joined = self._joined(stretch, drops_axis=indexed.selecting[0].kind == "int") if stretch else []
-        is_plain = self.stored.is_number or self._cast() == VALUE
-        if stretch and not (stretch.is_at_an_end or is_plain):
-            joined = []
-        first = int(stretch is not None and stretch.is_at_an_end and is_plain)
-        yield from joined[:first]
+        best, others = self._for_complex(indexed)
+        yield from best
         yield from self._spellings(indexed)
-        yield from joined[first:]  # unlike a scatter, they take complex tensors
-        if (
-            self.computed
-            and len(indexed.selecting) == 1
-            and (steps := joins.steps(self.torch, self.base, *indexed.selecting))
-        ):
-            copied = f"{self.base}.index_copy({indexed.selecting[0].dim}, {steps}, {self._cast()})"
-            yield Fitting(copied, keeps_layout=False)
+        yield from others
+
+    def _for_complex(self, indexed: Indexed) -> tuple[list[Fitting], list[Fitting]]:
+        """Returns the spellings that also take complex tensors: any that reads better than a scatter, and the rest."""
+        if len(indexed.selecting) != 1 or indexed.advanced:
+            return [], []
+        (part,) = indexed.selecting
+        if self.computed and (steps := joins.steps(self.torch, self.base, part)):
+            return [], [Fitting(f"{self.base}.index_copy({part.dim}, {steps}, {self._cast()})", keeps_layout=False)]
+        stretch, is_plain = joins.stretch(self.subject, part), self.stored.is_number or self._cast() == VALUE
+        if not (stretch and (stretch.is_at_an_end or is_plain)):
+            return [], []
+        joined = self._joined(stretch, drops_axis=part.kind == "int")
+        count = sum(stretch.is_at_an_end and is_plain and "_as(" not in each.template for each in joined[:1])
+        return joined[:count], joined[count:]
 
     def _joined(self, stretch: joins.Stretch, *, drops_axis: bool) -> list[Fitting]:
         """Returns the spellings with `torch.cat`, which neither casts nor moves the stored value."""
@@ -81,6 +81,8 @@ class Scatter:
             values = fitting.fittings(self.site, self.target, self.value, part, self.whole)
         else:
             values = self._converted()
+        if not drops_axis:  # a scatter refuses a value that is too narrow, and `cat` would give a shorter axis
+            values = [each for each in values if not each.doubt or "_as(" in each.template]
         axis = f".unsqueeze({stretch.dim})" if drops_axis else ""
         return [
             Fitting(stretch.joined(self.torch, self.base, value + axis), doubt, keeps_layout=False)

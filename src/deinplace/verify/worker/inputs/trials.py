@@ -181,6 +181,8 @@ def _options(
         yield from ((const(count), True) for count in (0, 1) if constructs and count < value)
         if not constructs and value > 1:
             yield const(1), False
+        if value == 1:  # what fills a width of one may have to be broadcast to more
+            yield const(2), False
     elif isinstance(value, (list, tuple)):
         yield from ((const(value[:count]), not count) for count in (0, 1) if count < len(value))
     elif spec.kind in SEQUENCES:
