@@ -7,6 +7,8 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from growth import FACTOR, SMALL
+
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 CHART = PAGE.with_name("payoff.svg")
 
@@ -16,6 +18,7 @@ def write(results):
         "machine": _machine(),
         "speed": _speed(results),
         "work": _work(results),
+        "growth": _growth(results["growth"]),
         "patches": _patches(results["patches"]),
         "payoff": _payoff(results["payoff"]),
         "diagnose": _diagnose(results["diagnose"]),
@@ -66,9 +69,12 @@ _SPEED_ROWS = (
     ("large", "As `static`, on transformers", _per_line),
     ("jobs", "`fix --no-verify --diff --jobs 2 --no-cache timm`", _beside_first),
     ("cached", "`fix --no-verify --diff --jobs 1 timm`, again", _beside_first),
+    ("changed", "`check --jobs 1 timm`, after one model file changes", _beside_first),
     ("check-alone", "`check --no-cache recurrent_attention.py`", _beside_import),
     ("check-in-project", "`check --no-cache timm/models/resnet.py`", _beside_import),
     ("fix-alone", "`fix --diff --no-cache recurrent_attention.py`", _beside_import),
+    ("fix-pasted", "`fix --diff --no-cache pasted_model.py`", _beside_import),
+    ("minimal-pasted", "The same, with `--minimal`", _beside_import),
 )
 
 
@@ -93,6 +99,14 @@ def _work(results):
         if "summary" in (result := results[name])
     ]
     return _table(["Row", "Lines", "The run's own summary"], rows)
+
+
+def _growth(result):
+    rows = [
+        [kind.capitalize(), *map(_number, (one, small, large)), f"{(large - one) / (small - one):.1f}x"]
+        for kind, (one, small, large) in result.items()
+    ]
+    return _table(["In one file", "1", f"{SMALL:,}", f"{SMALL * FACTOR:,}", "Growth beyond start-up"], rows)
 
 
 def _patches(result):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import corpora
 import figures
+import growth
 import speed
 from costs import Failure, measure
 
@@ -34,9 +35,13 @@ ROWS = {
     "jobs": speed.jobs,
     "cores": speed.cores,
     "cached": speed.cached,
+    "changed": speed.changed,
     "check-alone": speed.check_alone,
     "check-in-project": speed.check_in_project,
-    "fix-alone": speed.fix_alone,
+    "fix-alone": partial(speed.fix_alone, speed.EXAMPLE),
+    "fix-pasted": partial(speed.fix_alone, speed.PASTED),
+    "minimal-pasted": partial(speed.fix_alone, speed.PASTED, "--minimal"),
+    "growth": growth.measured,
     "patches": speed.patches,
     "payoff": partial(_printed_by, "payoff.py"),
     "diagnose": partial(_printed_by, "diagnose_overhead.py"),

@@ -11,6 +11,7 @@ import corpora
 from costs import Failure, measure, median_cost
 
 EXAMPLE = Path(__file__).parents[1] / "examples/recurrent_attention.py"
+PASTED = Path(__file__).with_name("pasted_model.py")
 STATIC = ("fix", "--no-verify", "--jobs", "1", "--no-cache")
 ROUNDS = 5
 
@@ -75,6 +76,28 @@ def cached():
         return _same_patch(("--jobs", "1"), ("--jobs", "1"), environment={"DEINPLACE_CACHE_DIR": cache})
 
 
+def changed():
+    """`check` with a full cache, after a statement is added to a function of one model file."""
+    with corpora.checkout("timm") as folder, tempfile.TemporaryDirectory() as cache:
+
+        def check(*options):
+            return deinplace(
+                folder, "check", "--jobs", "1", *options, "timm", environment={"DEINPLACE_CACHE_DIR": cache}
+            )
+
+        first, runs = check(), []
+        for model in ("densenet", "resnet", "swin_transformer"):
+            path = folder / f"timm/models/{model}.py"
+            before, statement, after = path.read_text().rpartition("        x = self.forward_features(x)\n")
+            if not statement:
+                raise Failure(f"{path.name} has no place for the change")
+            path.write_text(f"{before}{statement}        x = x.contiguous()\n{after}")
+            runs.append(check())
+        if runs[-1].stdout != check("--no-cache").stdout:
+            raise Failure("the cache changes the report")
+    return median_cost(runs) | {"baseline": first.cost}
+
+
 def _beside_importing_torch(folder, *arguments):
     rounds = [
         (deinplace(folder, *arguments), measure([sys.executable, "-c", "import torch"])) for _ in range(1 + ROUNDS)
@@ -94,9 +117,10 @@ def check_in_project():
         return _beside_importing_torch(folder, "check", "--no-cache", "timm/models/resnet.py")
 
 
-def fix_alone(path=EXAMPLE):
+def fix_alone(path, *options):
     with corpora.repository(path) as folder:
-        return _beside_importing_torch(folder, "fix", "--diff", "--no-cache", "--python", sys.executable, path.name)
+        options = ("--diff", "--no-cache", "--python", sys.executable, *options)
+        return _beside_importing_torch(folder, "fix", *options, path.name)
 
 
 def patches():
