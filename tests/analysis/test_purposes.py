@@ -44,3 +44,27 @@ def test_two_entries_of_what_may_be_a_dict_are_not_one_tensor():
 def test_a_sum_that_goes_into_data_is_not_listed():
     source = "import torch\ndef merge(layer, a, b):\n    w = torch.mm(a, b)\n    w += a\n    layer.weight.data = w\n"
     assert findings({"ops.py": source}) == []
+
+
+def test_a_path_is_no_tensor():
+    source = (
+        "import torch\nfrom pathlib import Path\nfrom hub import locate\n"
+        "def unpack(weights, name):\n"
+        "    root = Path(locate(weights.sum())).resolve()\n"
+        "    root /= name\n"
+        "    return root\n"
+    )
+    assert findings({"ops.py": source}) == []
+
+
+@pytest.mark.parametrize(("members", "is_likely"), [("buffers", False), ("parameters", True)])
+def test_only_parameters_are_leaves_that_need_a_gradient(members, is_likely):
+    source = (
+        "from torch import nn\n"
+        "class Net(nn.Module):\n"
+        "    def forward(self, x):\n"
+        f"        for each in self.{members}():\n"
+        "            each.mul_(0.5)\n"
+        "        return x\n"
+    )
+    assert any(likely for likely, _ in findings({"ops.py": source})) == is_likely

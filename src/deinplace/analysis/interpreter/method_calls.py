@@ -248,6 +248,8 @@ def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | No
     if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):
         is_child = name.removeprefix("named_") in _CHILDREN
         each = _children(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
+        if name.endswith("buffers"):
+            each = each.with_traits(0, LEAF)
         if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
             each = join(each, fresh(OPAQUE, sharing=(UNSEEN if name.endswith("modules") else 0)))
         return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)

@@ -495,6 +495,7 @@ MODELS: dict[str, Model] = {
     **{f"builtins.{name}": Model(_test, 2) for name in ("isinstance", "issubclass", "hasattr", "callable")},
     **dict.fromkeys(("builtins.id", "builtins.hash"), Model(_keeping(A_NUMBER))),  # a new tensor has another
     **dict.fromkeys(_READ_ANY_VARIABLE, Model(_introspect, ALL, None)),
+    **{f"pathlib.{name}": _READS for name in ("Path", "PurePath", "PurePosixPath")},
     "collections.defaultdict": Model(_default_dict),
     "functools.partial": Model(_partial, ALL, None),
     "copy.deepcopy": Model(_deep_copy),
