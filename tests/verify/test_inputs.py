@@ -120,6 +120,17 @@ PROGRAMS = {
                 y *= 2
                 p.sub_(y)
     """,
+    "a flattened length behind strides, beside arguments that are read later": """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.down = nn.Sequential(*(nn.Conv1d(2, 2, 3, stride=2, padding=1) for _ in range(5)))
+            self.head = nn.Linear(2 * 37, 3)
+        def forward(self, wave, a, b, c, d, e):
+            y = self.head(self.down(wave).flatten(1))
+            y *= 2
+            return y + (a * b * c * d * e).sum()
+    """,
     "autograd function": """
     class Twice(torch.autograd.Function):
         @staticmethod

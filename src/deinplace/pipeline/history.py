@@ -58,11 +58,11 @@ class History:
         self._older_at = {offset_of(self.code, proposals[index]): each.likely_error for index, each in old.items()}
         return [proposal for index, proposal in enumerate(proposals) if index not in old]
 
-    def without_older(self, code: Code, proposals: Sequence[Proposal]) -> list[Proposal]:
+    def without_older(self, code: Code, proposals: Sequence[Proposal], *, minimal: bool) -> list[Proposal]:
         """Returns a later round's proposals less those that are not new, unless an edit has made one a likely error."""
 
         def is_new(proposal: Proposal) -> bool:
-            is_for_cure = all(each.only_to_cure for each in proposal.candidates)
+            is_for_cure = minimal or all(each.only_to_cure for each in proposal.candidates)
             if is_for_cure and not proposal.likely_error and self._origin(code, proposal) in self._ran_well:
                 return False
             was_error = self._older_at.get(self._origin(code, proposal))
@@ -80,11 +80,14 @@ class History:
         left = (self._finding(code, each) for each in decisions if unproved and each.likely_error and not each.edit)
         self._uncured = [finding for finding in left if _position(finding) in unproved]
         for decision in decisions:
-            if decision.reason and decision.reason.kind is ReasonKind.RAN_WITHOUT_ERROR:
-                self._ran_well.add(self._origin(code, decision.proposal))
             # No earlier round has reported a write that was not new, and that an edit has broken.
             if decision.edit or not self.rounds or self._origin(code, decision.proposal) in self._older_at:
                 self._add(code, decision)
+
+    def note_clean_runs(self, code: Code, decisions: Sequence[Decision]) -> None:
+        """Remembers the writes that ran without an error, so that no later round seeks a cure for them."""
+        clean = (each for each in decisions if each.reason and each.reason.kind is ReasonKind.RAN_WITHOUT_ERROR)
+        self._ran_well.update(self._origin(code, each.proposal) for each in clean)
 
     def rests_on(self, basis: Basis) -> None:
         self.basis |= basis

@@ -77,6 +77,7 @@ class Processor:
         failing_lines = {proposal.line for proposal in draft.proposals} if faults else ()  # it has no others
         policy = Policy(self.settings.unsafe_fixes, self.settings.minimal, failing_lines)
         decisions = decide(draft.proposals, policy, partial(self._check, verifier, current) if verifier else None)
+        history.note_clean_runs(draft.code, decisions)
         history.note(draft.code, list(filter(self._is_reported, decisions)))
         edits = [decision.edit for decision in decisions if decision.edit]
         writes_remain = len(edits) < len(decisions) or any(edit.only_to_cure for edit in edits)
@@ -100,9 +101,8 @@ class Processor:
 
     def _later_round(self, history: History) -> Round:
         code = parse(history.code.path, history.edited)
-        return Round(
-            history, Draft(history.edited, code, self.settings, self._proposer(history), history.without_older)
-        )
+        new = partial(history.without_older, minimal=self.settings.minimal)
+        return Round(history, Draft(history.edited, code, self.settings, self._proposer(history), new))
 
     def _proposer(self, history: History) -> Callable[[Code], list[Proposal]]:
         return partial(self._planner.propose, note=history.rests_on)
@@ -148,11 +148,15 @@ class Processor:
         from deinplace.transforms.editing.rendering import reach
 
         code = current.draft.code
-        expected = {id(edit) for each in current.draft.proposals if each.likely_error for edit in each.candidates}
+        expected = {id(edit) for each in current.draft.proposals if each.expected for edit in each.candidates}
+        claims = [
+            Claim(reach(code, e), e.must_run, e.layer_flag, e.only_to_cure, id(e) in expected, e.static == "safe")
+            for e in edits
+        ]
         verdicts = verifier.check_edits(
             self.project.root,
             code,
-            [Claim(reach(code, e), e.must_run, e.layer_flag, e.only_to_cure, id(e) in expected) for e in edits],
+            claims,
             lambda chosen: splices_for(code, [edits[number] for number in chosen]),
             find_cures=find_cures,
             overlay=self._unsaved_texts,

@@ -20,6 +20,8 @@ class Claim:
     """It changes how a layer is built: it has run only once that layer was called."""
     only_to_cure: bool = False
     at_likely_error: bool = False
+    is_proved: bool = False
+    """The analysis calls it safe."""
 
 
 Render = Callable[[Sequence[int]], Sequence[Splice]]

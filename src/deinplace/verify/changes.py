@@ -25,7 +25,7 @@ def original_side(code: Code, claim: Claim, splices: Sequence[Splice]) -> Change
     """Returns what an edit's splices change in the original, and what else has to run."""
     spans = [old for splice in splices for old, _ in _changed_by(code, splice, 0)]
     lines = tuple((str(place.path), place.line) for place in claim.must_run)
-    return ChangedSpans(old=tuple(spans), lines=lines, layer_flag=claim.layer_flag)
+    return ChangedSpans(old=tuple(spans), lines=lines, layer_flag=claim.layer_flag, is_proved=claim.is_proved)
 
 
 def rewritten_side(code: Code, claims: Sequence[Claim], splices: Sequence[Splice]) -> list[tuple[Span, ...]]:

@@ -120,7 +120,8 @@ class Verifier:
             verdicts = {number: Verdict("different", reason) for number, reason in guilty.items()}
             if kept:
                 outcome = compare(kept)
-                asked = {number for number in numbers if find_cures or edits[number].only_to_cure}
+                doubted = {number for number in numbers if edits[number].at_likely_error}
+                asked = {number for number in doubted if find_cures or edits[number].only_to_cure}
                 cures = _cures(edits, kept, outcome, cache(partial(ask, ERRORS)))
                 passes = _passes(worker, outcome) if asked - cures else ()
                 for number, evidence in outcome.evidence.items():

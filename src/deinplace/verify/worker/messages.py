@@ -65,6 +65,7 @@ class ChangedSpans:
     lines: tuple[tuple[str, int], ...] = ()
     """Further lines of the original that have to run, by path."""
     layer_flag: bool = False
+    is_proved: bool = False
 
 
 @dataclass(frozen=True)

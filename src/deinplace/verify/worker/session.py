@@ -357,7 +357,7 @@ def _parses(sources: Sources, path: str) -> bool:
 def _is_simple(source: SourceFile, change: ChangedSpans, job: Job) -> bool:
     """Whether a change only sets a flag or rewrites `a += b`, which is right or wrong whatever the shapes are."""
     if not job.own_edits or job.patient:
-        return False
+        return change.layer_flag and change.is_proved
     lines = {source.line_at(start) for start, _ in change.old}
     holders = (around(source.tree.body, line) for line in lines)
     return change.layer_flag or all(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 import math
 import re
@@ -35,7 +36,7 @@ from ..execution.world import World
 from ..process import tracer
 from ..reading.flows import feeding, names_at
 from ..reading.signatures import callee, parameters
-from ..reading.syntax import last_line
+from ..reading.syntax import Function, last_line
 from ..reading.usage import STANDARD_LAYERS, Usage, definition
 from .guesses import SIDE, Guesser, taken_by
 
@@ -43,6 +44,7 @@ LONGEST = 4096
 LARGE_BATCH = 50_000
 DEPTH = re.compile(r"depth|layers|blocks|repeat|epochs|steps|iter")
 NUMBER = re.compile(r"(?<![\w.])(?<!dimension )(?<!dim )(?<!mat)(\d+)(?![\d.]*[dD]\b)|(?<=\dx)(\d+)")
+INNER_LENGTHS = re.compile(r"multiplied \(\d+x(\d+) and (\d+)x")
 KINDS_BY_MESSAGE = [
     (r"not finite|NaN|[Dd]omain|positive|between 0 and 1|constraint|probability", [UNIT, POSITIVE]),
     (r"requires grad|require grad|graph leaves", [FROZEN]),
@@ -117,7 +119,8 @@ class Repairs:
         if target is None or self._built is not None:
             keys = [key for key, _ in recipe.parts if key != TARGET]
             function = callee(self._built, recipe.value) if target and recipe.value is not None else None
-            near = self._feeding(function, set())
+            near, unread = self._feeding(function, set()), self._unread(function)
+            keys = [key for key in keys if key.lstrip("=") not in unread]
             names = {name for name in near if name.startswith(".")}
             ordered += [(key,) for key in _sorted_by(keys, near)]
         if target is not None and target.kind == "make":
@@ -135,9 +138,22 @@ class Repairs:
         node = definition(self._world.sources, function)
         if node is None:
             return []
-        lines = (frame.line for frame in self._frames if frame.function == node.name)
-        line = next((line for line in lines if node.lineno <= line <= last_line(node)), None)
+        line = self._failing_line(node)
         return feeding(node, names_at(node, line) if line else otherwise, line or last_line(node))
+
+    def _unread(self, function: Any) -> set[str]:
+        """Returns the parameters that a function had not come to when it failed."""
+        node = definition(self._world.sources, function)
+        line = node and self._failing_line(node)
+        if not (node and line):
+            return set()
+        begun = (each for statement in node.body if statement.lineno <= line for each in ast.walk(statement))
+        read = {each.id for each in begun if isinstance(each, ast.Name)}
+        return set() if "locals" in read else {each.arg for each in (*node.args.args, *node.args.kwonlyargs)} - read
+
+    def _failing_line(self, node: Function) -> int | None:
+        lines = (frame.line for frame in self._frames if frame.function == node.name)
+        return next((line for line in lines if node.lineno <= line <= last_line(node)), None)
 
     def _supplied(self) -> Iterator[Spec]:
         """Adds the variable, the attribute or the key that was missing."""
@@ -182,14 +198,20 @@ class Repairs:
         """Sets a length to what the message says was expected, or scales it to that."""
         found = list(dict.fromkeys(int(a or b) for a, b in NUMBER.findall(self._message)))[:7]
         pairs = [(got, wanted) for got in found for wanted in found if got != wanted and got and wanted]
+        if "out of bounds" in self._message and found:
+            pairs = [(found[-1], max(found[0] + 1, SIDE)), (found[-1], 2 * found[0] + 2), *pairs]
+        if inner := INNER_LENGTHS.search(self._message):
+            yield from self._resized(parts, [pair for pair in pairs if pair == (int(inner[1]), int(inner[2]))])
+        yield from self._resized(parts, pairs)
+
+    def _resized(self, parts: list[tuple[Place, Spec]], pairs: list[tuple[int, int]]) -> Iterator[Spec]:
+        """Yields the changes that may turn the first number of a pair into the second."""
         lengths = [
             (place, spec, axis)
             for place, spec in parts
             if spec.kind in TENSORS
             for axis in reversed(range(len(spec.value)))
         ]
-        if "out of bounds" in self._message and found:
-            pairs = [(found[-1], max(found[0] + 1, SIDE)), (found[-1], 2 * found[0] + 2), *pairs]
         for (place, spec, axis), (got, wanted) in itertools.product(lengths, pairs):
             if spec.value[axis] + wanted - got == SIDE and spec.value[axis] != got:  # one part of a `cat`
                 yield self._recipe.put(place, spec.resized(axis, SIDE))
