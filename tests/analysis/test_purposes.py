@@ -25,8 +25,9 @@ def findings(files):
         ({"pkg/net.py": LAYER}, [(True, True)]),
         ({"pkg/report.py": INFERS}, []),
         ({"pkg/report.py": INFERS, "pkg/net.py": LAYER}, [(True, True)]),
+        ({"pkg/report.py": INFERS, "pkg/__init__.py": "from .ops import score\n"}, [(False, True)]),
     ],
-    ids=["no caller", "a layer", "inference", "both"],
+    ids=["no caller", "a layer", "inference", "both", "exported"],
 )
 def test_a_function_of_a_library(others, expected):
     assert findings({"pkg/__init__.py": "", "pkg/ops.py": SCORE, **others}) == expected

@@ -55,7 +55,7 @@ def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose
                 found += [] if caller in found else [caller]
             elif module.uses("backward"):
                 return Purpose.TRAINING
-    if infers:
+    if infers and (start.owner or not strangers.is_exported(start, None)):  # a package's users may train through it
         return Purpose.INFERENCE
     # Whoever checks a file of their own is taken to train with it. A library has many other jobs.
     return Purpose.NOT_SHOWN if program.surroundings.is_in_package(start.module) else Purpose.TRAINING
