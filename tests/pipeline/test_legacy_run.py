@@ -3,7 +3,10 @@
 import json
 import sys
 
+import pytest
+
 from deinplace.diagnose.watching import runner
+from deinplace.verify.worker.process import landlock
 
 TRAIN = """\
 import json, os, torch
@@ -64,3 +67,11 @@ def test_a_script_that_is_not_there_is_an_error_before_any_edit(workspace):
     train = workspace.add("train.py", TRAIN)
     done = workspace.run("fix", "--legacy", "--run", "trian.py")
     assert done.status == 2 and "trian.py: no such file" in done.err and train.read_text() == TRAIN
+
+
+@pytest.mark.skipif(landlock.version() < 3, reason="needs Landlock")
+def test_a_child_process_cannot_write_to_the_users_files(workspace):
+    kept = workspace.add("weights.txt", "old")
+    workspace.add("train.py", 'import os, torch\nos.system("echo new > weights.txt")\nprint "done"\n')
+    assert workspace.run("fix", "--legacy", "--run", "train.py").status == 0
+    assert kept.read_text() == "old"

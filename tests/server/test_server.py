@@ -1,6 +1,8 @@
 """The language server, as a process that a real client drives."""
 
 import asyncio
+import json
+import subprocess
 import sys
 
 import pytest
@@ -178,3 +180,15 @@ async def test_bad_input_is_survived_and_no_code_is_run(editor):
     (found,) = await editor.type("model.py", f"{GATE}\nopen({str(editor.root / 'ran')!r}, 'w')\n")
     assert await editor.actions("model.py", found)
     assert not (editor.root / "ran").exists()
+
+
+async def test_it_exits_quietly_when_it_is_told_to():
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}}},
+        {"id": 2, "method": "shutdown"},
+        {"method": "exit"},
+    ]
+    bodies = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
+    sent = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies).encode()
+    done = subprocess.run([sys.executable, "-m", "deinplace", "server"], input=sent, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -84,3 +84,17 @@ def test_a_sum_of_no_tensors_is_not_stacked():
     with fixing.shared_verifier():
         exec(fixed(body, verify=True)[0], names := {})
     assert not names["f"](torch.full((2, 2), -50.0)).any()
+
+
+def test_a_store_into_a_new_buffer_needs_no_copy():
+    source = (
+        "import torch\n"
+        "def unroll(x, cell):\n"
+        "    out = torch.zeros_like(x)\n"
+        "    out[0] = x[0]\n"
+        "    for t in range(1, len(x)):\n"
+        "        out[t] = cell(out[t - 1] * x[t])\n"
+        "    return out\n"
+    )
+    files, _ = fixing.fix({"model.py": source}, verify=False)
+    assert files["model.py"].count(".clone()") == 1

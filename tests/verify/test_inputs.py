@@ -222,6 +222,16 @@ def test_a_list_of_indices_is_recognised_through_a_slice(bench):
     assert bench.verdict(text, "world[:, p]", "world[:, p].clone()").run == "repaired"
 
 
+def test_an_index_into_an_empty_axis_does_not_end_the_search(bench):
+    text = """
+    def f(x):
+        y = x[:, 5:][:, 0].sin()
+        y *= 2
+        return y
+    """
+    assert bench.verdict(text, "y *= 2", "y = y * 2").run == "equal"
+
+
 def test_a_scalar_may_have_one_axis(bench):
     text = "def f(angle):\n    y = torch.zeros(2)\n    y[0] = angle.cos()\n    return y\n"
     new = "y = torch.stack([angle.cos(), y[1]])"

@@ -89,7 +89,7 @@ def diagnose(
     at_once = form == "text" and not output
     if at_once and (run.diagnoses or not run.failed):
         terminal.show(render(FaultsReport(found), form), stream)
-    _tell_ending(run, script)
+    _tell_ending(run, script, is_repairing=fix or diff)
     made = None
     try:
         if (fix or diff) and run.studies and not run.interrupted:
@@ -138,7 +138,7 @@ def _remaining(repair: "Repair", script: "Invocation") -> list[Diagnosis]:
     return by_cell(repair.run.diagnoses, path, change.new if change else script.notebook)
 
 
-def _tell_ending(run: "TracedRun", script: "Invocation") -> None:
+def _tell_ending(run: "TracedRun", script: "Invocation", *, is_repairing: bool) -> None:
     if run.interrupted:
         terminal.tell(["Interrupted."])
     elif run.failed and run.status < 0:
@@ -146,6 +146,8 @@ def _tell_ending(run: "TracedRun", script: "Invocation") -> None:
     elif run.failed:
         terminal.complain(f"the script failed with status {run.status}, and not from an in-place write")
         terminal.tell([SKIPPED] if script.notebook else [])
+        if script.diverts_writes and is_repairing:
+            terminal.tell(["If it was refused a write to a file, pass --write-through."])
 
 
 def _repair(trials: "Trials", *, write: bool, may_choose: bool) -> "Repair | None":
@@ -162,7 +164,7 @@ def _repair(trials: "Trials", *, write: bool, may_choose: bool) -> "Repair | Non
             terminal.show("\nAfter the edits:\n" + render(remaining, "text"), sys.stderr)
         if made.run.failed:
             terminal.show(made.run.output, sys.stderr)
-            _tell_ending(made.run, trials.script)
+            _tell_ending(made.run, trials.script, is_repairing=True)
         if write:
             save(made.changes)
             terminal.tell(["", f"Edited {count(len(made.changes), 'file')}: {', '.join(map(shown, made.changes))}."])

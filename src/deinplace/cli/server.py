@@ -1,5 +1,7 @@
 """The command `server`."""
 
+import os
+import sys
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -14,4 +16,5 @@ def server(stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True) 
         raise InputError('the server needs the extra `lsp`: pip install "deinplace[lsp]"')
     from deinplace.server.handlers import server
 
-    server.start_io()
+    # The server closes the stream that it is given, and stdout is still flushed at our exit.
+    server.start_io(stdout=os.fdopen(sys.stdout.fileno(), "wb", closefd=False))

@@ -13,11 +13,11 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from deinplace.diagnose import protocol
+from deinplace.diagnose.confinement import confined_to
 from deinplace.diagnose.notebooks.preparing import prepare
 from deinplace.diagnose.protocol import Experiment, RunPlan
 from deinplace.project.environment import ADVICE, default_interpreter, old_python, old_torch
@@ -142,13 +142,9 @@ def _execute(
     environment = os.environ | {protocol.FOLDER: str(folder)}
     if experiment:
         environment.setdefault("PYTHONHASHSEED", "0")
-    if experiment and experiment.diverts_writes:  # native code loads what Triton compiles, and sees no mirror
-        environment["TRITON_CACHE_DIR"] = str(folder / "triton")
-    if experiment and experiment.diverts_writes and sys.platform == "linux":
-        from deinplace.verify.worker.process import landlock
-
-        environment["TMPDIR"] = str(folder)
-        options = options | {"preexec_fn": partial(landlock.restrict, [str(folder), "/dev"], only_files=True)}
+    if experiment and experiment.diverts_writes:
+        variables, confining = confined_to(folder)
+        environment, options = environment | variables, options | confining
     try:
         if complaint := old_python(Path(command[0]), OLDEST_PYTHON):
             raise InputError(complaint)

@@ -34,8 +34,8 @@ def summary(outcome: Outcome, *, verbose: bool = False) -> Iterator[str]:
         yield f"Left out as not new: {count(outcome.older, 'finding')}."
     if outcome.failures:
         yield _failures(outcome)
-    elif (
-        outcome.files and not outcome.older and not any(finding.likely_error or finding.fixable for finding in findings)
+    elif outcome.files and not (
+        outcome.older or outcome.commands or any(finding.likely_error or finding.fixable for finding in findings)
     ):
         yield "If backward still raises an in-place error, `deinplace diagnose SCRIPT` names the write."
     if any(file.looks_legacy for file in outcome.files):

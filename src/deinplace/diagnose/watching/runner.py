@@ -13,6 +13,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from deinplace.diagnose.confinement import confined_to
 from deinplace.project.errors import InputError
 from deinplace.project.supervisor import supervised
 from deinplace.records.places import Location, Position
@@ -47,10 +48,12 @@ def run_watched(
         folder = Path(name).resolve()
         plan = {"texts": {str(path): text for path, text in texts.items()}, "watched": list(map(str, watched))}
         (folder / "plan").write_text(json.dumps(plan | {"patience": PATIENCE}), encoding="utf-8")
-        command, environment = [python, str(_CHILD), str(folder), *arguments], os.environ | {"MPLBACKEND": "Agg"}
+        command, (variables, confining) = [python, str(_CHILD), str(folder), *arguments], confined_to(folder)
+        environment = os.environ | variables | {"MPLBACKEND": "Agg"}
         with (folder / "output").open("w+", errors="replace") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             try:
-                with supervised(command, environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
+                with supervised(command, environment, **streams, **confining) as process:
                     status = process.wait()
             except OSError as error:
                 raise InputError(f"cannot run {python}: {error.strerror}") from error

@@ -83,10 +83,10 @@ def _may_copy(subject: Subject, node: ast.expr, *, is_result: bool) -> bool:
 
 
 def _copy_first(sites: Sequence[Site]) -> Iterator[Edit]:
-    """Yields an edit that puts `x = x.clone()` before each write, and a value that saves `x` before that."""
+    """Yields an edit that puts `x = x.clone()` before each write that may raise, after any value that saves `x`."""
     changes: list[Change] = []
     earlier = _sharing_a_copy(sites[0]) if len(sites) == 1 else []
-    for site in earlier[:1] or sites:
+    for site in earlier[:1] or [site for site in sites if site.facts.may_raise] or sites:
         subject, statement, tensor = site.subject, site.statement, _tensor(site)
         if not isinstance(tensor, ast.Name | ast.Attribute | ast.Subscript) or not subject.is_pure(tensor):
             return

@@ -198,7 +198,7 @@ class Repairs:
         """Sets a length to what the message says was expected, or scales it to that."""
         found = list(dict.fromkeys(int(a or b) for a, b in NUMBER.findall(self._message)))[:7]
         pairs = [(got, wanted) for got in found for wanted in found if got != wanted and got and wanted]
-        if "out of bounds" in self._message and found:
+        if "out of bounds" in self._message and found and found[-1]:
             pairs = [(found[-1], max(found[0] + 1, SIDE)), (found[-1], 2 * found[0] + 2), *pairs]
         if inner := INNER_LENGTHS.search(self._message):
             yield from self._resized(parts, [pair for pair in pairs if pair == (int(inner[1]), int(inner[2]))])
