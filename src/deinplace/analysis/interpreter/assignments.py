@@ -123,6 +123,8 @@ class Assigner(Evaluator):
                 containers.add_key(self, obj, parts[0].value if parts else NOTHING)
                 place = target if key == ANY and obj.kind not in (LIST, TUPLE, SEQUENTIAL) else key
                 containers.set_item(self, obj, place, value, surely=len(owner.objects) == 1)
+                if isinstance(target.slice, ast.Slice):
+                    containers.take_from(self, obj)
         if not owner.objects:
             self.publish(value, doubtful=False)
 

@@ -241,7 +241,7 @@ class Evaluator(Frame):
         is_table = len(items) > LONG_LITERAL and all(map(_is_other_name, node.keys))
         entries = join_all(item.value for item in items).with_traits(REPEATED) if is_table else NOTHING
         if is_table and not any(isinstance(item, Flag) for item in entries.atoms):
-            return containers.of_many(self, DICT, entries)
+            return containers.of_many(self, DICT, entries, is_filled=True)
         result = containers.make(self, DICT)
         (obj,) = result.objects
         containers.add_key(self, obj, join_all(given.value for given in keys))
@@ -259,8 +259,9 @@ class Evaluator(Frame):
         result = containers.make(self, DICT if isinstance(node, ast.DictComp) else LIST)
         (obj,) = result.objects
         filtered = any(loop.ifs for loop in node.generators)
-        traits, may_be_empty = DATA_SIZED if filtered else 0, filtered
-        if isinstance(node, ast.GeneratorExp) and node not in self.drained:
+        is_lazy = isinstance(node, ast.GeneratorExp) and node not in self.drained
+        traits, may_be_empty = DATA_SIZED if filtered else 0, filtered or is_lazy
+        if is_lazy:
             self.read_variables_later(sorted(_variables_in(node) - names))
         for phase in ("first", "later"):  # twice, to see whether entries repeat
             self.program.budget.spend()
@@ -359,6 +360,7 @@ class Evaluator(Frame):
             sources = owner if isinstance(func, ast.Attribute) else join_all(call.values)
             if name in laziness.COMPUTING or not sources.only_buffers:
                 self.keep(sources, doubtful=False)
+            containers.take_from(self, *result.objects)  # an iterator may be used up before its last loop
         if self.judged:
             self._note_sharing(node, call, result, self.written[written:])
         if result is NOTHING:

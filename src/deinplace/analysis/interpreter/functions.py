@@ -62,7 +62,9 @@ def bind(frame: Frame, function: Function, call: Call) -> dict[str, Argument]:
             value = join(value, call.more_keywords.buffers if call.more_keywords.tensor_like else NOTHING)
         bound[name] = Argument(value)
     if spec.vararg:
-        bound[spec.vararg.arg] = Argument(containers.make(frame, TUPLE, rest, call.node))
+        bound[spec.vararg.arg] = Argument(extra := containers.make(frame, TUPLE, rest, call.node))
+        if any(given.starred for given in rest):  # the named parameters may use them up
+            containers.take_from(frame, *extra.objects)
     if spec.kwarg:
         cells: dict[Hashable, Value] = {name: given.value for name, given in keywords.items()}
         more = Obj(DICT)
@@ -99,6 +101,7 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
         frame.program.memo.note_escape([function])
         return externals.unknown(frame, call.after(Argument(scope)))
     result = Replay(frame, summary, arguments).run(call.node)
+    containers.hand_over(frame, join_all(call.values))
     if function.scope.generator or isinstance(function.node, ast.AsyncFunctionDef):  # it runs at a later time
         frame.keep(join_all([scope, *call.values]), doubtful=False)
         frame.keep(result if function.scope.generator else NOTHING, doubtful=False)

@@ -213,6 +213,8 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
         case "get" | "pop" | "popleft":
             if obj.kind != DICT:
                 containers.shuffle(frame, obj)
+            elif name != "get":
+                containers.take_from(frame, obj)
             absent = last if len(call.positional) > 1 else NONE if name == "get" else NOTHING
             present = key == ANY or obj.kind != DICT or not {key, ANY}.isdisjoint(frame.keys(obj))
             return join(containers.item(frame, obj, key) if present else NOTHING, absent)
@@ -223,7 +225,9 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
             return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, keys, entry))
         case "keys":
             return containers.of_many(frame, LIST, containers.dictionary_keys(frame, obj))
-        case "index" | "count" | "clear":
+        case "clear":
+            containers.take_from(frame, obj)
+        case "index" | "count":
             return A_NUMBER
         case _:
             return None

@@ -25,6 +25,7 @@ from deinplace.analysis.domain.values import (
     PRESUMED,
     SCALAR,
     SEQUENTIAL,
+    SHORTENED,
     SIZES,
     SOME_SIZES,
     SOMETHING_PLAIN,
@@ -97,7 +98,8 @@ def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right:
         numbers = both.atoms <= {NUMBER}
         plain = A_NUMBER if numbers else SOME_SIZES if SIZES in both.atoms else SOMETHING_PLAIN
         result = join(result, plain.with_traits(both.traits & (DATA_SIZED | PRESUMED)))
-    return result
+    may_shorten = isinstance(node.op, ast.Sub | ast.FloorDiv | ast.Div | ast.Mod) and not both.tensor_like
+    return result.with_traits(SHORTENED) if may_shorten and result is not NOTHING else result
 
 
 def _all_scalar(*operands: Argument) -> bool:
@@ -148,6 +150,8 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
         result = _of_buffer(frame, own, parts, sliced=sliced)
         if (own.tensor_like or len(parts) > 1) and own.piece is None and not own.traits & OVERLAPPING:
             result = result._replace(piece=pieces.sliced(node, frame.versions))
+        if bounded := [part.node for part in parts if isinstance(part.node, ast.Slice) and _is_bounded(part.node)]:
+            result = result.with_traits(DATA_SIZED if any(map(_drops_entries, bounded)) else SHORTENED)
     if owner.atoms:
         plain = Value(owner.atoms, traits=owner.traits & DATA_SIZED)
         result = join(result, plain if sliced else containers.view_of(frame, plain))
@@ -168,6 +172,17 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
     return fresh(OPAQUE, sharing=UNSEEN) if result is NOTHING else result
 
 
+def _is_bounded(part: ast.Slice) -> bool:
+    return bool(part.lower or part.upper)
+
+
+def _drops_entries(part: ast.Slice) -> bool:
+    """Whether it takes a count from the length, as `1:` and `:-1` do, and so may leave nothing."""
+    if part.upper is None:
+        return part.lower is not None and not isinstance(part.lower, ast.UnaryOp)
+    return isinstance(part.upper, ast.UnaryOp)
+
+
 def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: bool) -> Value:
     indexed_by_tensor = any(part.value.has(TENSOR) for part in parts)
     likely = LIKELY if indexed_by_tensor and (not owner.has(ARRAY)) else 0
@@ -179,7 +194,7 @@ def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: boo
             view = view.with_traits(ANY_ENTRY)
         keeps_rank = any(isinstance(part.node, ast.Slice) or part.value.atoms - {NUMBER} for part in parts)
         return view.with_traits(likely | (GAPS if len(parts) > 1 or sliced else 0), SCALAR if keeps_rank else 0)
-    masked = DATA_SIZED if any(index.dtype == BOOL or bool(index.traits & DATA_SIZED) for index in copying) else 0
+    masked = DATA_SIZED if any(index.dtype == BOOL for index in copying) else join_all(copying).traits & DATA_SIZED
     traits = owner.traits & (LIKELY | BARE | BY_ARGUMENT | frame.gradient_trait) | masked | likely
     kind = TENSOR if owner.tensor_like else ARRAY if owner.has(ARRAY) else OPAQUE
     result = fresh(kind, traits, owner.dtype)

@@ -60,12 +60,13 @@ class Step(NamedTuple):
 
 
 EMPTY = Value(frozenset({Step(START, END)}))
+_AT_LEAST_ONE = Value(frozenset({Step(START, ANY), Step(ANY, END)}))
 
 
 def make(frame: Frame, kind: Hashable, items: Iterable[Argument] = (), site: Hashable = ANY) -> Value:
     items = list(items)
     if len(items) > LONG_LITERAL and not any(item.value.objects or item.starred for item in items):
-        return of_many(frame, kind, join_all(item.value for item in items))
+        return of_many(frame, kind, join_all(item.value for item in items), is_filled=True)
     obj = Obj(kind)
     if not any(item.starred for item in items):
         keys = [START, *range(len(items)), END]
@@ -83,10 +84,10 @@ def make(frame: Frame, kind: Hashable, items: Iterable[Argument] = (), site: Has
     return holding(obj)
 
 
-def of_many(frame: Frame, kind: Hashable, value: Value) -> Value:
-    """Returns a container of unknown length."""
+def of_many(frame: Frame, kind: Hashable, value: Value, *, is_filled: bool = False) -> Value:
+    """Returns a container of unknown length, which may be empty unless it is said to be filled."""
     obj = Obj(kind)
-    frame.state.heap[obj] = {ANY: value}
+    frame.state.heap[obj] = {ANY: value, ORDER: _AT_LEAST_ONE} if is_filled else {ANY: value}
     return holding(obj, value.traits & DATA_SIZED)
 
 
@@ -101,7 +102,7 @@ def steps(frame: Frame, obj: Obj) -> list[Step]:
     frame.program.budget.spend(len(loose) * len(keys) // 8)
     anywhere = (step for key in loose for other in keys for step in (Step(key, other), Step(other, key)))
     ends = (step for key in loose for step in (Step(START, key), Step(key, END)))
-    return [*{*known, *anywhere, *ends}]
+    return [*{*known, *anywhere, *ends, *([Step(START, END)] if not placed.issuperset(loose) else ())}]
 
 
 def entry_keys(frame: Frame, obj: Obj) -> list[Hashable]:
@@ -255,8 +256,21 @@ def rebindable(frame: Frame, obj: Obj, key: Hashable) -> list[Cell]:
     return [(obj, key) for key in keys] if obj.kind != TUPLE else []
 
 
+def take_from(frame: Frame, *objects: Obj) -> None:
+    """Notes that entries may have been taken out of some containers, so that none need be left."""
+    for obj in objects:
+        if not obj.is_buffer and (order := frame.peek(obj, ORDER)) and not EMPTY.atoms <= order.atoms:
+            frame.put(obj, ORDER, join(order, EMPTY), replace=True)
+
+
+def hand_over(frame: Frame, value: Value) -> None:
+    """Notes that other code has had a value, and may have emptied it if it is a list or a dict."""
+    take_from(frame, *(obj for obj in value.objects if obj.kind in (LIST, DICT)))
+
+
 def shuffle(frame: Frame, obj: Obj) -> None:
-    """Forgets which entry is where."""
+    """Forgets which entry is where, and whether any is left."""
+    take_from(frame, obj)
     keys = frame.keys(obj)
     repeats = 0 if rebindable(frame, obj, ANY) else REPEATED
     frame.put(obj, ANY, entries(frame, obj, keys).with_traits(repeats), replace=False)
@@ -382,7 +396,8 @@ def mapped(frame: Frame, value: Value, change: Callable[[Value], Value], kind: H
     results = []
     for obj in value.objects:
         if obj.is_buffer or (isinstance(obj.kind, Instance) and not frame.program.classes.is_container(obj.kind.cls)):
-            results.append(of_many(frame, kind, change(elements(frame, value.only([obj]))).with_traits(REPEATED)))
+            each = change(elements(frame, value.only([obj]))).with_traits(REPEATED)
+            results.append(of_many(frame, kind, each, is_filled=obj.kind == TENSOR))
         else:
             copy = Obj(kind)
             cells = {key: change(frame.load(obj, key) or NOTHING) for key in entry_keys(frame, obj)}

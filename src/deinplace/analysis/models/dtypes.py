@@ -117,6 +117,8 @@ def result(operator: Operator, call: Call, operands: list[Value]) -> str:
         return POSITIONS
     if name in _FROM_DATA and (first == MODEL or call.first.value.has(OPAQUE)):
         return MIXED  # it may be an array of NumPy's
+    if name in _FROM_DATA and not first and any(map(_is_computed, call.positional[:1] or call.keywords.values())):
+        return MIXED  # NumPy's scalars pass for numbers, and give float64
     if name in _FROM_DATA or name in ("arange", "full"):
         return first or _of_literals(call.positional[name == "full" :] or list(call.keywords.values()))
     return _by_table(operator, call, first, operands)
@@ -236,6 +238,10 @@ def _counts_up(call: Call) -> bool:
 
 def _is_float(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, float)
+
+
+def _is_computed(argument: Argument) -> bool:
+    return argument.node is None or any(isinstance(part, ast.Name) for part in walk(argument.node))
 
 
 def _of_literals(arguments: list[Argument]) -> str:

@@ -105,6 +105,7 @@ def unknown(frame: Frame, call: Call) -> Value:
     """Calls code that cannot be seen. It may keep, call or hand back anything that its arguments hold."""
     given = join_all(call.values)
     frame.publish(given, doubtful=True)
+    containers.hand_over(frame, given)
     if frame.drops(call):  # whether a logger or a recorder keeps a tensor depends on settings that a run need not meet
         frame.keep(Value(objects=frame.tensors_in(given) - given.doubtful), doubtful=False)
     if any(map(wrappers.switch_mode, given.atoms)):
@@ -366,12 +367,19 @@ def _zip(frame: Frame, call: Call) -> Value:
     if any(argument.starred for argument in call.positional):
         inner = containers.elements(frame, join_all(parts)).with_traits(REPEATED)
         return containers.of_many(frame, LIST, containers.of_many(frame, TUPLE, inner)).with_traits(sized)
-    return containers.of_many(frame, LIST, pair(frame, *parts)).with_traits(sized)
+    return containers.of_many(frame, LIST, pair(frame, *parts), is_filled=_are_filled(frame, call.values)).with_traits(
+        sized
+    )
 
 
 def _map(frame: Frame, call: Call) -> Value:
     each = [Argument(containers.elements(frame, argument.value)) for argument in call.positional[1:]]
-    return containers.of_many(frame, LIST, frame.invoke(call.first.value, Call(each)).with_traits(REPEATED))
+    result = frame.invoke(call.first.value, Call(each)).with_traits(REPEATED)
+    return containers.of_many(frame, LIST, result, is_filled=_are_filled(frame, call.values[1:]))
+
+
+def _are_filled(frame: Frame, sources: list[Value]) -> bool:
+    return not any(containers.may_be_empty(frame, source) for source in sources)
 
 
 def _one_of(frame: Frame, call: Call) -> Value:

@@ -31,6 +31,7 @@ from deinplace.analysis.domain.values import (
     REPEATED,
     SCALAR,
     SHARED,
+    SHORTENED,
     SOME_SIZES,
     SOMETHING_PLAIN,
     SPARSE,
@@ -66,6 +67,7 @@ from deinplace.torchfacts.operators import OUTPUT, Operator
 from deinplace.torchfacts.promotion import BOOL, EXACT, INTEGERS, MODEL, POSITIONS
 
 SIZED_BY_DATA = frozenset({"nonzero", "masked_select", "unique", "unique_consecutive", "argwhere", "bincount"})
+SHORTENING = frozenset({"diff", "arange", "narrow", "tensor_split", "triu_indices", "tril_indices", "combinations"})
 WITH_INDICES = frozenset({"max", "min", "median", "mode", "kthvalue", "topk", "sort", "cummax", "cummin"})
 RESHAPING = frozenset({"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "detach_"})
 SPLITTING = frozenset({"chunk", "split", "unbind", "split_with_sizes", "hsplit", "vsplit", "dsplit"})
@@ -261,6 +263,8 @@ def _result(operator: Operator, call: Call, operands: list[Value], everything: V
     dtype = dtypes.result(operator, call, operands)
     tracked &= dtype != BOOL and dtype not in INTEGERS
     traits = (GRAD if tracked else 0) | everything.traits & DATA_SIZED | (DATA_SIZED if name in SIZED_BY_DATA else 0)
+    if name in SHORTENING and not (name == "arange" and len(call.positional) == 1):
+        traits |= SHORTENED
     is_listed = name in ("tensor", "as_tensor") and call.first.value.has(LIST, TUPLE)
     if (name in MAY_GIVE_SCALAR and not is_listed) or (
         operator.elementwise and operands and operands[0].traits & SCALAR
@@ -346,9 +350,9 @@ def _several(frame: Frame, operator: Operator, call: Call, result: Value) -> Val
         other = fresh(TENSOR, result.traits, result.dtype)
         if name[0].isupper():  # a recurrent or attention layer: its output, then its state or weights
             return containers.make(frame, TUPLE, [Argument(result), Argument(other)])
-        return containers.of_many(frame, TUPLE, result.with_traits(REPEATED))
+        return containers.of_many(frame, TUPLE, result.with_traits(REPEATED), is_filled=True)
     is_split = name in SPLITTING and not frame.is_guessing
-    return containers.of_many(frame, TUPLE, result.with_traits(REPEATED | (SPLIT if is_split else 0)))
+    return containers.of_many(frame, TUPLE, result.with_traits(REPEATED | (SPLIT if is_split else 0)), is_filled=True)
 
 
 def _python_result(frame: Frame, operator: Operator, call: Call, everything: Value) -> Value:

@@ -17,7 +17,7 @@ from deinplace.transforms.patterns.sizes import ScopeBindings
 from deinplace.transforms.patterns.underscored import is_call, receiver_of
 
 PartKind = Literal["all", "slice", "int", "tensor", "convertible", "other"]
-_MASK_NAME = re.compile(r"mask|\bis_|valid|inside|outside|keep|active", re.IGNORECASE)
+_MASK_NAME = re.compile(r"mask|\bis_", re.IGNORECASE)
 
 
 class Part(NamedTuple):

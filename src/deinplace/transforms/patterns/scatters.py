@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from itertools import islice
 
+from deinplace.analysis.facts import Kind
 from deinplace.records.reasons import ReasonKind
 from deinplace.syntax.precedence import as_atom
 from deinplace.torchfacts.promotion import POSITIONS
@@ -211,15 +212,23 @@ class Scatter:
     def _moved(self, part: Part) -> str:
         """Returns an index on the tensor's device. Only a store and `index_put` take one from the CPU."""
         index = self._index(part)
+        if part.kind == "tensor" and not self._is_tensor(part):
+            return f"{index.removesuffix(')')}, device={self.base}.device)"
         if casts.may_move(self.subject, self.indexed.base, self.subject.value(part.node)):
             return f"{as_atom(index, part.node) if part.kind == 'tensor' else index}.to({self.base}.device)"
         return index
+
+    def _is_tensor(self, part: Part) -> bool:
+        """Whether an index is shown to be a tensor. A store also takes an array or a list as its mask."""
+        origins = [self.subject.value(origin) for origin in operands.origins_of(self.subject, part.node)]
+        is_given = bool(origins) and all(origin.may_be(Kind.UNKNOWN) for origin in origins)
+        return part.kind == "tensor" and (not is_given or self._has_base_shape(part.node))
 
     def _index(self, part: Part) -> str:
         text = self.subject.text(part.node)
         if indexing.is_range(part.node):
             return f"{self.torch}.arange{text.removeprefix('range')}"
-        if part.kind == "tensor":
+        if self._is_tensor(part):
             return text
         # Without the dtype, an empty list would give floats.
         dtype = f", dtype={self.torch}.long" if loops.collects_counters(self.subject, part.node) else ""
