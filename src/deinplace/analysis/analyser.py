@@ -123,6 +123,7 @@ def _described(seen: Iterable[Value]) -> ExprFacts:
         is_presumed=bool(value.traits & values.PRESUMED),
         is_shared=any(obj.sharing == values.SHARED for obj in value.objects),
         is_sized_by_data=bool(value.traits & values.FROM_DATA),
+        may_be_zero=bool(value.traits & values.DATA_SIZED),
         is_on_default_device=bool(value.traits & values.BARE),
         may_be_scalar=bool(value.traits & values.SCALAR),
         may_be_an_input=bool(value.doubtful),

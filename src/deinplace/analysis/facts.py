@@ -159,6 +159,8 @@ class ExprFacts:
     is_shared: bool
     """It lives on elsewhere, as state or in a caller."""
     is_sized_by_data: bool
+    may_be_zero: bool
+    """Of a number, or of a tensor's sizes."""
     is_on_default_device: bool
     may_be_scalar: bool
     may_be_an_input: bool

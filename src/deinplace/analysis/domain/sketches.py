@@ -129,9 +129,9 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
     if FLAG_NAME.search(name):
         return given.merged(Sketch(frozenset({Flag(None)})))
     if annotation in _NUMBER_TYPES or name in scope.counts:
-        return Sketch(given.atoms | {NUMBER}, traits=0 if annotation else PRESUMED)
+        return Sketch(given.atoms | {NUMBER}, traits=given.traits | (0 if annotation else PRESUMED))
     if given.atoms == {NUMBER}:
-        return given._replace(traits=PRESUMED)
+        return given._replace(traits=given.traits | PRESUMED)
     if annotation == "bool" or given.atoms in ({Constant(True)}, {Constant(False)}):
         return Sketch(frozenset({PLAIN}))
     if function.name == "__init__" or holds_code(given) or annotation == "str" or TEXT in given.atoms:

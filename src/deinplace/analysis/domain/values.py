@@ -25,8 +25,8 @@ HIDDEN = 8  # reached through `.data`
 DETACHED = 16
 REPEATED = 32  # of a container's entry: one tensor may stand in several places
 FROM_DATA = 64  # its size, or the number itself, comes from data
-SHORTENED = 8388608  # that is a difference or a quotient of sizes
-DATA_SIZED = FROM_DATA | SHORTENED  # either way it may be zero
+MAY_BE_ZERO = 8388608  # that is computed, counted or cut in a way that may leave nothing
+DATA_SIZED = FROM_DATA | MAY_BE_ZERO
 SCALAR = 128  # may have no dimensions, and so index like an integer
 LIKELY = 256  # of unknown type, but used or passed as a tensor would be
 PRESUMED = 512  # its type is only what a default or a use suggests
@@ -44,6 +44,8 @@ LEAF_BY_HOOK = 524288  # the output of a layer on which the project may put a ho
 ACTIVATED = 1048576  # a library's layer that seems to end in an activation which keeps its result
 SPARSE = 2097152  # unlike the others, a value has it only if it has it on every path
 ANY_ENTRY = 4194304  # taken from what may be a list or a dict, whose one object stands for all its entries
+FRACTION = 16777216  # a number that may be a float
+MAY_SKIP = 33554432  # a range whose end may be zero
 
 # Kinds of object.
 TENSOR, ARRAY, OPAQUE = "tensor", "array", "opaque"

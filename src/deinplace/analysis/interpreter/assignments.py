@@ -124,7 +124,7 @@ class Assigner(Evaluator):
                 place = target if key == ANY and obj.kind not in (LIST, TUPLE, SEQUENTIAL) else key
                 containers.set_item(self, obj, place, value, surely=len(owner.objects) == 1)
                 if isinstance(target.slice, ast.Slice):
-                    containers.take_from(self, obj)
+                    containers.shuffle(self, obj)
         if not owner.objects:
             self.publish(value, doubtful=False)
 

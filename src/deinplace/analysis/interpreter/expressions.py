@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -16,9 +17,13 @@ from deinplace.analysis.domain.values import (
     ANY,
     DATA_SIZED,
     DICT,
+    FRACTION,
+    FROM_DATA,
     HOOKED,
     LEAF_BY_HOOK,
     LIST,
+    MAY_BE_ZERO,
+    MAY_SKIP,
     NONE,
     NOTHING,
     OPAQUE,
@@ -55,6 +60,7 @@ from deinplace.syntax.trees import children, walk
 from deinplace.torchfacts.tables import METADATA
 
 # Calls that use a tensor's shape, dtype or device, and not its values.
+_COUNTS_LAYERS = re.compile("layers?$|blocks?$|stages$|depth")
 _SHAPE_METHODS = frozenset({"size", "dim", "numel", "new_zeros", "new_ones", "new_empty", "new_full", "new_tensor"})
 _SHAPE_OF_ARGUMENT = frozenset(
     {"len", "isinstance", "zeros_like", "ones_like", "empty_like", "rand_like", "randn_like"}
@@ -183,13 +189,18 @@ class Evaluator(Frame):
     def _constant(self, node: ast.Constant) -> Value:
         if node.value is None or isinstance(node.value, bool | str):
             return _literal(node.value)
-        return A_NUMBER if isinstance(node.value, int | float) else SOMETHING_PLAIN
+        if isinstance(node.value, float):
+            return A_NUMBER.with_traits(FRACTION)
+        if isinstance(node.value, int):
+            return A_NUMBER if node.value else A_NUMBER.with_traits(MAY_BE_ZERO)
+        return SOMETHING_PLAIN
 
     def _attribute(self, node: ast.Attribute) -> Value:
         owner = self.eval_shape(node.value) if node.attr in METADATA else self.eval(node.value)
         self.program.sightings.note_use(node, owner)
         value = attributes.load(self, owner, node.attr)
-        return fresh(OPAQUE, sharing=UNSEEN) if value is NOTHING else value
+        value = fresh(OPAQUE, sharing=UNSEEN) if value is NOTHING else value
+        return value.with_traits(MAY_BE_ZERO) if _COUNTS_LAYERS.search(node.attr) and value.only_buffers else value
 
     def _subscript(self, node: ast.Subscript) -> Value:
         owner = self.eval(node.value)
@@ -263,13 +274,14 @@ class Evaluator(Frame):
         traits, may_be_empty = DATA_SIZED if filtered else 0, filtered or is_lazy
         if is_lazy:
             self.read_variables_later(sorted(_variables_in(node) - names))
+        skipped = [self.state.copy()] if _may_have_effects(node) else []
         for phase in ("first", "later"):  # twice, to see whether entries repeat
             self.program.budget.spend()
             for loop in node.generators:
                 self.drain(loop.iter)
                 source = self.eval(loop.iter)
                 may_be_empty |= self.may_skip(loop.iter, source)
-                traits |= source.traits & DATA_SIZED
+                traits |= source.traits & FROM_DATA
                 self.state.variables.update({name: NOTHING for name in names if name not in self.state.variables})
                 self.assign(loop.target, containers.elements(self, source))
                 self.eval_all(loop.ifs)
@@ -277,6 +289,8 @@ class Evaluator(Frame):
             *keys, entry = (given.value for given in self.eval_all(parts))
             containers.add_key(self, obj, join_all(keys))
             containers.append(self, obj, node, entry, surely=phase == "first" and not may_be_empty)
+        if may_be_empty and skipped:
+            self.resume(self.live_states() + skipped)
         for name, (value, marks) in hidden.items():
             self.state.variables.pop(name, None)
             self.state.stale.pop((None, name), None)
@@ -293,8 +307,7 @@ class Evaluator(Frame):
             return containers.may_be_empty(self, source)
         if isinstance(node.args[0], ast.Constant):
             return not node.args[0].value
-        is_computed = any(isinstance(part, ast.BinOp) for part in walk(node.args[0]))
-        return is_computed or bool(source.traits & DATA_SIZED) or bool(self.function and self.function.builds_layers)
+        return bool(source.traits & MAY_SKIP or source.objects or (self.function and self.function.builds_layers))
 
     def closure(self, node: FunctionNode) -> Value:
         function = self.module.function(node, outer=self.function)
@@ -487,3 +500,7 @@ Evaluator.handlers = {
     **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), Evaluator._comprehension),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), Evaluator._yield),
 }
+
+
+def _may_have_effects(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.Call | ast.NamedExpr) for part in walk(node))

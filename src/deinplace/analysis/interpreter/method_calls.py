@@ -216,7 +216,11 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
             elif name != "get":
                 containers.take_from(frame, obj)
             absent = last if len(call.positional) > 1 else NONE if name == "get" else NOTHING
-            present = key == ANY or obj.kind != DICT or not {key, ANY}.isdisjoint(frame.keys(obj))
+            present = (
+                key == ANY
+                or obj.kind != DICT
+                or any(each == key or containers.is_computed(each) for each in frame.keys(obj))
+            )
             return join(containers.item(frame, obj, key) if present else NOTHING, absent)
         case "values" | "copy":
             return containers.mapped(frame, holding(obj), lambda entry: entry, obj.kind if name == "copy" else LIST)

@@ -19,6 +19,7 @@ from deinplace.analysis.domain.values import (
     fresh,
     holding,
     join,
+    join_all,
 )
 from deinplace.analysis.interpreter.assignments import Assigner
 from deinplace.analysis.limits import FIRST_SWEEP, MAX_ITERATIONS
@@ -113,6 +114,7 @@ class Interpreter(Assigner):
                 self.eval_all(filter(None, (test, message)))
             case ast.Raise(exception):
                 self.keep(self.eval(exception) if exception else NONE, doubtful=False)
+                self.keep(self._stored_for_callers(), doubtful=False)
                 self._kept_by_raising = join(self._kept_by_raising, self.state.kept)
                 self.live = False
             case ast.Break() | ast.Continue():
@@ -138,6 +140,13 @@ class Interpreter(Assigner):
                 pass
             case _:  # it may do anything with the variables that it names
                 self.read_variables_later(sorted({part.id for part in walk(node) if isinstance(part, ast.Name)}))
+
+    def _stored_for_callers(self) -> Value:
+        """Returns the tensors that were put into arguments. A constructor that raises leaves no object."""
+        if self.function and self.function.name == "__init__":
+            return NOTHING
+        changed = (cells for obj, cells in self.state.heap.items() if obj.argument)
+        return join_all(value.buffers for cells in changed for value in cells.values() if value.tensor_like)
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         """Binds the names of an import. A global that only this binds is left to be looked up if it is used."""
@@ -279,6 +288,8 @@ class Interpreter(Assigner):
         return self.quietly(callee)
 
     def _try(self, node: ast.Try) -> None:
+        loop = self.loops[-1] if self.loops else Loop("")
+        jumps = [(states, len(states)) for states in (loop.breaks, loop.continues, self.exits)]
         self.attempts.append(self.state.copy())
         self.block(node.body)
         raised = self.attempts.pop()
@@ -291,6 +302,11 @@ class Interpreter(Assigner):
             self.block(handler.body)
             ends += self.live_states()
         if node.finalbody:
+            for states, earlier in jumps:  # a path that jumps out runs it too
+                jumped, states[earlier:] = states[earlier:], []
+                self.resume(jumped)
+                self.block(node.finalbody)
+                states += self.live_states()
             self.resume([raised])
             self.block(node.finalbody)
         self.resume(ends)

@@ -14,10 +14,12 @@ from deinplace.analysis.domain.values import (
     BARE,
     BY_ARGUMENT,
     DATA_SIZED,
+    FRACTION,
     GAPS,
     GRAD,
     LIKELY,
     LIST,
+    MAY_BE_ZERO,
     NOTHING,
     NUMBER,
     OPAQUE,
@@ -25,7 +27,6 @@ from deinplace.analysis.domain.values import (
     PRESUMED,
     SCALAR,
     SEQUENTIAL,
-    SHORTENED,
     SIZES,
     SOME_SIZES,
     SOMETHING_PLAIN,
@@ -66,7 +67,7 @@ METHODS: dict[type[ast.AST], str] = {
 def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right: Argument) -> Value:
     both = join(left.value, right.value)
     result = NOTHING
-    if left.value.is_text:
+    if left.value.is_text and (isinstance(node.op, ast.Mod) or not right.value.tensor_like):  # keys pass for text
         frame.read_all(both)
         return A_TEXT
     modelled = (LIST, TUPLE, SEQUENTIAL) if isinstance(node.op, ast.Add | ast.Mult) else ()
@@ -98,8 +99,17 @@ def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right:
         numbers = both.atoms <= {NUMBER}
         plain = A_NUMBER if numbers else SOME_SIZES if SIZES in both.atoms else SOMETHING_PLAIN
         result = join(result, plain.with_traits(both.traits & (DATA_SIZED | PRESUMED)))
-    may_shorten = isinstance(node.op, ast.Sub | ast.FloorDiv | ast.Div | ast.Mod) and not both.tensor_like
-    return result.with_traits(SHORTENED) if may_shorten and result is not NOTHING else result
+    return result if both.tensor_like or result is NOTHING else _as_number(node.op, left.value, right.value, result)
+
+
+def _as_number(op: ast.operator, left: Value, right: Value, result: Value) -> Value:
+    """Returns the result of arithmetic on what may be numbers, with whether it may be zero or a float."""
+    fraction = FRACTION if isinstance(op, ast.Div) else (left.traits | right.traits) & FRACTION
+    if isinstance(op, ast.Add | ast.Pow):
+        zero = left.traits & MAY_BE_ZERO & (right.traits if isinstance(op, ast.Add) else MAY_BE_ZERO)
+    else:
+        zero = (left.traits | right.traits) & MAY_BE_ZERO if isinstance(op, ast.Mult) else MAY_BE_ZERO
+    return result.with_traits(fraction | zero, MAY_BE_ZERO)
 
 
 def _all_scalar(*operands: Argument) -> bool:
@@ -151,7 +161,7 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
         if (own.tensor_like or len(parts) > 1) and own.piece is None and not own.traits & OVERLAPPING:
             result = result._replace(piece=pieces.sliced(node, frame.versions))
         if bounded := [part.node for part in parts if isinstance(part.node, ast.Slice) and _is_bounded(part.node)]:
-            result = result.with_traits(DATA_SIZED if any(map(_drops_entries, bounded)) else SHORTENED)
+            result = result.with_traits(DATA_SIZED if any(map(_drops_entries, bounded)) else MAY_BE_ZERO)
     if owner.atoms:
         plain = Value(owner.atoms, traits=owner.traits & DATA_SIZED)
         result = join(result, plain if sliced else containers.view_of(frame, plain))

@@ -213,12 +213,17 @@ def add_key(frame: Frame, obj: Obj, key: Value) -> None:
         frame.put(obj, KEYS, key.with_traits(REPEATED), replace=False)
 
 
+def is_computed(key: Hashable) -> bool:
+    """Whether a dict's cell may stand under any key."""
+    return key == ANY or not isinstance(key, str)
+
+
 def keys_for(frame: Frame, obj: Obj, key: Hashable) -> list[Hashable]:
     """Returns the cells that a subscript may mean. `ANY` stands for one that is not a constant."""
     keys = entry_keys(frame, obj)
     key = _from_start(frame, obj, key)
     if key in keys and key != ANY:
-        return [key, ANY] if ANY in keys else [key]
+        return [key, *(other for other in keys if other == ANY or (obj.kind == DICT and is_computed(other)))]
     return [other for other in keys if other == ANY or key == ANY or not isinstance(other, type(key))] or keys
 
 

@@ -11,6 +11,7 @@ from deinplace.analysis.domain.values import (
     BARE,
     BY_ARGUMENT,
     DEVICE,
+    FRACTION,
     GRAD,
     MAY_BE_DEFAULT,
     MAY_BE_EXACT,
@@ -51,6 +52,7 @@ _FACTORIES = frozenset(
     | {"scalar_tensor", "fftfreq", "rfftfreq", "triu_indices", "tril_indices"}
 )
 _FROM_DATA = frozenset({"tensor", "as_tensor", "asarray"})
+_JOINED = frozenset({"other", "min", "max", "exponent", "end", "prepend", "append"})
 _CONVERSIONS = frozenset({"to", "type", "type_as"})
 _TRANSPOSING = frozenset(
     {"t", "transpose", "permute", "movedim", "moveaxis", "swapaxes", "swapdims", "adjoint", "rot90", "as_strided"}
@@ -102,7 +104,7 @@ def named_by(argument: Argument) -> str | None:
 
 def result(operator: Operator, call: Call, operands: list[Value]) -> str:
     name = operator.name
-    first = of(operands[0]) if operands and not _takes_only_sizes(operator, operands) else None
+    first = of(operands[0]) if operands and not takes_only_sizes(operator, operands) else None
     if name in _CONVERSIONS:
         return _converted(name, call, first or MODEL)
     positional = (each for each in call.positional[1:] if _names_a_dtype(each))
@@ -121,7 +123,13 @@ def result(operator: Operator, call: Call, operands: list[Value]) -> str:
         return MIXED  # NumPy's scalars pass for numbers, and give float64
     if name in _FROM_DATA or name in ("arange", "full"):
         return first or _of_literals(call.positional[name == "full" :] or list(call.keywords.values()))
-    return _by_table(operator, call, first, operands)
+    if operator.many and name.islower() and len({of(value) for value in operands if value.tensor_like}) > 1:
+        return MIXED  # each result has the dtype of its own operand
+    joined = (of(given.value) for key, given in call.keywords.items() if key in _JOINED and given.value.tensor_like)
+    dtype = _by_table(operator, call, first, operands)
+    for other in () if operator.dtype in ("bool", "long") else joined:
+        dtype = promoted(dtype, other) or dtype
+    return dtype
 
 
 def placement(operator: Operator, call: Call, operands: list[Value]) -> int:
@@ -153,7 +161,7 @@ def _names_a_dtype(argument: Argument) -> bool:
     return bool(value.dtype and not value.objects) or any(name in NAMED for name in names)
 
 
-def _takes_only_sizes(operator: Operator, operands: list[Value]) -> bool:
+def takes_only_sizes(operator: Operator, operands: list[Value]) -> bool:
     """Whether it is a factory, or is given data that may well be Python's own numbers."""
     name = operator.name
     if name in _FROM_DATA or name.endswith("Tensor"):
@@ -197,7 +205,11 @@ def _by_table(operator: Operator, call: Call, first: str | None, operands: list[
 
 def _may_bring_fractions(operator: Operator, call: Call) -> bool:
     """Whether arithmetic on integer tensors may give floats, which then have torch's default dtype."""
-    numbers = (given.node for given in call.positional if given.value.atoms and not given.value.objects)
+    numbers = (
+        given.node
+        for given in (*call.positional, *call.keywords.values())
+        if given.value.atoms and not given.value.objects
+    )
     is_whole = all(isinstance(node, ast.Constant) and isinstance(node.value, int) for node in numbers)
     return operator.name in ("div", "true_divide") or (operator.elementwise and not is_whole)
 
@@ -210,7 +222,7 @@ def _is_bare(operator: Operator, call: Call, operands: list[Value]) -> bool:
     moves += (call.keywords[key] for key in ("device", "other") if key in call.keywords and not moves)
     if name == "cuda" or any(_names_another_device(argument.value) for argument in moves):
         return False
-    if _takes_only_sizes(operator, operands) or any(argument.value.is_text for argument in moves):
+    if takes_only_sizes(operator, operands) or any(argument.value.is_text for argument in moves):
         return True
     tensors = [value for value in operands if value.tensor_like or value.has(ARRAY)]
     return bool(tensors) and all(value.traits & BARE or value.has(ARRAY) for value in tensors)
@@ -231,6 +243,8 @@ def _is_strided(operator: Operator, call: Call, operands: list[Value]) -> bool:
 
 def _counts_up(call: Call) -> bool:
     nodes = [argument.node for argument in call.positional]
+    if any(value.traits & FRACTION for value in call.values):
+        return False
     if any(isinstance(part, ast.Div) or _is_float(part) for node in nodes if node for part in walk(node)):
         return False
     return len(nodes) == 1 or (len(nodes) > 1 and all(isinstance(node, ast.Constant) for node in nodes[::2]))
@@ -248,7 +262,7 @@ def _of_literals(arguments: list[Argument]) -> str:
     parts = [part for argument in arguments[:3] if argument.node for part in walk(argument.node)]
     if any(_is_float(part) or isinstance(part, ast.Div) for part in parts):
         return FACTORY
-    literal = all(not isinstance(part, ast.Name | ast.Attribute) for part in parts)
+    literal = all(not isinstance(part, ast.Name | ast.Attribute | ast.Pow) for part in parts)
     if literal and any(isinstance(part, ast.Constant) and isinstance(part.value, bool) for part in parts):
         return BOOL
     return LONG if literal else MIXED

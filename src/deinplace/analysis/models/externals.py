@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
+from deinplace.analysis.domain.sketches import thaw
 from deinplace.analysis.domain.values import (
     A_NUMBER,
     ANY,
@@ -18,10 +19,13 @@ from deinplace.analysis.domain.values import (
     DEVICE,
     DICT,
     FALSE,
+    FRACTION,
     GRAD,
     LEAF,
     LIKELY,
     LIST,
+    MAY_BE_ZERO,
+    MAY_SKIP,
     NONE,
     NOTHING,
     OPAQUE,
@@ -55,11 +59,12 @@ from deinplace.analysis.domain.values import (
 )
 from deinplace.analysis.machine import wrappers
 from deinplace.analysis.machine.frame import Argument, Call, Frame
+from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.ledger import Event
 from deinplace.analysis.models import containers, dtypes, tensors
 from deinplace.symbols.definitions import Function
 from deinplace.torchfacts import operators
-from deinplace.torchfacts.promotion import MIXED, MODEL
+from deinplace.torchfacts.promotion import EXACT, MIXED, MODEL
 
 Apply = Callable[[Frame, Call], Value]
 ALL = sys.maxsize
@@ -111,7 +116,7 @@ def unknown(frame: Frame, call: Call) -> Value:
     if any(map(wrappers.switch_mode, given.atoms)):
         frame.switch_grad("either")
     inputs = tensors.operand(frame, given)
-    traits = LIKELY | frame.gradient_trait if inputs.tensor_like else inputs.traits & frame.gradient_trait
+    traits = LIKELY | frame.gradient_trait if inputs.tensor_like else inputs.traits & frame.gradient_trait | MAY_BE_ZERO
     result = fresh(
         OPAQUE,
         traits | inputs.traits & STRIDED,
@@ -188,13 +193,13 @@ def _keeping(result: Value) -> Apply:
 def _number(frame: Frame, call: Call) -> Value:
     given = join_all(call.values)
     frame.read_all(given)
-    return A_NUMBER.with_traits(DATA_SIZED if given.maybe_tensor else given.traits & DATA_SIZED)
+    return A_NUMBER.with_traits(DATA_SIZED if given.maybe_tensor else given.traits & DATA_SIZED | MAY_BE_ZERO)
 
 
 def _numpy(name: str, frame: Frame, call: Call) -> Value:
     given = join_all(call.values)
     if name in _SCALAR_MATH and not given.has(ARRAY, TENSOR):
-        return A_NUMBER.with_traits(PRESUMED if given.objects else 0)
+        return A_NUMBER.with_traits(MAY_BE_ZERO | (PRESUMED if given.objects else 0))
     frame.read_all(given)
     has_axes = name in _MAKE_ARRAYS or "size" in call.keywords or (name == "array" and given.has(LIST, TUPLE))
     return fresh(ARRAY, 0 if has_axes else SCALAR, MIXED).with_doubtful(frame.tensors_in(given))
@@ -358,7 +363,9 @@ def pair(frame: Frame, *values: Value) -> Value:
 
 
 def _enumerate(frame: Frame, call: Call) -> Value:
-    return containers.mapped(frame, _iterable(frame, call.first.value), lambda entry: pair(frame, A_NUMBER, entry))
+    return containers.mapped(
+        frame, _iterable(frame, call.first.value), lambda entry: pair(frame, A_NUMBER.with_traits(MAY_BE_ZERO), entry)
+    )
 
 
 def _zip(frame: Frame, call: Call) -> Value:
@@ -374,8 +381,19 @@ def _zip(frame: Frame, call: Call) -> Value:
 
 def _map(frame: Frame, call: Call) -> Value:
     each = [Argument(containers.elements(frame, argument.value)) for argument in call.positional[1:]]
-    result = frame.invoke(call.first.value, Call(each)).with_traits(REPEATED)
+    result = _called_often(frame, call.first.value, Call(each)).with_traits(REPEATED)
     return containers.of_many(frame, LIST, result, is_filled=_are_filled(frame, call.values[1:]))
+
+
+def _called_often(frame: Frame, callee: Value, call: Call) -> Value:
+    """Calls something any number of times. Two results stand for all, so that a store into one spares the others."""
+    states, results = frame.live_states(), []
+    for _ in range(2):
+        frame.state = frame.state.copy()
+        results.append(frame.invoke(callee, call))
+        states += frame.live_states()
+    frame.resume(states[::-1])
+    return join_all(results)
 
 
 def _are_filled(frame: Frame, sources: list[Value]) -> bool:
@@ -403,9 +421,10 @@ def _arithmetic(frame: Frame, call: Call) -> Value:
         )
     given = tensors.operand(frame, join_all(call.values))
     if not given.maybe_tensor:
-        return A_NUMBER.with_traits(given.traits & DATA_SIZED)
+        return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO)
     traits = given.traits & (LIKELY | frame.gradient_trait)
-    return fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.traits & STRIDED, dtypes.of(given))
+    dtype = MIXED if dtypes.of(given) in EXACT and len(call.values) > 1 else dtypes.of(given)  # a float may join in
+    return fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.traits & STRIDED, dtype)
 
 
 def _sum(frame: Frame, call: Call) -> Value:
@@ -447,7 +466,7 @@ def _deep_copy(frame: Frame, call: Call) -> Value:
     given = call.first.value
     frame.read_all(given)
     if not given.objects or not given.only_buffers:
-        return given
+        return thaw(freeze(frame, given), None) if given.objects else given
     return fresh(TENSOR if given.has(TENSOR) else OPAQUE, given.traits & (GRAD | LEAF | LIKELY), given.dtype)
 
 
@@ -455,8 +474,19 @@ def _sized(result: Value) -> Apply:
     return lambda frame, call: result.with_traits(join_all(call.values).traits & DATA_SIZED)
 
 
+def _counts(frame: Frame, call: Call) -> Value:
+    sized = join_all(call.values).traits & DATA_SIZED
+    return SOME_SIZES.with_traits(sized | MAY_BE_ZERO | (MAY_SKIP if sized else 0))
+
+
+def _length(frame: Frame, call: Call) -> Value:
+    given = call.first.value
+    known = given.only(obj for obj in given.objects if not obj.is_buffer)
+    return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO * containers.may_be_empty(frame, known))
+
+
 def _default_dict(frame: Frame, call: Call) -> Value:
-    made = frame.invoke(call.first.value, Call([])) if call.positional else NOTHING
+    made = _called_often(frame, call.first.value, Call([])) if call.positional else NOTHING
     obj = Obj(DICT)
     frame.state.heap[obj] = {ANY: made, ORDER: containers.EMPTY}
     return holding(obj)
@@ -476,8 +506,10 @@ MODELS: dict[str, Model] = {
     "torch.autograd.grad": Model(_gradient, ALL, None),
     "torch.utils.checkpoint.checkpoint": Model(_checkpoint, ALL, None),
     **dict.fromkeys(("torch.vmap", "torch.func.vmap"), Model(_vmap, 3, ("in_dims", "out_dims", "chunk_size"))),
-    **dict.fromkeys(("torch.finfo", "torch.iinfo", "builtins.len"), Model(_sized(A_NUMBER))),
-    **dict.fromkeys(("torch.Size", "builtins.divmod", "builtins.range"), Model(_sized(SOME_SIZES), ALL)),
+    **dict.fromkeys(("torch.finfo", "torch.iinfo"), Model(_sized(A_NUMBER))),
+    "builtins.len": Model(_length),
+    "torch.Size": Model(_sized(SOME_SIZES), ALL),
+    **dict.fromkeys(("builtins.divmod", "builtins.range"), Model(_counts, ALL)),
     "torch.device": Model(lambda frame, call: atom(DEVICE), 2),
     **dict.fromkeys(("torch.jit.script", "torch.compile"), Model(_first)),
     "torch.nn.DataParallel": Model(_first, 2, ("device_ids",)),
@@ -498,7 +530,8 @@ MODELS: dict[str, Model] = {
     "builtins.filter": Model(_filtered, 2),
     "builtins.type": Model(_type),
     "builtins.vars": Model(_vars),
-    **{f"builtins.{name}": Model(_number, 2) for name in ("int", "float", "round", "ord")},
+    **{f"builtins.{name}": Model(_number, 2) for name in ("int", "round", "ord")},
+    "builtins.float": Model(lambda frame, call: _number(frame, call).with_traits(FRACTION)),
     **{f"builtins.{name}": _READS for name in ("bool", "any", "all", "str", "repr", "format", "print")},
     **{f"builtins.{name}": Model(_test, 2) for name in ("isinstance", "issubclass", "hasattr", "callable")},
     **dict.fromkeys(("builtins.id", "builtins.hash"), Model(_keeping(A_NUMBER))),  # a new tensor has another

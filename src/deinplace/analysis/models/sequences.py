@@ -38,10 +38,12 @@ def call(frame: Frame, sequence: Obj, call: Call) -> Value:
     earlier = {obj: frame.state.saved.get(obj, frozenset()) for obj in given.objects}
     pending: list[tuple[Hashable, Value]] = [(START, given)]
     visited: set[Hashable] = set()
-    result = NOTHING
+    result, skipped = NOTHING, []
     while pending:
         key, value = pending.pop()
         reach, nexts = _reach(frame, value, inputs), following.get(key, [])
+        if len(nexts) > 1 and not value.only_buffers:  # a layer that does not run changes no container
+            skipped.append(frame.state.copy())
         for after in nexts:
             own = _separate(frame, value, inputs) if len(nexts) > 1 else value
             if after == END:
@@ -54,6 +56,8 @@ def call(frame: Frame, sequence: Obj, call: Call) -> Value:
                 pending.append((after, own if layer == NONE else frame.invoke(layer, step)))
                 if len(nexts) > 1:
                     _mark_new_saves(frame, earlier)
+    if skipped:
+        frame.resume(frame.live_states() + skipped)
     return result
 
 

@@ -17,6 +17,7 @@ from deinplace.analysis.domain.values import (
     COPY_BY_LAYOUT,
     DATA_SIZED,
     DETACHED,
+    FROM_DATA,
     GAPS,
     GRAD,
     HIDDEN,
@@ -24,6 +25,7 @@ from deinplace.analysis.domain.values import (
     LIKELY,
     LIST,
     MAY_BE_EXACT,
+    MAY_BE_ZERO,
     NOTHING,
     OPAQUE,
     OVERLAPPING,
@@ -31,7 +33,6 @@ from deinplace.analysis.domain.values import (
     REPEATED,
     SCALAR,
     SHARED,
-    SHORTENED,
     SOME_SIZES,
     SOMETHING_PLAIN,
     SPARSE,
@@ -68,6 +69,7 @@ from deinplace.torchfacts.promotion import BOOL, EXACT, INTEGERS, MODEL, POSITIO
 
 SIZED_BY_DATA = frozenset({"nonzero", "masked_select", "unique", "unique_consecutive", "argwhere", "bincount"})
 SHORTENING = frozenset({"diff", "arange", "narrow", "tensor_split", "triu_indices", "tril_indices", "combinations"})
+_TAKE_COUNTS = frozenset({"topk", "repeat", "repeat_interleave", "tile", "expand"})
 WITH_INDICES = frozenset({"max", "min", "median", "mode", "kthvalue", "topk", "sort", "cummax", "cummin"})
 RESHAPING = frozenset({"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "detach_"})
 SPLITTING = frozenset({"chunk", "split", "unbind", "split_with_sizes", "hsplit", "vsplit", "dsplit"})
@@ -258,13 +260,22 @@ def _save(
         frame.save(value, Save(name, frame.location, is_result, node if frame.judged else None, is_firm, not is_firm))
 
 
+def _emptiness(operator: Operator, call: Call, operands: list[Value], everything: Value) -> int:
+    """Returns the traits of a result that may have no entries. Most operators take no number for a size."""
+    name = operator.name
+    if name in SIZED_BY_DATA or everything.traits & FROM_DATA:
+        return DATA_SIZED
+    if name in SHORTENING and not (name == "arange" and len(call.positional) == 1):
+        return MAY_BE_ZERO
+    takes_sizes = name.startswith("new_") or name in _TAKE_COUNTS or dtypes.takes_only_sizes(operator, operands)
+    return (everything if takes_sizes else join_all(each for each in operands if each.tensor_like)).traits & MAY_BE_ZERO
+
+
 def _result(operator: Operator, call: Call, operands: list[Value], everything: Value, *, tracked: bool) -> Value:
     name = operator.name
     dtype = dtypes.result(operator, call, operands)
     tracked &= dtype != BOOL and dtype not in INTEGERS
-    traits = (GRAD if tracked else 0) | everything.traits & DATA_SIZED | (DATA_SIZED if name in SIZED_BY_DATA else 0)
-    if name in SHORTENING and not (name == "arange" and len(call.positional) == 1):
-        traits |= SHORTENED
+    traits = (GRAD if tracked else 0) | _emptiness(operator, call, operands, everything)
     is_listed = name in ("tensor", "as_tensor") and call.first.value.has(LIST, TUPLE)
     if (name in MAY_GIVE_SCALAR and not is_listed) or (
         operator.elementwise and operands and operands[0].traits & SCALAR
@@ -364,7 +375,7 @@ def _python_result(frame: Frame, operator: Operator, call: Call, everything: Val
     elif name == "register_hook":
         frame.keep(call.first.value, doubtful=False)  # a write to a view takes its hooks out of the graph
         frame.escape(call.values[1], doubtful=True)
-    sized = everything.traits & DATA_SIZED
+    sized = call.first.value.traits & DATA_SIZED
     if name in ("size", "stride") and len(call.positional) + len(call.keywords) == 1:
         return SOME_SIZES.with_traits(sized)
     if name == "tolist":

@@ -32,9 +32,11 @@ class RowList:
     def _has_computed_size(self) -> bool:
         bindings, name = ScopeBindings.around(self.subject, self.base), self.region.name
         allocations = (allocation(self.subject, each, name) for each in bindings.assignments(name))
-        sizes = [made.sizes for made in allocations if made]
-        counts = (each[dim] for each in sizes for dim in self.region.dims if -len(each) <= dim < len(each))
-        return not self.is_seeded and any(_may_be_zero(bindings, count) for count in counts)
+        sizes, dims = [made.sizes for made in allocations if made], self.region.dims
+        counts = [each[dim] for each in sizes for dim in dims if -len(each) <= dim < len(each)]
+        # Where the allocation does not spell them, any of the buffer's sizes may be a count of rows.
+        is_spelt = bool(sizes) and len(counts) == len(sizes) * len(dims)
+        return not self.is_seeded and self.subject.value(*counts if is_spelt else [self.base]).may_be_zero
 
     def edit(self, changes: list[Change], forms: Sequence[Fitting], *, only_to_cure: bool = False) -> Edit:
         reads = [replaced(self.code, read, self.entry(read)) for read in self.region.uses.reads]
@@ -79,17 +81,3 @@ class RowList:
 
     def joined(self, rows: str, dim: int) -> str:
         return f"{self.torch}.{'cat' if self.chunked else 'stack'}({rows}{f', dim={dim}' if dim else ''})"
-
-
-def _may_be_zero(bindings: ScopeBindings, count: ast.expr) -> bool:
-    """Whether a size that is computed from sizes other than zero may be zero."""
-    match count:
-        case ast.Name(name) if (value := bindings.only_value(name)) and value.lineno < count.lineno:
-            return _may_be_zero(bindings, value)
-        case ast.BinOp(left, ast.Add(), right):
-            return _may_be_zero(bindings, left) and _may_be_zero(bindings, right)
-        case ast.BinOp(left, ast.Mult(), right):
-            return _may_be_zero(bindings, left) or _may_be_zero(bindings, right)
-        case ast.Call(ast.Name("int" | "round" | "min"), parts):
-            return any(_may_be_zero(bindings, part) for part in parts)
-    return isinstance(count, ast.BinOp) and not isinstance(count.op, ast.Pow)

@@ -8,14 +8,37 @@ from collections.abc import Iterator
 from deinplace.torchfacts.writes import is_underscored
 from deinplace.transforms.editing.sites import Subject
 
+_REFERENCES = ast.Name | ast.Attribute | ast.Subscript
 _RESIZING = frozenset({"append", "extend", "insert", "pop", "popitem", "remove", "clear", "add", "update", "discard"})
 
 
 def is_steady(subject: Subject, root: ast.expr, first_line: int, last: ast.stmt | ast.expr) -> bool:
     """Whether nothing that it names is rebound or resized, from a line to the end of a node."""
-    named = {ast.unparse(node) for node in ast.walk(root) if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)}
+    named = {ast.unparse(node) for node in ast.walk(root) if isinstance(node, _REFERENCES)}
     lines = range(first_line, (last.end_lineno or 0) + 1)
-    return not any(node.lineno in lines and ast.unparse(node) in named for node in _changed(subject, last))
+    shared = _with_other_names(subject, named, last)
+    return not any(
+        node.lineno in lines and ast.unparse(node) in (shared if _is_read(node) else named)
+        for node in _changed(subject, last)
+    )
+
+
+def _is_read(node: ast.expr) -> bool:
+    """Whether it is the object that changes, and not the name."""
+    return isinstance(getattr(node, "ctx", None), ast.Load)
+
+
+def _with_other_names(subject: Subject, named: set[str], near: ast.AST) -> set[str]:
+    """Returns some references, with those that plain assignments of the function tie to them."""
+    assignments = (node for node in ast.walk(subject.scope_of(near)) if isinstance(node, ast.Assign))
+    groups = [
+        {ast.unparse(each) for each in (*node.targets, node.value) if isinstance(each, _REFERENCES)}
+        for node in assignments
+    ]
+    found = set(named)
+    while more := [group for group in groups if group & found and group - found]:
+        found.update(*more)
+    return found
 
 
 def _changed(subject: Subject, near: ast.AST) -> Iterator[ast.expr]:

@@ -92,7 +92,8 @@ def _of_method(site: Site, link: ast.Call, root: ast.expr) -> Functional | None:
         return _without_twin(site, link, root, named=named)
     given = [*link.args, *(keyword.value for keyword in link.keywords)]
     arguments = subject.value(*given)
-    promotes = twin.dtype == "promoted" and casts.may_promote(subject, root, arguments, *given)
+    mixes = twin.dtype == "promoted" or (twin.dtype == "float" and twin.elementwise and bool(given))
+    promotes = mixes and casts.may_promote(subject, root, arguments, *given)
     target = subject.value(root)
     promotes |= twin.name in casts.WIDENING and (target.may_hold_integers or target.dtype in (*EXACT, MIXED))
     changes = [_rename(site, link, twin.name)]
@@ -101,7 +102,7 @@ def _of_method(site: Site, link: ast.Call, root: ast.expr) -> Functional | None:
             return None
         changes.append(replaced(site.code, link, f"{VALUE}.to({subject.text(root)}.dtype)"))
     doubt = ReasonKind.COMPARISON_LEAVES_GRAPH() if name in _COMPARISONS else None
-    if twin.dtype == "promoted" and not promotes:
+    if mixes and not promotes:
         doubt = casts.dtype_doubt(subject, root, arguments)
     return Functional(changes, root, doubt, keeps_layout=casts.keeps_layout(twin), is_cast=is_cast)
 

@@ -1,0 +1,86 @@
+"""Programs in which an edit is right only if something is presumed. `fix --no-verify` keeps what they compute."""
+
+from textwrap import indent
+
+import pytest
+import torch
+from support import fixing
+
+PROGRAM = """\
+import collections, copy, math, random
+import torch
+from torch import nn
+def renew(table):
+    table["h"] = table["h"] * 2
+def hand_in(table, h):
+    table["h"] = h
+    if len(h) < 9:
+        raise ValueError
+    table["h"] = h * 2
+class Renew(nn.Module):
+    def forward(self, table):
+        renew(table)
+        return table
+class Net(nn.Module):
+    def __init__(self, depth, extra=0):
+        super().__init__()
+        self.layers = nn.Sequential(*[Renew() for _ in range(depth)])
+        self.num_layers, self.extra = depth, extra
+    def forward(self, x):
+        h = first = x * 2
+{}
+"""
+COUNTS = [
+    "len(self.layers)",
+    "self.num_layers",
+    "self.extra",
+    "0 if self.training else 2",
+    "int(0.2 * len(x))",
+    "math.floor(len(x) / 5)",
+    "max(len(x) - 3, 0)",
+    "len(x[5:])",
+    "random.randint(0, 0)",
+]
+LOOP = "for _ in range(count):\n    h = h * 2\nh += 1\nreturn h + first"
+BUFFER = "out = h.new_zeros(count)\nfor k in range(count):\n    out[k] = h[k].sum()\nreturn out"
+READ_BACK = "\nh += 1\nreturn h + table['h']"
+WIDER = "torch.full((4,), 2.0)"
+BODIES = [
+    *(f"count = {count}\n{body}" for count in COUNTS for body in (LOOP, BUFFER)),
+    *(f"for count in range(3):\n{indent(body, '    ')}" for body in (LOOP, BUFFER)),
+    *(
+        start + READ_BACK
+        for start in (
+            "table = {'h': None}\nfor key in ['h']:\n    table[key] = h",
+            "made = {key: h for key in ['h']}\ntable = {'h': made.get('h', x)}",
+            "table = self.layers({'h': h})",
+            "table = {'h': h}\n[renew(table) for _ in self.layers]",
+            "both = collections.defaultdict(dict)\nboth['a']['h'] = h\nboth['b']['h'] = x\ntable = both['a']",
+            "rows = [h, x]\nrows[:0] = [x]\ntable = {'h': rows[1]}",
+            "table = {'h': None}\ntry:\n    hand_in(table, h)\nexcept ValueError:\n    pass",
+            "table = {'h': None}\nfor _ in x:\n    try:\n        break\n    finally:\n        table = {'h': h}",
+        )
+    ),
+    "options = {'skip': True}\ncopy.deepcopy(options)['skip'] = False\n"
+    "h += 1\nreturn h + first if options['skip'] else h",
+    "rows = [h[0], h[1]]\nsame = rows\nout = h.new_zeros(len(rows))\nsame.pop()\n"
+    "for k, row in enumerate(rows):\n    out[k] = row.sum()\nreturn out",
+    *(f"h.{method}({WIDER})\nreturn h" for method in ("div_", "atan2_", "copysign_")),
+    "h /= (x > 0).sum(0).clamp(min=1e-9)\nreturn h",
+    "h += torch.diff(x, prepend=torch.zeros(3, 1))\nreturn h",
+    "end = 4.0\nh += torch.arange(end)\nreturn h",
+    "h += pow(torch.arange(4), 0.5)\nreturn h",
+    "h += torch.full((4,), 2**-1)\nreturn h",
+    f"h += torch.broadcast_tensors(x, {WIDER})[1]\nreturn h",
+    f"for weight, term in {{0.5: {WIDER}}}.items():\n    h += weight * term\nreturn h",
+]
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_the_result_is_kept(body):
+    source = PROGRAM.format(indent(body, " " * 8))
+    results = []
+    for version in (source, fixing.fix({"model.py": source}, verify=False)[0]["model.py"]):
+        exec(version, names := {})
+        results.append(names["Net"](0)(torch.ones(3, 4, dtype=torch.bfloat16, requires_grad=True)))
+    torch.testing.assert_close(*results)
