@@ -9,6 +9,10 @@ import heapq
 import torch
 def take(values):
     return values.pop()
+def drop(values):
+    values.clear()
+def take_a(table):
+    return table.pop('a')
 def others(first, *rest):
     return rest
 def later(values):
@@ -36,6 +40,8 @@ MAY_BE_EMPTY = [
     "rest = list(parts); rest.clear()",
     "rest = list(parts); rest[:1] = []",
     "rest = list(parts); take(rest)",
+    "rest = list(parts); drop(rest)",
+    "table = {'a': x}; take_a(table); rest = list(table.values())",
     "rest = [1]; heapq.heappop(rest)",
     "rest = iter(parts); next(rest)",
     "rest = (part for part in parts); next(rest)",

@@ -101,7 +101,6 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
         frame.program.memo.note_escape([function])
         return externals.unknown(frame, call.after(Argument(scope)))
     result = Replay(frame, summary, arguments).run(call.node)
-    containers.hand_over(frame, join_all(call.values))
     if function.scope.generator or isinstance(function.node, ast.AsyncFunctionDef):  # it runs at a later time
         frame.keep(join_all([scope, *call.values]), doubtful=False)
         frame.keep(result if function.scope.generator else NOTHING, doubtful=False)

@@ -264,12 +264,16 @@ def rebindable(frame: Frame, obj: Obj, key: Hashable) -> list[Cell]:
 def take_from(frame: Frame, *objects: Obj) -> None:
     """Notes that entries may have been taken out of some containers, so that none need be left."""
     for obj in objects:
-        if not obj.is_buffer and (order := frame.peek(obj, ORDER)) and not EMPTY.atoms <= order.atoms:
+        if obj.is_buffer:
+            continue
+        order = frame.peek(obj, ORDER) or NOTHING
+        # An argument comes without its order, which the caller has to learn is void.
+        if (order.atoms or (obj.argument and obj.kind in CONTAINERS)) and not EMPTY.atoms <= order.atoms:
             frame.put(obj, ORDER, join(order, EMPTY), replace=True)
 
 
 def hand_over(frame: Frame, value: Value) -> None:
-    """Notes that other code has had a value, and may have emptied it if it is a list or a dict."""
+    """Notes that unseen code has had a value, and may have emptied it if it is a list or a dict."""
     take_from(frame, *(obj for obj in value.objects if obj.kind in (LIST, DICT)))
 
 
