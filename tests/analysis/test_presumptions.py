@@ -7,7 +7,7 @@ import torch
 from support import fixing
 
 PROGRAM = """\
-import collections, copy, math, random
+import collections, copy, json, math, random
 import torch
 from torch import nn
 def renew(table):
@@ -25,7 +25,7 @@ class Net(nn.Module):
     def __init__(self, depth, extra=0):
         super().__init__()
         self.layers = nn.Sequential(*[Renew() for _ in range(depth)])
-        self.num_layers, self.extra = depth, extra
+        self.num_layers, self.extra, self.settings = depth, extra, json.loads('{{"eps": 0.1}}')
     def forward(self, x):
         h = first = x * 2
 {}
@@ -67,6 +67,7 @@ BODIES = [
     "for k, row in enumerate(rows):\n    out[k] = row.sum()\nreturn out",
     *(f"h.{method}({WIDER})\nreturn h" for method in ("div_", "atan2_", "copysign_")),
     "h /= (x > 0).sum(0).clamp(min=1e-9)\nreturn h",
+    "h /= (x > 0).sum(0) + self.settings.get('eps')\nreturn h",
     "h += torch.diff(x, prepend=torch.zeros(3, 1))\nreturn h",
     "end = 4.0\nh += torch.arange(end)\nreturn h",
     "h += pow(torch.arange(4), 0.5)\nreturn h",
@@ -76,11 +77,16 @@ BODIES = [
 ]
 
 
-@pytest.mark.parametrize("body", BODIES)
-def test_the_result_is_kept(body):
+FILLS = [f"low = {low}\nh = h.exp()\nh[h > 0] = low\nreturn h" for low in ("-1e9", "-(2**32) + 1")]
+
+
+@pytest.mark.parametrize(
+    ("body", "dtype"), [*((body, torch.bfloat16) for body in BODIES), *((body, torch.float16) for body in FILLS)]
+)
+def test_the_result_is_kept(body, dtype):
     source = PROGRAM.format(indent(body, " " * 8))
     results = []
     for version in (source, fixing.fix({"model.py": source}, verify=False)[0]["model.py"]):
         exec(version, names := {})
-        results.append(names["Net"](0)(torch.ones(3, 4, dtype=torch.bfloat16, requires_grad=True)))
+        results.append(names["Net"](0)(torch.ones(3, 4, dtype=dtype, requires_grad=True)))
     torch.testing.assert_close(*results)

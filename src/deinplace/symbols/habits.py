@@ -81,11 +81,6 @@ class Habits:
     def names_any(self, *words: str) -> bool:
         return any(next(self._surroundings.references(self._module, word), None) for word in words)
 
-    @cached_property
-    def has_halves(self) -> bool:
-        """Whether the project may run the file's code in float16."""
-        return self.has_autocast or self.names_any("half", "float16", "HalfTensor")
-
 
 def _lines_taking(module: Module, words: Collection[str]) -> list[int]:
     return sorted(use.node.lineno for word in words for use in module.uses(word) if isinstance(use.node, ast.Attribute))

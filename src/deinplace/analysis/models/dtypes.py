@@ -199,17 +199,23 @@ def _by_table(operator: Operator, call: Call, first: str | None, operands: list[
             # Beside their tensors, most operators take sizes and settings, which may be of unknown type.
             data = (value for value in operands if operator.elementwise or value.tensor_like or value.traits & GRAD)
             common = reduce(promoted, map(of, data), None) or first or FACTORY
+            certain = {of(value) for value in operands if value.objects and not _may_be_number(value)}
+            if common not in EXACT and certain and certain.issubset(EXACT):
+                return MIXED  # what else it takes may be a float, and not a tensor
             return FACTORY if common in EXACT and _may_bring_fractions(operator, call) else common
     return first if first and operator.returns == "maybe_self" else MIXED
 
 
+def _may_be_number(value: Value) -> bool:
+    """Whether it is a number, or a setting of unknown type."""
+    if not value.objects:
+        return bool(value.atoms)
+    return value.has(OPAQUE) and not (value.tensor_like or value.traits & (GRAD | BY_ARGUMENT))
+
+
 def _may_bring_fractions(operator: Operator, call: Call) -> bool:
     """Whether arithmetic on integer tensors may give floats, which then have torch's default dtype."""
-    numbers = (
-        given.node
-        for given in (*call.positional, *call.keywords.values())
-        if given.value.atoms and not given.value.objects
-    )
+    numbers = (given.node for given in (*call.positional, *call.keywords.values()) if _may_be_number(given.value))
     is_whole = all(isinstance(node, ast.Constant) and isinstance(node.value, int) for node in numbers)
     return operator.name in ("div", "true_divide") or (operator.elementwise and not is_whole)
 

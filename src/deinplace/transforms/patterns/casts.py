@@ -143,15 +143,15 @@ def fills_with(subject: Subject, buffer: ast.expr, number: ast.expr | None) -> b
     match literal:
         case ast.Constant(int(size) | float(size)) if size <= LARGEST_HALF:
             return True
-        case ast.Constant() if subject.value(buffer).dtype not in (FACTORY, "float32"):
-            return False
         case ast.Call(ast.Name("float"), [ast.Constant(str(word))]) if word.lower().strip("+-") in ("inf", "nan"):
             return True
         case ast.Attribute(attr="inf" | "nan"):
             return True
+        case ast.Attribute(ast.Call(ast.Attribute(attr="finfo"), [ast.Attribute(owner, "dtype")])):
+            if ast.unparse(owner) == ast.unparse(buffer):
+                return True
     value = subject.value(buffer)
-    dtype = settled(value.dtype) if value.has_tracked_dtype else None
-    return dtype in (FACTORY, BOOL, "float32") or (dtype == MODEL and not subject.habits.has_halves)
+    return value.has_tracked_dtype and settled(value.dtype) in (FACTORY, BOOL, "float32")
 
 
 def keeps_layout(twin: Operator) -> bool:
