@@ -21,10 +21,30 @@ class Renew(nn.Module):
     def forward(self, table):
         renew(table)
         return table
+class Box:
+    def __init__(self, **given):
+        self.h, self.is_on = None, False
+        for name, value in given.items():
+            setattr(self, name, value)
+class Remember(nn.Module):
+    def __init__(self, box=None):
+        super().__init__()
+        self.box = box
+    def forward(self, x):
+        self.last = x * 2
+        return self.last
+def carry(source, target):
+    target["h"] = source["h"] * 2
+    return source["h"]
+def halve_and_fail(h):
+    h *= 0.5
+    return h @ h
 class Net(nn.Module):
     def __init__(self, depth, extra=0):
         super().__init__()
         self.layers = nn.Sequential(*[Renew() for _ in range(depth)])
+        self.box = Box()
+        self.reader, self.memories = Remember(self.box), nn.ModuleList(Remember() for _ in range(2))
         self.num_layers, self.extra, self.settings = depth, extra, json.loads('{{"eps": 0.1}}')
     def forward(self, x):
         h = first = x * 2
@@ -61,6 +81,12 @@ BODIES = [
             "table = {'h': None}\nfor _ in x:\n    try:\n        break\n    finally:\n        table = {'h': h}",
         )
     ),
+    "a, b = self.memories[0](h), self.memories[1](h)\na += b\nreturn a + self.memories[0].last",
+    "box = Box(h=h)\nh += 1\nreturn h + box.h",
+    "box = Box(is_on=True)\nh += 1\nreturn h + first if box.is_on else h",
+    "self.box.h = h\nh += 1\nseen = self.reader.box.h * 1\nself.box.h = None\nreturn seen",
+    "table = {'h': h}\nh = carry(table, table)" + READ_BACK,
+    "h = x * 2\ntry:\n    h = halve_and_fail(h)\nexcept RuntimeError:\n    pass\nreturn h",
     "options = {'skip': True}\ncopy.deepcopy(options)['skip'] = False\n"
     "h += 1\nreturn h + first if options['skip'] else h",
     "rows = [h[0], h[1]]\nsame = rows\nout = h.new_zeros(len(rows))\nsame.pop()\n"

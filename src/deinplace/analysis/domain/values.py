@@ -162,6 +162,14 @@ class Obj:
         self.known: dict[Hashable, Sketch] = {}
         self.children: dict[Hashable, Value] = {}
 
+    @property
+    def stands_for_many(self) -> bool:
+        """Whether it was found among entries that are not told apart, as the layers that a loop has built."""
+        if not (self.home and self.home.owner):
+            return False
+        owner, key = self.home.owner, self.home.key
+        return key == ANY or not isinstance(key, int | str) or owner.stands_for_many
+
 
 Cell = tuple[Obj | None, Hashable]
 """A reference: a key of an object, or with no object a variable's name."""

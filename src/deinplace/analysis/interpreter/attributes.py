@@ -157,10 +157,15 @@ def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
     if frame.program.classes.intercepts(cls, name):
         return externals.unknown(frame, Call([Argument(holding(obj))]))
     if (value := frame.load(obj, name)) is not None:
+        value = _overridden(frame, obj, cls, name, value) if value.atoms else value
         is_activated = frame.judged and (cls.node, name) in cls.module.remembered(activated_layers).fields
         return value.with_traits(ACTIVATED) if is_activated else value
     if (value := of_class(frame, cls, name, holding(obj))) is not None:
-        return value
+        return (
+            _overridden(frame, obj, cls, name, value)
+            if any(isinstance(item, str | Constant) for item in value.atoms)
+            else value
+        )
     if name == "training":
         return SOMETHING_PLAIN
     if name == "__class__":
@@ -181,6 +186,17 @@ def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
         return value
     frame.read_all(holding(obj))  # an inherited property, or `__getattr__`, may give any field
     return value.with_doubtful(frame.tensors_in(holding(obj)))
+
+
+def _overridden(frame: Frame, obj: Obj, cls: Class, name: str, default: Value) -> Value:
+    """Adds what may have replaced a field's default: a store under a computed name, or anyone who holds the object."""
+    classes = frame.program.classes
+    if not classes.is_container(cls):
+        computed = [key for key in frame.keys(obj) if containers.is_computed(key)]
+        matching = [key for key in computed if not isinstance(key, ast.expr) or name.startswith(prefix_of(key))]
+        default = join(default, containers.entries(frame, obj, matching))
+    is_setting = not classes.is_module(cls) and any(isinstance(item, Constant) for item in default.atoms)
+    return join(default, SOMETHING_PLAIN) if is_setting else default
 
 
 def may_have(frame: Frame, obj: Obj, name: str) -> bool:

@@ -52,6 +52,10 @@ def _construct(frame: Frame, cls: Class, call: Call) -> Value:
         frame.keep(Value(objects=frame.tensors_in(value)), doubtful=False)
         is_switch = value in (TRUE, FALSE) and cls.module is program.target  # such as `relu=False`
         if sketches.holds_code(sketch) or (is_switch and parameter.arg in constructor.scope.tested):
+            plain = (
+                o for o in value.objects if isinstance(o.kind, Instance) and not program.classes.is_module(o.kind.cls)
+            )
+            frame.keep(value.only(plain), doubtful=False)  # its fields have a second name from now on
             context.append(sketch)
         else:
             frame.keep(value.only(obj for obj in value.objects if not obj.is_buffer), doubtful=False)

@@ -7,8 +7,10 @@ from functools import partial
 
 from deinplace.analysis.domain import sketches
 from deinplace.analysis.domain.values import (
+    DICT,
     LEAF,
     LIKELY,
+    LIST,
     NONE,
     NUMBER,
     SHARED,
@@ -46,6 +48,8 @@ def constructed(program: Program, instance: Instance) -> dict[Hashable, Sketch]:
     for key, value in cells.items():
         others_hold = any(obj.home or obj in summary.kept.objects or held.count(obj) > 1 for obj in value.objects)
         sketch = changeable(freeze(frame, value), SHARED if others_hold else 0)
+        if others_hold:
+            sketch = _shared(program, sketch, layers_too=any(held.count(obj) > 1 for obj in value.objects))
         if isinstance(key, str) and sketches.judged_flags(sketch) and surroundings.is_reordered(module, key):
             sketch = in_any_order(sketch)
         if key in changed:
@@ -57,6 +61,19 @@ def constructed(program: Program, instance: Instance) -> dict[Hashable, Sketch]:
         is_set_elsewhere = isinstance(key, str) and _is_tensor(sketch) and not is_parameter and outside(key)
         fields[key] = sketch._replace(dtype=MIXED) if is_set_elsewhere else sketch
     return _with_later_dtypes(program, instance.cls, fields)
+
+
+def _shared(program: Program, sketch: Sketch, *, layers_too: bool) -> Sketch:
+    """Marks the objects of a field that has other names too, so that what is stored in them counts as kept."""
+
+    def marked(shape: Shape) -> Shape:
+        if isinstance(shape.kind, Instance):
+            is_state = layers_too or not program.classes.is_module(shape.kind.cls)
+        else:
+            is_state = shape.kind in (LIST, DICT) and not any(sketches.holds_code(inner) for _, inner in shape.cells)
+        return sketches.interned(shape._replace(sharing=SHARED)) if is_state else shape
+
+    return sketch._replace(shapes=frozenset(map(marked, sketch.shapes)))
 
 
 def _with_later_dtypes(program: Program, cls: Class, fields: dict[Hashable, Sketch]) -> dict[Hashable, Sketch]:

@@ -50,7 +50,6 @@ class Interpreter(Assigner):
         self.result = NOTHING
         self.exits: list[State] = []
         self.loops: list[Loop] = []
-        self.attempts: list[State] = []  # for each enclosing `try`, every state from which it may raise
         self._kept_by_raising = NOTHING  # a caller may catch the error, and go on
         self._sweep_at = FIRST_SWEEP
 
@@ -72,8 +71,7 @@ class Interpreter(Assigner):
             self.program.budget.spend(1 + self.state.size // 64 * (1 + len(self.attempts)))
             self.line = statement.lineno
             self.execute(statement)
-            for attempt in self.attempts:
-                attempt.absorb(self.state, self.initial)
+            self.may_raise()
         return NOTHING
 
     def _sweep(self) -> None:

@@ -148,8 +148,14 @@ class Replay:
         kept = self.translate(summary.kept)
         for obj in summary.kept.doubtful:
             frame.expose(self.resolve(obj).objects, obj.exposed)
+        if self._reached_twice({obj for owners, *_ in stores for obj in owners.objects}):
+            # The callee took one object for two, and may have read through one name what it stored through the other.
+            given = (each.value.buffers for each in self.arguments.values())
+            frame.keep(join_all([result, *given, *(value for _, _, value, _, _ in stores)]), doubtful=False)
         for write in summary.writes:
             self._write(write)
+        if summary.writes:
+            frame.may_raise()  # before its result is bound to anything
         for owners, key, value, before, stored in stores:
             frame.program.budget.spend(len(owners.objects) * len(value.objects) // 16)
             replaced = len(owners.objects) == 1 and key != ANY and not isinstance(key, _Appended)
@@ -174,6 +180,14 @@ class Replay:
         if summary.switches_grad:
             frame.switch_grad("either")
         return result
+
+    def _reached_twice(self, changed: set[Obj]) -> bool:
+        """Whether two arguments lead to one of some objects."""
+        holders = [given.value for given in self.arguments.values() if not given.value.only_buffers]
+        if not changed or len(holders) < 2:
+            return False
+        reached = [obj for value in holders for obj in changed & self.frame.reachable(value) if not obj.is_buffer]
+        return len(reached) > len(set(reached))
 
     def _with_contents(self, kept: frozenset[Obj]) -> frozenset[Obj]:
         """Adds what the caller has put in them. The callee need not have looked inside what it keeps."""

@@ -25,6 +25,7 @@ from deinplace.analysis.domain.values import (
     OVERLAPPING,
     PERHAPS_NO_LEAF,
     SCOPE,
+    SOMETHING_PLAIN,
     SPLIT,
     STRIDED,
     UNSEEN,
@@ -34,6 +35,7 @@ from deinplace.analysis.domain.values import (
     Value,
     fresh,
     holding,
+    join,
     join_all,
 )
 from deinplace.analysis.limits import MAX_OBJECTS
@@ -183,7 +185,8 @@ class Frame(Memory):
         cells = self.cells_of(name)
         found = [value for obj, key in cells if obj and (value := self.load(obj, key))]
         if found:
-            return join_all(found)
+            value = join_all(found)  # an earlier call may have changed a `nonlocal`
+            return join(value, SOMETHING_PLAIN) if name in self.scope.nonlocal_names and value.atoms else value
         enclosed = self.function and (name in self.scope.local or self.function.encloses(name))
         return fresh(OPAQUE, sharing=UNSEEN) if enclosed else self.program.globals.lookup(self.module, name)
 

@@ -58,6 +58,7 @@ class Memory(ABC):
         self.simulated = False  # it stands for a caller outside the project
         self.notes_exposure = True
         self.pending: list[Value] = []  # operands that are evaluated and not yet used
+        self.attempts: list[State] = []  # for each enclosing `try`, every state from which it may raise
         self.writes: dict[Write, None] = {}
         self.written: list[Value] = []  # what calls have written to or kept, and so must not be given a copy of
         self.touched: dict[Obj, None] = {}  # cells of the arguments that were read
@@ -68,6 +69,11 @@ class Memory(ABC):
     @property
     def location(self) -> Location:
         return self.module.location(self.line)
+
+    def may_raise(self) -> None:
+        """Notes that a handler may go on from the present state."""
+        for attempt in self.attempts:
+            attempt.absorb(self.state, self.initial)
 
     # Cells
 
@@ -108,6 +114,9 @@ class Memory(ABC):
         return [key for key in cells if key not in (ORDER, KEYS)]
 
     def put(self, obj: Obj, key: Hashable, value: Value, *, replace: bool) -> None:
+        if not obj.is_buffer and obj.stands_for_many:  # the others keep what they had, and may be given the same
+            replace = False
+            self.keep(Value(objects=self.tensors_in(value)), doubtful=False)
         if replace:
             self.state.stale.pop((obj, key), None)
         else:
