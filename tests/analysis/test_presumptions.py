@@ -7,7 +7,7 @@ import torch
 from support import fixing
 
 PROGRAM = """\
-import collections, copy, json, math, random
+import collections, copy, heapq, json, math, random
 import torch
 from torch import nn
 def renew(table):
@@ -103,7 +103,32 @@ BODIES = [
 ]
 
 
-FILLS = [f"low = {low}\nh = h.exp()\nh[h > 0] = low\nreturn h" for low in ("-1e9", "-(2**32) + 1")]
+# Most of these raise in backward, and so get an edit that working code would not.
+SAVED = "h = (h[:, :, None] * h[:, None]).exp()\n{}\nreturn h"
+FILL = "out = x.new_zeros({})\nfor k in range({}):\n    out[k] = h[k].sum()\n"
+BODIES += [
+    f"rows = [1]\ncount = len(rows)\nrows.append(2)\n{FILL.format('len(rows)', 'count')}return out",
+    f"rows = [1, 2]\ncount = len(rows)\nheapq.heappop(rows)\n{FILL.format('count', 'len(rows)')}return out",
+    f"count = len(x)\nfor _ in (1, 2):\n{indent(FILL.format('count', 'len(x)'), '    ')}    x = x[:2]\nreturn out",
+    "out = x.new_zeros(3)\nfor k in range(3):\n    row = h[k].sum()\n    row.unsqueeze_(0)\n    out[k] = row\nreturn out",
+    "h += nn.functional.margin_ranking_loss(x, h * 2, torch.ones(3, 4), reduction='none')\nreturn h",
+    f"torch.clamp_(h, min={WIDER})\nreturn h",
+    *map(
+        SAVED.format,
+        (
+            "h[torch.where(x > 0, True, False), 0] = 0",
+            "h[torch.tensor([[v > 0 for v in row] for row in x.tolist()]), 0] = 0",
+            "h[:, range(5, 4)] = 0",
+            "h[0, :3].t_()",
+            "h[:, :2] @= x.new_ones(4, 4)",
+        ),
+    ),
+]
+FILLS = [
+    f"low = {low}\nh = h.exp()\nh[{index}] = low\nreturn h"
+    for low in ("-1e9", "-(2**32) + 1")
+    for index in ("h > 0", ":, 0")
+]
 
 
 @pytest.mark.parametrize(

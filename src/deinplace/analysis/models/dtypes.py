@@ -53,6 +53,7 @@ _FACTORIES = frozenset(
 )
 _FROM_DATA = frozenset({"tensor", "as_tensor", "asarray"})
 _JOINED = frozenset({"other", "min", "max", "exponent", "end", "prepend", "append"})
+_BOOLS = frozenset({Constant(True), Constant(False)})
 _CONVERSIONS = frozenset({"to", "type", "type_as"})
 _TRANSPOSING = frozenset(
     {"t", "transpose", "permute", "movedim", "moveaxis", "swapaxes", "swapdims", "adjoint", "rot90", "as_strided"}
@@ -123,6 +124,8 @@ def result(operator: Operator, call: Call, operands: list[Value]) -> str:
         return MIXED  # NumPy's scalars pass for numbers, and give float64
     if name in _FROM_DATA or name in ("arange", "full"):
         return first or _of_literals(call.positional[name == "full" :] or list(call.keywords.values()))
+    if name == "bincount" and (len(call.positional) > 1 or "weights" in call.keywords):
+        return MIXED
     if operator.many and name.islower() and len({of(value) for value in operands if value.tensor_like}) > 1:
         return MIXED  # each result has the dtype of its own operand
     joined = (of(given.value) for key, given in call.keywords.items() if key in _JOINED and given.value.tensor_like)
@@ -187,7 +190,11 @@ def _by_table(operator: Operator, call: Call, first: str | None, operands: list[
             return LONG
         case "float":
             has_weights = operator.name[0].isupper()
-            first = reduce(promoted, map(of, operands), None) if operator.elementwise else first
+            others = (of(value) for value in (*operands, *call.values) if value.tensor_like and of(value) not in EXACT)
+            if operator.elementwise:
+                first = reduce(promoted, map(of, operands), None)
+            elif not _LAY_OUT_FREELY.search(operator.name.lower()):  # those refuse to mix, or take masks
+                first = reduce(promoted, others, first)
             return first if first and first not in EXACT else MODEL if has_weights else FACTORY
         case "same" if first == POSITIONS:
             return POSITIONS if keeps_values else LONG
@@ -199,6 +206,8 @@ def _by_table(operator: Operator, call: Call, first: str | None, operands: list[
             # Beside their tensors, most operators take sizes and settings, which may be of unknown type.
             data = (value for value in operands if operator.elementwise or value.tensor_like or value.traits & GRAD)
             common = reduce(promoted, map(of, data), None) or first or FACTORY
+            if all(of(value) == BOOL or (value.atoms and value.atoms <= _BOOLS) for value in operands):
+                common = BOOL if operator.elementwise else common
             certain = {of(value) for value in operands if value.objects and not _may_be_number(value)}
             if common not in EXACT and certain and certain.issubset(EXACT):
                 return MIXED  # what else it takes may be a float, and not a tensor

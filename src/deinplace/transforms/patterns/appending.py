@@ -100,8 +100,10 @@ def _has_steady_length(region: Region, bindings: ScopeBindings, loop: LoopNode) 
     is_read_once = loop is region.loop and isinstance(loop, ast.For) and "enumerate" not in names_in(over)
     measures = _with_values(region, bindings, [over])
     counts = _with_values(region, bindings, made.sizes)[len(made.sizes) :]
-    start = min([made.statement.lineno, *(node.lineno for node in counts)])
-    end = over if is_read_once else region.loop
+    start = min([made.statement.lineno, *(node.lineno for node in (*counts, *measures))])
+    # What is counted before an outer loop has to last through all its steps.
+    around = [each for each in region.subject.ancestors(region.loop) if isinstance(each, LOOPS) and each.lineno > start]
+    end: ast.stmt | ast.expr = around[-1] if around else over if is_read_once else region.loop
     operands = (
         node for measure in measures for node in ast.walk(measure) if isinstance(node, ast.Name | ast.Attribute)
     )

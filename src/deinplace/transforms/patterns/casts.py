@@ -138,7 +138,7 @@ def dtype_doubt(subject: Subject, target: ast.expr, operand: ExprFacts) -> Reaso
 
 
 def fills_with(subject: Subject, buffer: ast.expr, number: ast.expr | None) -> bool:
-    """Whether `masked_fill` takes a number as a store does. It refuses one that overflows, as a half may."""
+    """Whether a fill takes a number as a store does. It refuses one that overflows, as a half may."""
     literal = number.operand if isinstance(number, ast.UnaryOp) else number
     match literal:
         case ast.Constant(int(size) | float(size)) if size <= LARGEST_HALF:

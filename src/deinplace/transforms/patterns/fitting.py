@@ -14,6 +14,7 @@ from deinplace.syntax.spelling import last_name, names_in
 from deinplace.torchfacts import operators
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.sites import Site, Subject
+from deinplace.transforms.patterns import casts
 from deinplace.transforms.patterns.operands import (
     has_no_dimensions,
     is_scalar,
@@ -40,6 +41,9 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
     """Returns the ways to give a value the shape of `slot`, best first. It has no node if it was unpacked."""
     torch = site.subject.names.torch[0]
     value = stored_value(site)
+    converted = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
+    if value.is_presumed_number and not casts.fills_with(site.subject, target.value, node):
+        return [Fitting(f"{f'{base}.new_full((), {VALUE})' if value.is_number else converted}.expand_as({slot})")]
     if value.is_number:
         is_zero = isinstance(node, ast.Constant) and node.value == 0
         return [Fitting(f"{torch}.zeros_like({slot})" if is_zero else f"{torch}.full_like({slot}, {VALUE})")]
@@ -48,7 +52,6 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
     fits = fit(site, target, node)
     if fits == "exact":
         return [Fitting(VALUE)]
-    converted = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
     tensor = VALUE if is_tensor(site, node) else converted
     # A store also takes a batch of one, which `expand_as` alone would refuse.
     expandable = f"{tensor}.squeeze(0)" if fits == "loose" else tensor

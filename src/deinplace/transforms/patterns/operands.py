@@ -12,7 +12,7 @@ from deinplace.transforms.editing.sites import Site, Subject
 from deinplace.transforms.patterns.allocations import rank
 from deinplace.transforms.patterns.sizes import ScopeBindings
 
-_RESHAPING = ("t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "resize_", "resize_as_")
+RESHAPING = ("t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "resize_", "resize_as_")
 _REDUCTIONS = frozenset({"sum", "mean", "prod", "norm", "std", "var", "max", "min", "trace"})
 
 
@@ -82,7 +82,7 @@ def is_made_of(site: Site, node: ast.expr, tensor: str) -> bool:
         if tensor in pending or not tensor.isidentifier():
             break
         bound = names_in(statement, ast.Store)
-        if tensor in bound or any(last_name(each) in _RESHAPING for each in ast.walk(statement)):
+        if tensor in bound or any(last_name(each) in RESHAPING for each in ast.walk(statement)):
             return False
         match statement:
             case ast.Assign([ast.Name(name)], value) if name in pending:

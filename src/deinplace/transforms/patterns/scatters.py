@@ -9,7 +9,7 @@ from itertools import islice
 from deinplace.analysis.facts import Kind
 from deinplace.records.reasons import ReasonKind
 from deinplace.syntax.precedence import as_atom
-from deinplace.torchfacts.promotion import POSITIONS
+from deinplace.torchfacts.promotion import LONG, POSITIONS
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.sites import Site
 from deinplace.transforms.patterns import casts, fitting, indexing, joins, loops, operands
@@ -98,7 +98,7 @@ class Scatter:
         doubt = indexed.doubt
         if indexed.advanced:
             inner = self._advanced(views[-1], indexed, [part for part in basic if part.kind == "int"])
-            if basic and any(part.is_mask or part.kind == "convertible" for part in indexed.advanced):
+            if basic and any(map(self._may_be_mask, indexed.advanced)):
                 doubt = doubt or ReasonKind.MASK_MAY_BE_WIDE()
         else:
             # These scatters cast by themselves, but cannot take a gradient back to another device.
@@ -194,6 +194,9 @@ class Scatter:
                 return ast.BinOp(first, op, second) if is_scaled or isinstance(op, ast.Add | ast.Sub) else None
         return node if operands.is_literal(node) else None
 
+    def _may_be_mask(self, part: Part) -> bool:
+        return part.kind == "convertible" or self.subject.value(part.node).dtype not in (POSITIONS, LONG)
+
     def _is_positions(self, part: Part) -> bool:
         """Whether it holds integers, none of them negative."""
         return self.subject.value(part.node).dtype == POSITIONS or _lists_positions(part.node)
@@ -226,7 +229,10 @@ class Scatter:
 
     def _index(self, part: Part) -> str:
         text = self.subject.text(part.node)
-        if indexing.is_range(part.node):
+        if isinstance(part.node, ast.Call) and indexing.is_range(part.node):
+            end, *more = part.node.args
+            if more or self.subject.value(end).may_be_zero:  # `arange` refuses an end that lies before the start
+                return f"{self.torch}.as_tensor({text}, dtype={self.torch}.long)"
             return f"{self.torch}.arange{text.removeprefix('range')}"
         if self._is_tensor(part):
             return text

@@ -6,6 +6,7 @@ import ast
 from enum import IntEnum
 
 from deinplace.analysis.facts import Kind
+from deinplace.syntax.spelling import last_name
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.operators import Operator
 from deinplace.transforms.patterns import indexing, operands
@@ -25,6 +26,8 @@ class _Shape(IntEnum):
 
 
 def has_row_shape(region: Region, target: ast.Subscript, value: ast.expr) -> bool:
+    if any(last_name(each) in operands.RESHAPING for each in ast.walk(region.loop)):
+        return False
     shape = _shape(region, value, frozenset())
     return shape is _Shape.ROW or (shape is _Shape.SCALAR and operands.has_no_dimensions(region.subject, target))
 

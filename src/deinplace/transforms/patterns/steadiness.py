@@ -5,11 +5,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from deinplace.analysis.facts import Kind
+from deinplace.syntax.spelling import is_self, last_name
 from deinplace.torchfacts.writes import is_underscored
 from deinplace.transforms.editing.sites import Subject
 
 _REFERENCES = ast.Name | ast.Attribute | ast.Subscript
-_RESIZING = frozenset({"append", "extend", "insert", "pop", "popitem", "remove", "clear", "add", "update", "discard"})
+_RESIZING = frozenset(
+    {"append", "extend", "insert", "pop", "popitem", "remove", "clear", "add", "update", "discard", "setdefault"}
+    | {"appendleft", "extendleft", "popleft"}
+)
+_READING = frozenset({"len", "enumerate", "zip", "reversed", "sorted", "list", "tuple", "sum", "min", "max"})
 
 
 def is_steady(subject: Subject, root: ast.expr, first_line: int, last: ast.stmt | ast.expr) -> bool:
@@ -51,3 +57,18 @@ def _changed(subject: Subject, near: ast.AST) -> Iterator[ast.expr]:
             case ast.Call(ast.Attribute(whole, method) as function) if not subject.names.dotted(function):
                 if is_underscored(method) or (method in _RESIZING and not subject.value(whole).tensor_like):
                     yield whole
+        yield from (each for each in _exposed(subject, node) if _is_container(subject, each))
+
+
+def _exposed(subject: Subject, node: ast.AST) -> list[ast.expr]:
+    """Returns what a store or a call may resize, if that is a container."""
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+        is_entry = subject.value(node.value).is_only(Kind.LIST) and not isinstance(node.slice, ast.Slice)
+        return [] if is_entry else [node.value]
+    if isinstance(node, ast.Call) and last_name(node) not in _READING and not subject.is_pure(node):
+        return [*node.args, *(keyword.value for keyword in node.keywords)]
+    return []
+
+
+def _is_container(subject: Subject, node: ast.expr) -> bool:
+    return not is_self(node) and subject.value(node).may_be(Kind.LIST | Kind.OTHER_OBJECT)

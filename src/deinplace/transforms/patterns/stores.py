@@ -15,6 +15,7 @@ from deinplace.transforms.editing.changes import after, before, replaced
 from deinplace.transforms.editing.edits import Change, Edit
 from deinplace.transforms.editing.sites import Rewrite, Site, edit, zip_repeating_last
 from deinplace.transforms.patterns import casts, fitting, indexing, loops
+from deinplace.transforms.patterns.operands import RESHAPING
 from deinplace.transforms.patterns.scatters import MAX_SCATTERS, Scatter
 from deinplace.transforms.patterns.underscored import functional
 
@@ -69,6 +70,8 @@ def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterato
     value = indexing.assigned_value(site)
     computed = value is None
     if isinstance(statement, ast.Expr) and computed:
+        if any(last_name(each) in RESHAPING for each in ast.walk(statement)):
+            return  # it changes the view, and not the entries
         if form := functional(site):
             inner, doubt, inner_uses_torch = form.changes, form.doubt, form.uses_torch
         else:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from deinplace.records.reasons import Reason, ReasonKind
 from deinplace.syntax.spelling import last_name
 from deinplace.torchfacts import operators
+from deinplace.torchfacts.operators import Operator
 from deinplace.torchfacts.promotion import EXACT, MIXED
 from deinplace.torchfacts.writes import is_underscored, links
 from deinplace.transforms.cst.template import VALUE
@@ -71,11 +72,13 @@ def _of_function(site: Site, node: ast.Call, dotted: str, receiver: ast.expr) ->
     operator = operators.function(dotted)
     if not (operator and operator.twin):
         return None
+    twin = operators.function(dotted.removesuffix(operator.name) + operator.twin)
     if isinstance(node.func, ast.Attribute):
-        return Functional([_rename(site, node, operator.twin)], receiver)
-    torch = site.subject.names.torch[0]
-    twin = torch + dotted.removeprefix("torch").removesuffix(operator.name) + operator.twin
-    return Functional([replaced(site.code, node.func, twin)], receiver, uses_torch=True)
+        form = Functional([_rename(site, node, operator.twin)], receiver)
+    else:
+        name = site.subject.names.torch[0] + dotted.removeprefix("torch").removesuffix(operator.name) + operator.twin
+        form = Functional([replaced(site.code, node.func, name)], receiver, uses_torch=True)
+    return _with_dtype(site, node, form, twin, node.args[1:]) if twin else form
 
 
 def _rename(site: Site, call: ast.Call, name: str) -> Change:
@@ -84,27 +87,37 @@ def _rename(site: Site, call: ast.Call, name: str) -> Change:
 
 
 def _of_method(site: Site, link: ast.Call, root: ast.expr) -> Functional | None:
-    subject, name = site.subject, last_name(link)
+    name = last_name(link)
     operator = operators.method(name)
     twin = operators.method(name[:-1]) if name in _COMPARISONS or (operator and operator.twin) else None
-    named = subject.is_pure(root) and isinstance(root, ast.Name | ast.Attribute | ast.Subscript)
     if twin is None:
-        return _without_twin(site, link, root, named=named)
-    given = [*link.args, *(keyword.value for keyword in link.keywords)]
+        return _without_twin(site, link, root, named=_is_named(site, root))
+    form = Functional([_rename(site, link, twin.name)], root, keeps_layout=casts.keeps_layout(twin))
+    return _with_dtype(site, link, form, twin, link.args)
+
+
+def _is_named(site: Site, root: ast.expr) -> bool:
+    return site.subject.is_pure(root) and isinstance(root, ast.Name | ast.Attribute | ast.Subscript)
+
+
+def _with_dtype(
+    site: Site, link: ast.Call, form: Functional, twin: Operator, others: list[ast.expr]
+) -> Functional | None:
+    """Returns a form with the cast that keeps its receiver's dtype, or with a doubt about that."""
+    subject, root, compares = site.subject, form.receiver, last_name(link) in _COMPARISONS
+    given = [*others, *(keyword.value for keyword in link.keywords)]
     arguments = subject.value(*given)
     mixes = twin.dtype == "promoted" or (twin.dtype == "float" and twin.elementwise and bool(given))
     promotes = mixes and casts.may_promote(subject, root, arguments, *given)
     target = subject.value(root)
     promotes |= twin.name in casts.WIDENING and (target.may_hold_integers or target.dtype in (*EXACT, MIXED))
-    changes = [_rename(site, link, twin.name)]
-    if is_cast := promotes or name in _COMPARISONS:
-        if not named:
-            return None
-        changes.append(replaced(site.code, link, f"{VALUE}.to({subject.text(root)}.dtype)"))
-    doubt = ReasonKind.COMPARISON_LEAVES_GRAPH() if name in _COMPARISONS else None
+    doubt = ReasonKind.COMPARISON_LEAVES_GRAPH() if compares else None
     if mixes and not promotes:
         doubt = casts.dtype_doubt(subject, root, arguments)
-    return Functional(changes, root, doubt, keeps_layout=casts.keeps_layout(twin), is_cast=is_cast)
+    if not (promotes or compares):
+        return form._replace(doubt=doubt)
+    cast = replaced(site.code, link, f"{VALUE}.to({subject.text(root)}.dtype)")
+    return form._replace(changes=[*form.changes, cast], doubt=doubt, is_cast=True) if _is_named(site, root) else None
 
 
 def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) -> Functional | None:

@@ -60,7 +60,8 @@ def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
     ):
         return
     target = subject.text(out)
-    operands = subject.value(*call.args)
+    named = (each.value for each in call.keywords if each.value is not out and subject.value(each.value).tensor_like)
+    operands = subject.value(*call.args, *named)
     is_factory = not operands.may_be(Kind.OBJECT) or (not operands.maybe_tensor and not operator.differentiable)
     absent = [name for name in ("dtype", "device") if all(keyword.arg != name for keyword in call.keywords)]
     keywords = tuple(f"{name}={target}.{name}" for name in absent) if is_factory else ()

@@ -73,6 +73,8 @@ def _is_with_itself(site: Site) -> bool:
 
 
 def _may_copy(subject: Subject, node: ast.expr, *, is_result: bool) -> bool:
+    if isinstance(getattr(node, "ctx", None), ast.Store):
+        return False
     statement = (subject if node in subject.parents else subject.whole).statement_of(node)
     last = node.end_lineno if hasattr(statement, "body") else statement.end_lineno
     lines = range(statement.lineno, (last or 0) + 1)
