@@ -110,7 +110,8 @@ BODIES += [
     f"rows = [1]\ncount = len(rows)\nrows.append(2)\n{FILL.format('len(rows)', 'count')}return out",
     f"rows = [1, 2]\ncount = len(rows)\nheapq.heappop(rows)\n{FILL.format('count', 'len(rows)')}return out",
     f"count = len(x)\nfor _ in (1, 2):\n{indent(FILL.format('count', 'len(x)'), '    ')}    x = x[:2]\nreturn out",
-    "out = x.new_zeros(3)\nfor k in range(3):\n    row = h[k].sum()\n    row.unsqueeze_(0)\n    out[k] = row\nreturn out",
+    "out = x.new_zeros(3)\nfor k in range(3):\n    row = h[k].sum()\n    row.unsqueeze_(0)\n"
+    "    out[k] = row\nreturn out",
     "h += nn.functional.margin_ranking_loss(x, h * 2, torch.ones(3, 4), reduction='none')\nreturn h",
     f"torch.clamp_(h, min={WIDER})\nreturn h",
     *map(

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Function, Module
 from deinplace.symbols.surroundings import Surroundings
-from deinplace.syntax.spelling import is_text, last_name
+from deinplace.syntax.spelling import is_text, last_name, names_in
 from deinplace.syntax.trees import SCOPES, statements, touches, walk
+from deinplace.syntax.words import Use
 
 # A loop whose variable is called, or a call of an entry or a slice.
 _MAY_DISSECT = (
@@ -24,6 +25,33 @@ def dissectors(surroundings: Surroundings, home: Module) -> Iterator[tuple[Funct
     """Yields each such function around a file, with the parameter that takes the model."""
     for module in surroundings.having(home, _dissects):
         yield from module.remembered(_dissectors_in)
+
+
+def takes_apart(use: Use, *, is_one_layer: bool) -> bool:
+    """Whether it takes a field from a model that is no parameter, to call its layers or to keep them as its own.
+
+    Functions that are handed the model are followed instead.
+    """
+    node, (parent, *outer) = use.node, use.around
+    if not (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)):
+        return False
+    functions = [each for each in use.definitions if not isinstance(each, ast.ClassDef)]
+    given = {each.arg for function in functions for each in function.args.args}
+    if len(functions) == len(use.definitions):  # no method: its `self` is whatever it is bound to
+        given -= {"self"}
+    if isinstance(node.value, ast.Name) and node.value.id in given:
+        return False
+    if isinstance(parent, ast.Call) and parent.func is node:
+        return is_one_layer
+    if isinstance(parent, ast.Assign):
+        return any(isinstance(target, ast.Attribute) for target in parent.targets)
+    statement = next(each for each in use.around if isinstance(each, ast.stmt))
+    if isinstance(statement, ast.For) and node in walk(statement.iter):
+        called = {last_name(each) for each in walk(statement) if isinstance(each, ast.Call)}
+        return not called.isdisjoint(names_in(statement.target))
+    return isinstance(parent, ast.Subscript) and (
+        isinstance(parent.slice, ast.Slice) or getattr(outer[0], "func", None) is parent
+    )
 
 
 def _dissects(file: File) -> list[str]:

@@ -6,6 +6,7 @@ import ast
 import re
 from typing import NamedTuple
 
+from deinplace.symbols.concordance import words
 from deinplace.symbols.definitions import FunctionNode, Module
 from deinplace.symbols.surroundings import Surroundings
 from deinplace.syntax.spelling import last_name
@@ -15,11 +16,14 @@ from deinplace.torchfacts import operators
 
 _REGISTRARS = [f"register_{scope}forward_{when}hook" for scope in ("", "module_") for when in ("", "pre_")]
 _READING = frozenset({"len", "print", "isinstance", "type", "float", "int", "str", "range"})
+_RETURN_NOTHING = frozenset({"append", "extend", "add", "update", "print", "setattr", "__setitem__"})
 _METADATA = frozenset({"shape", "dtype", "device", "ndim", "requires_grad"})
 _LAYER_PATH = re.compile(r"\w+(?:\.(?:\w+|\*))*")
 EVERY = "*"
 SOME_CLASS = "class ?"
 """Stands for a layer of unknown class, which may be one that hooks itself."""
+UNNAMED = "name ?"
+"""Stands for a layer that is no plain field, and so may have any name."""
 
 
 class HookedLayers(NamedTuple):
@@ -92,8 +96,9 @@ def _bodies(module: Module, use: Use, node: ast.expr) -> list[FunctionNode]:
 
 def _keeps(hook: FunctionNode, position: int) -> bool:
     """Whether a hook may let its inputs (1) or its output (2) outlive the call."""
-    names = [parameter.arg for parameter in (*hook.args.posonlyargs, *hook.args.args) if parameter.arg != "self"]
-    extra = max(len(names) - len(hook.args.defaults) - 3, 0)  # bound by `partial`
+    names = [parameter.arg for parameter in (*hook.args.posonlyargs, *hook.args.args)]
+    names = names[names[:1] == ["self"] and len(names) > 3 :]  # a plain function may call its layer `self`
+    extra = max(len(names) - 3, 0)  # bound by `partial`
     watched = {*names[position : position + extra + 1], *([hook.args.vararg.arg] if hook.args.vararg else [])}
     parents = {child: node for node in walk(hook) for child in children(node)}
     uses = (node for node in parents if isinstance(node, ast.Name) and node.id in watched)
@@ -137,7 +142,8 @@ def _asks_for_gradient(hook: FunctionNode) -> bool:
 def _replaces(hook: FunctionNode) -> bool:
     """Whether it may hand the layer's caller a tensor that lives on elsewhere."""
     if isinstance(hook, ast.Lambda):
-        return not isinstance(hook.body, ast.BinOp | ast.Constant | ast.Call)
+        is_for_effect = isinstance(hook.body, ast.Call) and last_name(hook.body) in _RETURN_NOTHING
+        return not (is_for_effect or isinstance(hook.body, ast.BinOp | ast.Constant))
     returned = (each.value for each in statements(hook.body) if isinstance(each, ast.Return) and each.value)
     return not all(isinstance(value, ast.BinOp | ast.Constant) for value in returned)
 
@@ -152,10 +158,15 @@ def _layers(surroundings: Surroundings, module: Module, use: Use) -> frozenset[s
     if isinstance(receiver, ast.Name) and len(values := _values(use, receiver.id)) == 1:
         receiver = values[0]
     match receiver:
-        case ast.Attribute(attr=name) | ast.Call(ast.Attribute(attr="get_submodule"), [ast.Constant(str(name))]):
-            return frozenset(_endings(name))
+        case ast.Attribute(attr=name):
+            return frozenset({name, *_other_names(surroundings, module, name)})
+        case ast.Call(ast.Attribute(attr="get_submodule"), [ast.Constant(str(name))]):
+            last = name.rpartition(".")[2]
+            return frozenset(
+                {*_endings(name), *(_other_names(surroundings, module, last) if last.isidentifier() else ())}
+            )
         case ast.Subscript(ast.Attribute(attr=name)) if name != "_modules":
-            return frozenset({f"{name}.*"})
+            return frozenset({f"{name}.*", *_other_names(surroundings, module, name)})
         case ast.Name("self") if owners := [each for each in use.definitions if isinstance(each, ast.ClassDef)]:
             return frozenset({f"class {owners[-1].name}", SOME_CLASS})
     is_by_name = isinstance(receiver, ast.Subscript | ast.Call) or _is_filtered_by_name(use)
@@ -164,6 +175,30 @@ def _layers(surroundings: Surroundings, module: Module, use: Use) -> frozenset[s
         frozenset(name for node in (*use.definitions[:1], *callers) for name in _layer_names(node))
         if callers
         else frozenset({EVERY})
+    )
+
+
+def _other_names(surroundings: Surroundings, module: Module, name: str) -> list[str]:
+    """Returns what else an attribute may stand for. It names its layer only where that is built for it alone."""
+    is_bound = False
+    for _, use in surroundings.uses(module, name):
+        match use.node, use.around[0]:
+            case ast.Attribute(ctx=ast.Store()), parent:
+                is_bound = True
+                if not isinstance(getattr(parent, "value", None), ast.Call | ast.Constant):
+                    return [EVERY]
+            case ast.Attribute(ast.Name("self")) as node, ast.Call(function) if function is not node:
+                return [EVERY]
+            case ast.Attribute(ast.Name("self")), ast.List() | ast.Tuple() | ast.Assign() | ast.Return():
+                return [EVERY]
+    is_property = any(_defines(each, name) for each in surroundings.having(module, words, name))
+    return [EVERY] if is_property else [] if is_bound else [UNNAMED]
+
+
+def _defines(module: Module, name: str) -> bool:
+    return any(
+        isinstance(each, ast.FunctionDef) and each.name == name
+        for each in statements(module.code.tree.body, nested=True)
     )
 
 

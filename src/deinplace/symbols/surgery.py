@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import ast
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, TypeGuard
 
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.surroundings import Surroundings
-from deinplace.syntax.spelling import last_name
-from deinplace.syntax.trees import walk
+from deinplace.syntax.spelling import last_name, names_in
+from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
 
 _SETTERS = ("setattr", "set_submodule", "add_module", "register_module")
 _LISTS_LAYERS = ("named_modules", "named_children", "modules", "children", "_modules", "get_submodule", "set_submodule")
-_MAY_REPLACE = "|".join([*_SETTERS, r"\][\s\\]*=[\s\\(]*[\w.]*Identity"])
+_FUSERS = ("fuse_modules", "fuse_modules_qat")
+_TAKE_A_FLAG = frozenset({"LU", "Dropout", "Hard", "Mish", "Threshold"})
+_OTHER_SIGNS = ("fuse_modules", r"_modules\[", r"(?<!self)\.inplace\s*=", r"\bdel\s+\w+\[")
+_MAY_REPLACE = "|".join([*_SETTERS, *_OTHER_SIGNS, r"\][\s\\]*=[\s\\(]*[\w.]*Identity"])
 ANY_LAYER = ""
 
 
@@ -39,8 +43,7 @@ def surgery_around(home: Module, surroundings: Surroundings) -> Surgery:
 
 
 def _removes_layers(file: File) -> list[str]:
-    may_replace = "Identity" in file.text and re.search(_MAY_REPLACE, file.text)
-    module = file.parse() if may_replace else None
+    module = file.parse() if re.search(_MAY_REPLACE, file.text) else None
     return [FOUND] if module and module.remembered(_removed_by) else []
 
 
@@ -50,26 +53,78 @@ def _converts(use: Use) -> bool:
 
 
 def _removed_by(module: Module) -> set[str]:
-    found: set[str] = set()
-    for use in module.uses("Identity"):
+    found = {name for word in _FUSERS if module.uses(word) for name in ("BatchNorm", "ReLU")}
+    if any(map(_switches_on, module.uses("inplace"))):
+        found |= _TAKE_A_FLAG
+    functions = [node for node in statements(module.code.tree.body, nested=True) if isinstance(node, ast.FunctionDef)]
+    found |= {ANY_LAYER for function in functions if _deletes_layers(function)}
+    for use in _no_ops(module):
         scope = use.definitions[-1] if use.definitions else use.around[-2]
-        is_building = getattr(scope, "name", "") == "__init__" or isinstance(scope, ast.ClassDef)
-        if use.is_called and not is_building and _replaces_layers(scope):
-            tests = (node for node in walk(scope) if isinstance(node, ast.Call) and last_name(node) == "isinstance")
+        if getattr(scope, "name", "") == "__init__" or isinstance(scope, ast.ClassDef):
+            continue
+        helpers = [each for each in functions if _calls(scope, each) or _calls(each, scope)]
+        nodes = [node for each in (scope, *helpers) for node in walk(each)]
+        if _replaces_layers(nodes):
+            tests = (node for node in nodes if isinstance(node, ast.Call) and last_name(node) == "isinstance")
             classes = (part for test in tests for part in getattr(test.args[-1], "elts", test.args[-1:]))
             found |= {_layer_family(part) for part in classes} or {ANY_LAYER}
     return found
 
 
-def _replaces_layers(scope: ast.AST) -> bool:
+def _no_ops(module: Module) -> Iterator[Use]:
+    """Yields the uses of a layer that hands back its input, other than in a test of type or as a default."""
+    own = (node.name for node in statements(module.code.tree.body) if _hands_back(node))
+    for use in (use for word in ("Identity", *own) for use in module.uses(word)):
+        if use.is_called or (isinstance(use.around[0], ast.Call) and last_name(use.around[0]) != "isinstance"):
+            yield use
+    for use in module.uses("Sequential"):
+        if use.call and not use.call.args and isinstance(use.around[1], ast.Call | ast.Return):
+            yield use
+
+
+def _hands_back(node: ast.AST) -> TypeGuard[ast.ClassDef]:
+    for method in node.body if isinstance(node, ast.ClassDef) else ():
+        match method:
+            case ast.FunctionDef("forward", ast.arguments(args=[_, given, *_]), [ast.Return(ast.Name(name))]):
+                return name == given.arg
+    return False
+
+
+def _calls(caller: ast.AST, callee: ast.AST) -> bool:
+    name = getattr(callee, "name", None)
+    return any(isinstance(node, ast.Call) and getattr(node.func, "id", "") == name for node in walk(caller))
+
+
+def _switches_on(use: Use) -> bool:
+    """Whether it sets the flag of another layer than `self`, which then hands back its input."""
+    match use.node, use.around[0]:
+        case ast.Attribute(owner, ctx=ast.Store()), ast.Assign(value=value):
+            return last_name(owner) != "self" and getattr(value, "value", True) is not False
+    return False
+
+
+def _deletes_layers(function: ast.FunctionDef) -> bool:
+    """Whether it deletes an entry of a layer that it finds by listing them."""
+    loops = (node for node in walk(function) if isinstance(node, ast.For) and last_name(node.iter) in _LISTS_LAYERS)
+    return any(
+        isinstance(node, ast.Subscript)
+        and isinstance(node.ctx, ast.Del)
+        and last_name(node.value) in names_in(loop.target)
+        for loop in loops
+        for node in walk(loop)
+    )
+
+
+def _replaces_layers(nodes: list[ast.AST]) -> bool:
     """Whether some code sets a part of an object by a name or a place, other than of its own `self`."""
-    nodes = walk(scope)
     lists_layers = any(last_name(node) in _LISTS_LAYERS for node in nodes)
     for node in nodes:
         match node:
             case ast.Call(ast.Name("setattr"), [owner, *_]) | ast.Call(ast.Attribute(owner)) if (
                 last_name(node) in _SETTERS and lists_layers and last_name(owner) != "self"
             ):
+                return True
+            case ast.Assign([ast.Subscript(ast.Attribute(owner, "_modules"))]) if last_name(owner) != "self":
                 return True
             case ast.Assign([ast.Subscript(owner)], ast.Call() as layer) if last_name(layer) == "Identity":
                 if not ast.unparse(owner).startswith("self.") and (lists_layers or isinstance(owner, ast.Attribute)):

@@ -23,7 +23,7 @@ from deinplace.syntax.words import Use
 # Libraries take these to turn autocast on.
 _PRECISION_KEYWORDS = ("mixed_precision", "precision", "fp16", "bf16")
 _SETTERS = ("setattr", "register_buffer", "register_parameter")
-_ASSIGNED = re.compile(r"\.(?<![^.\w]self\.)(\w+)\s*=(?!=)")
+_ASSIGNED = re.compile(r"\.(?<![^.\w]self\.)(\w+)(?:\.(?:forward|__class__))?\s*=(?!=)")
 _MAY_SET_BY_NAME = r"setattr\(\s*(?!self\b)\w|\.(?<!\bself\.)register_(?:buffer|parameter)\b"
 
 
@@ -98,7 +98,7 @@ class Surroundings:
                 return True
         near = (path for path in concordance.files(_assigned_names, name) if self.is_near(home.path, path))
         modules = filter(None, map(concordance.module, near))
-        return any(_is_foreign_store(use.node) for module in modules for use in module.uses(name))
+        return any(_is_foreign_store(use) for module in modules for use in module.uses(name))
 
     def is_reordered(self, home: Module, name: str) -> bool:
         """Whether code other than a constructor may change which entry of this attribute follows which."""
@@ -162,7 +162,9 @@ def _assigned_names(file: File) -> Iterable[str]:
     return _ASSIGNED.findall(file.text)
 
 
-def _is_foreign_store(node: ast.AST) -> bool:
+def _is_foreign_store(use: Use) -> bool:
+    """Whether it replaces another object's attribute, or what that does when it is called."""
+    node = use.around[0] if getattr(use.around[0], "attr", "") in ("forward", "__class__") else use.node
     return isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and not is_self(node.value)
 
 
@@ -184,7 +186,8 @@ def _reorders(use: Use) -> bool:
     if not isinstance(use.node, ast.Attribute) or any(each.name == "__init__" for each in use.definitions):
         return False
     is_appended = getattr(use.around[0], "attr", "") in ("append", "extend")
-    return (use.changes_container and not is_appended) or _loses_its_head(use)
+    sets_entry = isinstance(use.around[0], ast.Attribute) and not isinstance(use.around[0].ctx, ast.Load)
+    return (use.changes_container and not is_appended) or sets_entry or _loses_its_head(use)
 
 
 def _loses_its_head(use: Use) -> bool:

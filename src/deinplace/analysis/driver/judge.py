@@ -153,6 +153,8 @@ class Judge:
             models.update(filter(sketches.judged_flags, handed_out(program, root.function, summary)))
         if models:
             self._outsiders.dissect(models)
+        for cls in self._starts.flag_holders:
+            self._strangers.doubt_parts_taken(cls)
 
     def _doubt_unread_code(self) -> None:
         for function in self._program.summaries.abandoned:

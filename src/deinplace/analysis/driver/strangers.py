@@ -8,13 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from deinplace.analysis.domain.values import External
+from deinplace.analysis.domain import sketches
+from deinplace.analysis.domain.values import External, Layer
 from deinplace.analysis.driver.users import Users
 from deinplace.analysis.interpreter.statements import top_level_frame
 from deinplace.analysis.machine.program import Program
 from deinplace.records.places import Location
 from deinplace.records.reasons import UNPARSED, Doubt, ReasonKind
 from deinplace.symbols.definitions import Class, Function, Module
+from deinplace.symbols.dissection import takes_apart
 from deinplace.syntax.spelling import last_name, prefix_of
 from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
@@ -75,6 +77,17 @@ class Strangers:
         unread = self.surroundings.unparsable(cls.module, field)
         return Location(unread, UNPARSED) if unread else None
 
+    def doubt_parts_taken(self, cls: Class) -> None:
+        """Doubts the flags in each field whose layers may be called one by one, by code that was not followed."""
+        for field, sketch in self.program.fields(self.program.classes.any_instance(cls)).items():
+            flags = sketches.judged_flags(sketch) if isinstance(field, str) else []
+            is_one_layer = any(isinstance(shape.kind, Layer) for shape in sketch.shapes)
+            for module, use in self.surroundings.uses(cls.module, str(field)) if flags else ():
+                if takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
+                    reason = ReasonKind.STRANGER_MAY_TAKE_APART(cls.name, at=Location(module.path, use.node.lineno))
+                    for node in filter(None, (flag.node for flag in flags)):
+                        self.program.ledger.facts[node].doubts.add(Doubt(reason))
+
     def doubt_extended_classes(self) -> None:
         """Doubts the edits and copies in each class that may have a subclass which was not followed."""
         ledger = self.program.ledger
@@ -108,13 +121,20 @@ class Strangers:
                 sets = {name for method in own.methods.values() for name in method.scope.attributes_set}
                 uses = {name for method in own.methods.values() for name in _taken_from_self(method.node)}
                 fields = self.program.fields(self.program.classes.any_instance(cls))
-                if called & {*own.bindings, *sets} or fields.keys() & uses:
+                mixed_in = {name for base in node.bases for name in self._members_beside(module, base, cls)}
+                if called & {*own.bindings, *sets, *mixed_in} or fields.keys() & uses:
                     return Location(module.path, node.lineno)
         unread = self.surroundings.unparsable(cls.module, cls.name)
         is_base = unread and re.search(
             rf"class\s+\w+\s*\([^:]*\b{cls.name}\b", self.program.index.project.text(unread) or ""
         )
         return Location(unread, UNPARSED) if unread and is_base else None
+
+    def _members_beside(self, module: Module, base: ast.expr, cls: Class) -> set[str]:
+        """Returns the names that a base defines, other than those that it has from a class's own line."""
+        ancestry, atoms = self.program.classes.ancestry, top_level_frame(self.program, module).quietly(base).atoms
+        others = {each for item in atoms if isinstance(item, Class) for each in ancestry(item)} - {*ancestry(cls)}
+        return {name for each in others for name in each.bindings}
 
     @cached_property
     def _hidden_classes(self) -> list[tuple[Module, ast.ClassDef]]:

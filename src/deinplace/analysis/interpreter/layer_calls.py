@@ -19,7 +19,7 @@ from deinplace.analysis.domain.values import (
 from deinplace.analysis.facts import Save
 from deinplace.analysis.interpreter import calls, leaves
 from deinplace.analysis.machine.frame import Call, Frame
-from deinplace.symbols.hooks import EVERY, SOME_CLASS, hooks_around
+from deinplace.symbols.hooks import EVERY, SOME_CLASS, UNNAMED, hooks_around
 from deinplace.symbols.surgery import NO_SURGERY, surgery_around
 from deinplace.torchfacts.tables import UNSEEN_ACTIVATION
 
@@ -65,6 +65,8 @@ def _names_of(frame: Frame, layer: Obj) -> Iterator[str]:
     owner, key = layer.home
     if isinstance(key, str) and key.isidentifier():
         yield key
+    if not isinstance(key, str) or not key.isidentifier():
+        yield UNNAMED
     while owner and owner.home and not (isinstance(owner.home.key, str) and owner.home.key.isidentifier()):
         owner = owner.home.owner
     if owner and owner.home and owner.home.owner:

@@ -39,6 +39,7 @@ from deinplace.analysis.domain.values import (
     join_all,
 )
 from deinplace.analysis.interpreter import attributes, calls, construction
+from deinplace.analysis.limits import MAX_SKETCH_DEPTH
 from deinplace.analysis.machine.frame import Argument, Call, Frame
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.memo import UntypedCall
@@ -261,6 +262,11 @@ def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | No
         if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
             each = join(each, fresh(OPAQUE, sharing=(UNSEEN if name.endswith("modules") else 0)))
         return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)
+    if name == "get_submodule":
+        found = {obj}
+        for _ in range(MAX_SKETCH_DEPTH):
+            found |= {child for each in found for child in _children(frame, each).objects}
+        return join(Value(objects=frozenset(found)), fresh(OPAQUE, sharing=UNSEEN))
     if name.startswith("register_") or name in ("zero_grad", "state_dict", "load_state_dict", "reset_parameters"):
         return externals.unknown(frame, call)
     return None

@@ -127,9 +127,10 @@ class Interpreter(Assigner):
                 for target in targets:
                     if isinstance(target, ast.Name):
                         self.bind(target.id, NOTHING)
-                    elif isinstance(target, ast.Subscript):
+                    elif isinstance(target, ast.Subscript | ast.Attribute):
                         for obj in self.eval(target.value).objects:
-                            containers.shuffle(self, obj)
+                            if isinstance(target, ast.Subscript) or containers.is_indexable(self, obj):
+                                containers.shuffle(self, obj)
             case ast.Match(subject, cases):
                 self._match(self.eval(subject), cases)
             case _ if hasattr(node, "finalbody"):

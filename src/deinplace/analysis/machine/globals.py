@@ -30,7 +30,7 @@ from deinplace.analysis.domain.values import (
     join_all,
 )
 from deinplace.analysis.machine.memo import Memo
-from deinplace.symbols.definitions import FLAG_NAME, Function, Module, Package
+from deinplace.symbols.definitions import FLAG_NAME, Class, Function, Module, Package
 from deinplace.symbols.index import Index
 from deinplace.syntax.names import imported
 from deinplace.torchfacts.tables import canonical
@@ -142,7 +142,11 @@ class Globals:
                 obj.lasting = True
         if name in module.rebound_globals or (name and any(isinstance(item, Constant) for item in value.atoms)):
             value = value._replace(atoms=value.atoms | {PLAIN})  # a setting, which anyone may change
-        if name in module.rebound_globals or (name and value.atoms >= NONE.atoms):
+        is_alias = any(isinstance(node, ast.Assign) for node in nodes) and any(
+            isinstance(item, External | Class) for item in value.atoms
+        )
+        is_patched = is_alias and self._index.surroundings.is_set_from_outside(module, name)
+        if name in module.rebound_globals or is_patched or (name and value.atoms >= NONE.atoms):
             value = join_all([value, fresh(OPAQUE, sharing=SHARED)])
         return value
 

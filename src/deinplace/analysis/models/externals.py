@@ -47,6 +47,7 @@ from deinplace.analysis.domain.values import (
     TUPLE,
     UNSEEN,
     Bound,
+    Constant,
     External,
     Instance,
     Obj,
@@ -348,7 +349,10 @@ def _dict(frame: Frame, call: Call) -> Value:
 def update(frame: Frame, obj: Obj, call: Call, *, surely: bool) -> None:
     for source in (argument.value for argument in call.positional):
         pairs = source.only(other for other in source.objects if other.kind in (LIST, TUPLE))
-        if pairs.objects:
+        if named := _named_entries(frame, pairs):
+            for name, value in named:
+                containers.set_item(frame, obj, name, value, surely=surely)
+        elif pairs.objects:
             values = containers.mapped(frame, pairs, lambda pair: containers.unpack(frame, pair, 2)[1])
             containers.extend(frame, obj, values, call.node, surely=surely)
         containers.extend(frame, obj, source.only(source.objects - pairs.objects), call.node, surely=surely)
@@ -356,6 +360,20 @@ def update(frame: Frame, obj: Obj, call: Call, *, surely: bool) -> None:
         containers.set_item(frame, obj, name, argument.value, surely=surely and name not in call.optional)
     if call.more_keywords is not NOTHING:
         frame.put(obj, ANY, call.more_keywords, replace=False)
+
+
+def _named_entries(frame: Frame, pairs: Value) -> list[tuple[str, Value]]:
+    """Returns the entries of a list of pairs, if it is known and spells each key."""
+    count = containers.length(frame, *pairs.objects) if len(pairs.objects) == 1 else None
+    named = []
+    for entry in containers.unpack(frame, pairs, count) if count else ():
+        key, value = containers.unpack(frame, entry, 2)
+        match [*key.atoms, *key.objects]:
+            case [Constant(str(name))]:
+                named.append((name, value))
+            case _:
+                return []
+    return named
 
 
 def pair(frame: Frame, *values: Value) -> Value:

@@ -169,6 +169,8 @@ def save_operands(frame: Frame, operator: Operator, call: Call) -> list[int]:
     for position in saves:
         if 0 <= position < len(arguments):
             name, node = operator.name.rstrip("_"), arguments[position].node
+            if name.endswith(("batch_norm", "instance_norm")) and position and not operands[position].traits & LEAF:
+                node = None  # it may be a running statistic, which the operator itself updates
             _save(frame, name, operands[position], node, is_result=False, is_firm=position in firm)
     return saves
 

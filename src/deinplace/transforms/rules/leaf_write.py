@@ -40,14 +40,8 @@ def _doubts(site: Site) -> Iterator[Doubt]:
     if site.facts.operand_tracked:
         kind = DoubtKind.UNTESTABLE if site.subject.habits.has_frozen_weights else DoubtKind.FORM
         yield Doubt(ReasonKind.VALUE_MAY_NEED_GRADIENT(), kind)
-    if site.facts.off_leaf or (site.subject.habits.has_computed_weights and _has_result(site)):
+    if site.facts.off_leaf or site.subject.habits.has_computed_weights:
         yield Doubt(ReasonKind.MAY_BE_NO_LEAF())
-
-
-def _has_result(site: Site) -> bool:
-    """Whether its function returns something. A write to a computed weight is lost unless it is used there."""
-    scope = site.subject.scope_of(site.node)
-    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(scope))
 
 
 def _runs_in(site: Site, function: str) -> bool:
