@@ -2,7 +2,7 @@
 
 import re
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 OLDEST_TORCH = (2, 4)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Function, Module
 from deinplace.symbols.surroundings import Surroundings
-from deinplace.syntax.spelling import is_text, last_name, names_in
+from deinplace.syntax.spelling import is_self, is_text, last_name, names_in
 from deinplace.syntax.trees import SCOPES, statements, touches, walk
 from deinplace.syntax.words import Use
 
@@ -44,7 +44,7 @@ def takes_apart(use: Use, *, is_one_layer: bool) -> bool:
     if isinstance(parent, ast.Call) and parent.func is node:
         return is_one_layer
     if isinstance(parent, ast.Assign):
-        return any(isinstance(target, ast.Attribute) for target in parent.targets)
+        return any(isinstance(target, ast.Attribute) and is_self(target.value) for target in parent.targets)
     statement = next(each for each in use.around if isinstance(each, ast.stmt))
     if isinstance(statement, ast.For) and node in walk(statement.iter):
         called = {last_name(each) for each in walk(statement) if isinstance(each, ast.Call)}

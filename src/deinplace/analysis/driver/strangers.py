@@ -83,7 +83,8 @@ class Strangers:
             flags = sketches.judged_flags(sketch) if isinstance(field, str) else []
             is_one_layer = any(isinstance(shape.kind, Layer) for shape in sketch.shapes)
             for module, use in self.surroundings.uses(cls.module, str(field)) if flags else ():
-                if takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
+                is_field = isinstance(use.node, ast.Attribute) and not module.names.dotted(use.node)
+                if is_field and takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
                     reason = ReasonKind.STRANGER_MAY_TAKE_APART(cls.name, at=Location(module.path, use.node.lineno))
                     for node in filter(None, (flag.node for flag in flags)):
                         self.program.ledger.facts[node].doubts.add(Doubt(reason))

@@ -43,7 +43,7 @@ from deinplace.analysis.limits import MAX_SKETCH_DEPTH
 from deinplace.analysis.machine.frame import Argument, Call, Frame
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.memo import UntypedCall
-from deinplace.analysis.models import containers, dtypes, externals, tensors
+from deinplace.analysis.models import containers, dtypes, externals, iterables, tensors
 from deinplace.symbols.definitions import Class, Function, Package
 from deinplace.symbols.scopes import proves_tensor
 from deinplace.torchfacts import operators
@@ -160,7 +160,7 @@ def _call_on_unknown_container(frame: Frame, value: Value, name: str, call: Call
         frame.publish(given, doubtful=name == "add" and not frame.drops(call))
     inside = containers.view_of(frame, value)
     if name in ("items", "keys"):
-        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, inside) if name == "items" else A_TEXT)
+        return containers.of_many(frame, LIST, iterables.pair(frame, A_TEXT, inside) if name == "items" else A_TEXT)
     if name == "add":
         return fresh(OPAQUE, (value.traits | given.traits) & GRAD)
     return join_all([inside, *call.values[1:]])
@@ -203,7 +203,7 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
         case "extend":
             containers.extend(frame, obj, last, call.node, surely=surely)
         case "update":
-            externals.update(frame, obj, call, surely=surely)
+            iterables.update(frame, obj, call, surely=surely)
         case "insert" | "appendleft" | "reverse" | "sort" | "remove":
             containers.append(frame, obj, ANY, last, surely=False)
             containers.shuffle(frame, obj)
@@ -227,7 +227,7 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
             return containers.mapped(frame, holding(obj), lambda entry: entry, obj.kind if name == "copy" else LIST)
         case "items":
             keys = containers.dictionary_keys(frame, obj)
-            return containers.mapped(frame, holding(obj), lambda entry: externals.pair(frame, keys, entry))
+            return containers.mapped(frame, holding(obj), lambda entry: iterables.pair(frame, keys, entry))
         case "keys":
             return containers.of_many(frame, LIST, containers.dictionary_keys(frame, obj))
         case "clear":
@@ -261,7 +261,7 @@ def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | No
             each = each.with_traits(0, LEAF)
         if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
             each = join(each, fresh(OPAQUE, sharing=(UNSEEN if name.endswith("modules") else 0)))
-        return containers.of_many(frame, LIST, externals.pair(frame, A_TEXT, each) if "named" in name else each)
+        return containers.of_many(frame, LIST, iterables.pair(frame, A_TEXT, each) if "named" in name else each)
     if name == "get_submodule":
         found = {obj}
         for _ in range(MAX_SKETCH_DEPTH):

@@ -25,11 +25,9 @@ from deinplace.analysis.domain.values import (
     LIKELY,
     LIST,
     MAY_BE_ZERO,
-    MAY_SKIP,
     NONE,
     NOTHING,
     OPAQUE,
-    ORDER,
     PARTIAL,
     PRESUMED,
     REPEATED,
@@ -47,7 +45,6 @@ from deinplace.analysis.domain.values import (
     TUPLE,
     UNSEEN,
     Bound,
-    Constant,
     External,
     Instance,
     Obj,
@@ -59,10 +56,10 @@ from deinplace.analysis.domain.values import (
     join_all,
 )
 from deinplace.analysis.machine import wrappers
-from deinplace.analysis.machine.frame import Argument, Call, Frame
+from deinplace.analysis.machine.frame import Call, Frame
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.ledger import Event
-from deinplace.analysis.models import containers, dtypes, tensors
+from deinplace.analysis.models import containers, dtypes, iterables, tensors
 from deinplace.symbols.definitions import Function
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.promotion import EXACT, MIXED, MODEL
@@ -304,133 +301,6 @@ def _first(frame: Frame, call: Call) -> Value:
 # Python
 
 
-def _collection(kind: Hashable) -> Apply:
-    def model(frame: Frame, call: Call) -> Value:
-        if not call.positional and not call.keywords:
-            return containers.make(frame, kind)
-        return containers.mapped(frame, _iterable(frame, call.first.value), lambda entry: entry, kind)
-
-    return model
-
-
-def _iterable(frame: Frame, value: Value) -> Value:
-    """Returns a value with each dict replaced by its keys, which iterating it gives."""
-    if not value.has(DICT):
-        return value
-    keys = join_all(containers.dictionary_keys(frame, obj) for obj in value.objects if obj.kind == DICT)
-    return join(value.only(obj for obj in value.objects if obj.kind != DICT), containers.of_many(frame, LIST, keys))
-
-
-def _reordered(frame: Frame, call: Call) -> Value:
-    result = _collection(LIST)(frame, call)
-    for obj in result.objects:
-        containers.shuffle(frame, obj)
-    return result
-
-
-def _filtered(frame: Frame, call: Call) -> Value:
-    """Calls `filter`. With `None` for a function, it leaves out only what may be `None`."""
-    result = containers.mapped(frame, call.values[1] if len(call.positional) == 2 else NOTHING, lambda entry: entry)
-    if call.first.value != NONE:
-        frame.invoke(call.first.value, Call([Argument(containers.elements(frame, result))]))
-    for obj in result.objects:
-        keys = containers.entry_keys(frame, obj)
-        optional = [key for key in keys if call.first.value != NONE or (frame.peek(obj, key) or NONE).atoms]
-        containers.make_optional(frame, obj, optional)
-    return result.with_traits(DATA_SIZED)
-
-
-def _dict(frame: Frame, call: Call) -> Value:
-    result = containers.make(frame, DICT)
-    update(frame, next(iter(result.objects)), call, surely=True)
-    return result
-
-
-def update(frame: Frame, obj: Obj, call: Call, *, surely: bool) -> None:
-    for source in (argument.value for argument in call.positional):
-        pairs = source.only(other for other in source.objects if other.kind in (LIST, TUPLE))
-        if named := _named_entries(frame, pairs):
-            for name, value in named:
-                containers.set_item(frame, obj, name, value, surely=surely)
-        elif pairs.objects:
-            values = containers.mapped(frame, pairs, lambda pair: containers.unpack(frame, pair, 2)[1])
-            containers.extend(frame, obj, values, call.node, surely=surely)
-        containers.extend(frame, obj, source.only(source.objects - pairs.objects), call.node, surely=surely)
-    for name, argument in call.keywords.items():
-        containers.set_item(frame, obj, name, argument.value, surely=surely and name not in call.optional)
-    if call.more_keywords is not NOTHING:
-        frame.put(obj, ANY, call.more_keywords, replace=False)
-
-
-def _named_entries(frame: Frame, pairs: Value) -> list[tuple[str, Value]]:
-    """Returns the entries of a list of pairs, if it is known and spells each key."""
-    count = containers.length(frame, *pairs.objects) if len(pairs.objects) == 1 else None
-    named = []
-    for entry in containers.unpack(frame, pairs, count) if count else ():
-        key, value = containers.unpack(frame, entry, 2)
-        match [*key.atoms, *key.objects]:
-            case [Constant(str(name))]:
-                named.append((name, value))
-            case _:
-                return []
-    return named
-
-
-def pair(frame: Frame, *values: Value) -> Value:
-    return containers.make(frame, TUPLE, map(Argument, values))
-
-
-def _enumerate(frame: Frame, call: Call) -> Value:
-    return containers.mapped(
-        frame, _iterable(frame, call.first.value), lambda entry: pair(frame, A_NUMBER.with_traits(MAY_BE_ZERO), entry)
-    )
-
-
-def _zip(frame: Frame, call: Call) -> Value:
-    parts = [containers.elements(frame, argument.value) for argument in call.positional]
-    sized = join_all(call.values).traits & DATA_SIZED
-    if any(argument.starred for argument in call.positional):
-        inner = containers.elements(frame, join_all(parts)).with_traits(REPEATED)
-        return containers.of_many(frame, LIST, containers.of_many(frame, TUPLE, inner)).with_traits(sized)
-    return containers.of_many(frame, LIST, pair(frame, *parts), is_filled=_are_filled(frame, call.values)).with_traits(
-        sized
-    )
-
-
-def _map(frame: Frame, call: Call) -> Value:
-    each = [Argument(containers.elements(frame, argument.value)) for argument in call.positional[1:]]
-    result = _called_often(frame, call.first.value, Call(each)).with_traits(REPEATED)
-    return containers.of_many(frame, LIST, result, is_filled=_are_filled(frame, call.values[1:]))
-
-
-def _called_often(frame: Frame, callee: Value, call: Call) -> Value:
-    """Calls something any number of times. Two results stand for all, so that a store into one spares the others."""
-    states, results = frame.live_states(), []
-    for _ in range(2):
-        frame.state = frame.state.copy()
-        results.append(frame.invoke(callee, call))
-        states += frame.live_states()
-    frame.resume(states[::-1])
-    return join_all(results)
-
-
-def _are_filled(frame: Frame, sources: list[Value]) -> bool:
-    return not any(containers.may_be_empty(frame, source) for source in sources)
-
-
-def _one_of(frame: Frame, call: Call) -> Value:
-    """Calls `min` or `max`, which hand back one of the things that they are given."""
-    given = join_all(call.values)
-    inside = [containers.elements(frame, argument.value) for argument in call.positional]
-    if any(argument.starred for argument in call.positional):
-        return join_all(inside)
-    return given if len(inside) > 1 else join_all([*inside, *(other.value for other in call.keywords.values())])
-
-
-def _next(frame: Frame, call: Call) -> Value:
-    return join_all([containers.elements(frame, call.first.value), *call.values[1:]])
-
-
 def _arithmetic(frame: Frame, call: Call) -> Value:
     if any(argument.value.has(LIST, TUPLE) for argument in call.positional[1:]):  # `sum(lists, [])`
         entries = containers.elements(frame, containers.elements(frame, call.first.value))
@@ -492,31 +362,16 @@ def _sized(result: Value) -> Apply:
     return lambda frame, call: result.with_traits(join_all(call.values).traits & DATA_SIZED)
 
 
-def _counts(frame: Frame, call: Call) -> Value:
-    sized = join_all(call.values).traits & DATA_SIZED
-    return SOME_SIZES.with_traits(sized | MAY_BE_ZERO | (MAY_SKIP if sized else 0))
-
-
-def _length(frame: Frame, call: Call) -> Value:
-    given = call.first.value
-    known = given.only(obj for obj in given.objects if not obj.is_buffer)
-    return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO * containers.may_be_empty(frame, known))
-
-
-def _default_dict(frame: Frame, call: Call) -> Value:
-    made = _called_often(frame, call.first.value, Call([])) if call.positional else NOTHING
-    obj = Obj(DICT)
-    frame.state.heap[obj] = {ANY: made, ORDER: containers.EMPTY}
-    return holding(obj)
-
-
 _BUILD_SPARSE = ("torch.sparse_coo_tensor", "torch.sparse.FloatTensor")
 _READS = Model(_read, ALL, None)
 _READ_ANY_VARIABLE = ("builtins.locals", "builtins.eval", "builtins.exec", "sys._getframe", "inspect.currentframe")
 MODELS: dict[str, Model] = {
     "torch.nn.Sequential": Model(_sequential, ALL),
-    **{f"torch.nn.{name}List": Model(_collection(LIST), 1, ("modules", "values")) for name in ("Module", "Parameter")},
-    **dict.fromkeys(("torch.nn.ModuleDict", "torch.nn.ParameterDict"), Model(_dict)),
+    **{
+        f"torch.nn.{name}List": Model(iterables.collection(LIST), 1, ("modules", "values"))
+        for name in ("Module", "Parameter")
+    },
+    **dict.fromkeys(("torch.nn.ModuleDict", "torch.nn.ParameterDict"), Model(iterables.dictionary)),
     **dict.fromkeys(("torch.nn.Parameter", "torch.nn.parameter.Parameter"), Model(_parameter, 2, None)),
     "torch.autograd.Variable": Model(_variable, 2, ("requires_grad", "volatile")),
     **dict.fromkeys(_BUILD_SPARSE, Model(_sparse, 3, ("values", "size", "dtype", "device"))),
@@ -525,27 +380,27 @@ MODELS: dict[str, Model] = {
     "torch.utils.checkpoint.checkpoint": Model(_checkpoint, ALL, None),
     **dict.fromkeys(("torch.vmap", "torch.func.vmap"), Model(_vmap, 3, ("in_dims", "out_dims", "chunk_size"))),
     **dict.fromkeys(("torch.finfo", "torch.iinfo"), Model(_sized(A_NUMBER))),
-    "builtins.len": Model(_length),
+    "builtins.len": Model(iterables.length),
     "torch.Size": Model(_sized(SOME_SIZES), ALL),
-    **dict.fromkeys(("builtins.divmod", "builtins.range"), Model(_counts, ALL)),
+    **dict.fromkeys(("builtins.divmod", "builtins.range"), Model(iterables.counts, ALL)),
     "torch.device": Model(lambda frame, call: atom(DEVICE), 2),
     **dict.fromkeys(("torch.jit.script", "torch.compile"), Model(_first)),
     "torch.nn.DataParallel": Model(_first, 2, ("device_ids",)),
     "tqdm.tqdm": Model(_first, 2, ("desc", "total", "disable")),
     **{f"torch.nn.utils.{name}_norm": Model(_first) for name in ("weight", "spectral")},
-    **dict.fromkeys(("builtins.list", "builtins.iter"), Model(_collection(LIST))),
-    "builtins.tuple": Model(_collection(TUPLE)),
-    **{f"builtins.{name}": Model(_reordered) for name in ("reversed", "sorted", "set")},
-    "collections.deque": Model(_reordered, 2, ("maxlen",)),
-    **dict.fromkeys(("builtins.dict", "collections.OrderedDict"), Model(_dict, 1, None)),
-    **dict.fromkeys(("builtins.min", "builtins.max"), Model(_one_of, ALL, ("default",))),
-    "builtins.next": Model(_next, 2),
+    **dict.fromkeys(("builtins.list", "builtins.iter"), Model(iterables.collection(LIST))),
+    "builtins.tuple": Model(iterables.collection(TUPLE)),
+    **{f"builtins.{name}": Model(iterables.reordered) for name in ("reversed", "sorted", "set")},
+    "collections.deque": Model(iterables.reordered, 2, ("maxlen",)),
+    **dict.fromkeys(("builtins.dict", "collections.OrderedDict"), Model(iterables.dictionary, 1, None)),
+    **dict.fromkeys(("builtins.min", "builtins.max"), Model(iterables.one_of, ALL, ("default",))),
+    "builtins.next": Model(iterables.next_entry, 2),
     "builtins.sum": Model(_sum, 2, ("start",)),
     **dict.fromkeys(("builtins.abs", "builtins.pow"), Model(_arithmetic, 2)),
-    "builtins.enumerate": Model(_enumerate, 2, ("start",)),
-    "builtins.zip": Model(_zip, ALL),
-    "builtins.map": Model(_map, ALL),
-    "builtins.filter": Model(_filtered, 2),
+    "builtins.enumerate": Model(iterables.enumerated, 2, ("start",)),
+    "builtins.zip": Model(iterables.zipped, ALL),
+    "builtins.map": Model(iterables.mapped, ALL),
+    "builtins.filter": Model(iterables.filtered, 2),
     "builtins.type": Model(_type),
     "builtins.vars": Model(_vars),
     **{f"builtins.{name}": Model(_number, 2) for name in ("int", "round", "ord")},
@@ -555,7 +410,7 @@ MODELS: dict[str, Model] = {
     **dict.fromkeys(("builtins.id", "builtins.hash"), Model(_keeping(A_NUMBER))),  # a new tensor has another
     **dict.fromkeys(_READ_ANY_VARIABLE, Model(_introspect, ALL, None)),
     **{f"pathlib.{name}": _READS for name in ("Path", "PurePath", "PurePosixPath")},
-    "collections.defaultdict": Model(_default_dict),
+    "collections.defaultdict": Model(iterables.default_dict),
     "functools.partial": Model(_partial, ALL, None),
     "copy.deepcopy": Model(_deep_copy),
     "typing.cast": Model(lambda frame, call: join_all(call.values[1:]), 2),
