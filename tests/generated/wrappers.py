@@ -59,7 +59,7 @@ MANAGERS = (
     Manager("with %():", _SWITCH),
     Manager(
         "$ = torch.is_grad_enabled()\ntorch.set_grad_enabled(False)\ntry:",
-        closing="finally:\n    torch.set_grad_enabled($)",
+        closing="finally:\n    torch.set_grad_enabled($)\n    del $",
     ),
     Manager("with torch.autocast('cpu', dtype=torch.bfloat16):"),
     Manager("with torch.autocast('cpu', enabled=not flag):"),
