@@ -7,7 +7,7 @@ import torch
 from support import fixing
 
 PROGRAM = """\
-import collections, copy, heapq, json, math, random
+import collections, contextlib, copy, heapq, json, math, random
 import torch
 from torch import nn
 def renew(table):
@@ -39,6 +39,9 @@ def carry(source, target):
 def halve_and_fail(h):
     h *= 0.5
     return h @ h
+def scale(a, b):
+    a *= b.diagonal()
+    b -= 1
 class Net(nn.Module):
     def __init__(self, depth, extra=0):
         super().__init__()
@@ -87,6 +90,8 @@ BODIES = [
     "self.box.h = h\nh += 1\nseen = self.reader.box.h * 1\nself.box.h = None\nreturn seen",
     "table = {'h': h}\nh = carry(table, table)" + READ_BACK,
     "h = x * 2\ntry:\n    h = halve_and_fail(h)\nexcept RuntimeError:\n    pass\nreturn h",
+    "box = []\nwith contextlib.ExitStack() as stack:\n    stack.callback(box.append, x.T @ x)\n"
+    "scale(box[0], box[0].view(4, 4))\nreturn box[0]",
     "options = {'skip': True}\ncopy.deepcopy(options)['skip'] = False\n"
     "h += 1\nreturn h + first if options['skip'] else h",
     "rows = [h[0], h[1]]\nsame = rows\nout = h.new_zeros(len(rows))\nsame.pop()\n"

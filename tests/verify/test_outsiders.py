@@ -1,6 +1,7 @@
 """A write that only one version makes is not `equal` while code that did not run may see it."""
 
 import pytest
+from support import fixing
 
 HELPER = """
 def shift(x):
@@ -138,3 +139,14 @@ def test_an_argument_that_ran_only_as_a_number_proves_nothing(bench, name):
         return x.sin()
     """
     assert runs(bench.compare(source, (f"{name} += ", f"{name} = {name} + "))) != {"equal"}
+
+
+def test_an_exported_helper_may_not_stop_reshaping_its_argument():
+    helper = "import torch\ndef turn(x, y):\n    y[0].relu_()\n    {}\n    return x * 2\n"
+    caller = "def run(x, y):\n    return turn(x, y.clone())\n"
+    old, new = (
+        {"kit/__init__.py": "from kit.ops import turn\n", "kit/ops.py": helper.format(line) + caller}
+        for line in ("y.t_()", "y = y.t()")
+    )
+    (result,) = fixing.compare(old, new)
+    assert result.run == "not-run" and "a tensor that it is given" in result.detail

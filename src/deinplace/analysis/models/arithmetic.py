@@ -25,6 +25,7 @@ from deinplace.analysis.domain.values import (
     OPAQUE,
     OVERLAPPING,
     PRESUMED,
+    REPEATED,
     SCALAR,
     SEQUENTIAL,
     SIZES,
@@ -178,6 +179,8 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
                 containers.cut(frame, copy, node.slice)
         else:
             found = containers.item(frame, obj, containers.constant_key(node.slice))
+            if found is NOTHING and obj.kind == LIST:  # unseen code has filled it, and each read finds the same
+                frame.put(obj, ANY, found := fresh(OPAQUE, REPEATED, sharing=UNSEEN), replace=False)
         result = join(result, found)
     return fresh(OPAQUE, sharing=UNSEEN) if result is NOTHING else result
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..execution.recipes import Scenario
@@ -13,12 +13,15 @@ from ..execution.watch.rewrite import Sight
 from ..execution.watch.writes import Exposure
 from ..process.probe import ARM, Probe
 from ..reading.flows import may_hold
+from ..reading.needs import Need
 from ..reading.probes import arms, probe
 from ..reading.syntax import FUNCTIONS, around, mentions, own_nodes, statements
 from .disturbing import Disturber
 from .judging import Behaviour, Judgement
 from .ledger import Tally
 from .outsiders import UntestedUsers, Version
+
+RESHAPING = frozenset({"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "as_strided_"})
 
 
 @dataclass
@@ -43,6 +46,17 @@ class Side:
                 given = functions[-1].args.args[: -len(functions[-1].args.defaults) or None]
                 held = may_hold(functions[-1], outer[-1].target.id)
                 yield from (each.arg for each in given if each.arg in held and not each.annotation)
+
+    def reshaped_arguments(self, needs: Iterable[Need]) -> Iterator[Exposure]:
+        """Yields the changed statements that may reshape an argument. They write no bytes, so no watch sees them."""
+        for name in {name for need in needs for name in need.probes if name.place[0] in self.version.sources}:
+            outer = around(self.version.sources[name.place[0]].tree.body, name.place[1])
+            functions = [node for node in outer if isinstance(node, FUNCTIONS)]
+            for node in own_nodes(outer[-1]) if functions else ():
+                if isinstance(node, ast.Attribute) and node.attr in RESHAPING and isinstance(node.value, ast.Name):
+                    held = may_hold(functions[-1], node.value.id)
+                    if any(each.arg in held for each in functions[-1].args.args):
+                        yield Exposure(frozenset({name}), frozenset({name}), passed_a_layer=False)
 
     def unseen_reads(self, tally: Tally) -> Iterator[str]:
         """Describes each branch that did not run, and that uses a variable which may hold overwritten memory."""
@@ -94,7 +108,8 @@ class Sceptic:
         for name in () if tally.watched else self._old.augmented_arguments(tally):
             yield f"a caller may pass a tensor as `{name}` and see it written to, and no run passed one"
         for side, other in ((self._old, self._new), (self._new, self._old)):
-            yield self._outsiders.objection(side.own_writes[tally], side.version, self._old.hits)
+            reshaped = side.reshaped_arguments(tally.old_needs if side is self._old else tally.new_needs)
+            yield self._outsiders.objection({*side.own_writes[tally], *reshaped}, side.version, self._old.hits)
             yield from side.unseen_reads(tally)
             for act in side.effects.untested(other.effects) if tally.runs else ():
                 place = f" at line {act.probe.line}" if act.probe else ""
