@@ -91,7 +91,7 @@ BODIES = [
     "table = {'h': h}\nh = carry(table, table)" + READ_BACK,
     "h = x * 2\ntry:\n    h = halve_and_fail(h)\nexcept RuntimeError:\n    pass\nreturn h",
     "box = []\nwith contextlib.ExitStack() as stack:\n    stack.callback(box.append, x.T @ x)\n"
-    "scale(box[0], box[0].view(4, 4))\nreturn box[0]",
+    "scale(box[0], box[0].view(4, 4))\nscale(h.T @ h, x.T @ x)\nreturn box[0]",
     "options = {'skip': True}\ncopy.deepcopy(options)['skip'] = False\n"
     "h += 1\nreturn h + first if options['skip'] else h",
     "rows = [h[0], h[1]]\nsame = rows\nout = h.new_zeros(len(rows))\nsame.pop()\n"
