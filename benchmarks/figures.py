@@ -4,6 +4,7 @@ import math
 import os
 import platform
 import re
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -53,9 +54,9 @@ def _per_line(result, results):
     return f"{ratio:.2f}x timm's time per line"
 
 
-def _beside_first(result, _):
-    first = result["baseline"]["wall"]
-    return f"{first / result['wall']:.2f}x the speed of a run with one job and no cache ({_number(first)} s)"
+def _beside_first(result, _, clock="cpu"):
+    first = result["baseline"][clock]
+    return f"{first / result[clock]:.2f}x the speed of a run with one job and no cache ({_number(first)} s)"
 
 
 def _beside_import(result, _):
@@ -67,7 +68,7 @@ _SPEED_ROWS = (
     ("static", "`fix --no-verify --jobs 1 --no-cache timm`", _beside_peer),
     ("verified", "`fix --jobs 1 --no-cache timm`", _beside_peer),
     ("large", "As `static`, on transformers", _per_line),
-    ("jobs", "`fix --no-verify --diff --jobs 2 --no-cache timm`", _beside_first),
+    ("jobs", "`fix --no-verify --diff --jobs 2 --no-cache timm`", partial(_beside_first, clock="wall")),
     ("cached", "`fix --no-verify --diff --jobs 1 timm`, again", _beside_first),
     ("changed", "`check --jobs 1 timm`, after one model file changes", _beside_first),
     ("check-alone", "`check --no-cache recurrent_attention.py`", _beside_import),

@@ -23,7 +23,8 @@ class BufferedRNN(SmallRNN):
     """Fills a buffer in its loop, which makes the backward pass quadratic in the number of steps."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        hidden, states = torch.zeros_like(inputs[0]), torch.zeros_like(inputs)
+        hidden = torch.zeros_like(inputs[0])
+        states = torch.zeros_like(inputs)
         for t in range(len(inputs)):
             hidden = torch.tanh(hidden @ self.weight + inputs[t])
             states[t] = hidden

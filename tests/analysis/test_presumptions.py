@@ -145,5 +145,10 @@ def test_the_result_is_kept(body, dtype):
     results = []
     for version in (source, fixing.fix({"model.py": source}, verify=False)[0]["model.py"]):
         exec(version, names := {})
-        results.append(names["Net"](0)(torch.ones(3, 4, dtype=dtype, requires_grad=True)))
+        try:
+            results.append(names["Net"](0)(torch.ones(3, 4, dtype=dtype, requires_grad=True)))
+        except RuntimeError as error:
+            if not results and "without overflow" in str(error):
+                pytest.skip("this torch refuses the store itself")
+            raise
     torch.testing.assert_close(*results)
