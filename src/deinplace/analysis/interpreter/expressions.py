@@ -59,8 +59,8 @@ from deinplace.syntax.spelling import last_name
 from deinplace.syntax.trees import children, walk
 from deinplace.torchfacts.tables import METADATA
 
-# Calls that use a tensor's shape, dtype or device, and not its values.
 _COUNTS_LAYERS = re.compile("layers?$|blocks?$|stages$|depth")
+# Calls that use a tensor's shape, dtype or device, and not its values.
 _SHAPE_METHODS = frozenset({"size", "dim", "numel", "new_zeros", "new_ones", "new_empty", "new_full", "new_tensor"})
 _SHAPE_OF_ARGUMENT = frozenset(
     {"len", "isinstance", "zeros_like", "ones_like", "empty_like", "rand_like", "randn_like"}
