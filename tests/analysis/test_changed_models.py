@@ -27,6 +27,12 @@ class Net(nn.Module):
         out = nn.functional.batch_norm(self.tail(h) + h + y, self.mean, self.spread, training=True)
         self.spread.clamp_(min=0.01)
         return out
+class Small(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem, self.act = nn.Linear(4, 4), nn.ReLU(inplace=True)
+    def forward(self, x):
+        return self.act(self.stem(x))
 """
 USER = """\
 import torch
@@ -63,6 +69,10 @@ USES = {
     "a named entry replaced": {"body": "net.tail.scale = nn.Identity()"},
     "a patched forward": {"body": "net.norm.forward = lambda given: given"},
     "a patched global": {"body": "model.Norm = nn.Identity\nnet = model.Net()"},
+    "a model found by name, and regrouped": {
+        "hook": "self.rest = nn.Sequential(*list(watched.children())[1:])",
+        "body": "h = x - 1\nseen += [Spy(getattr(model, 'small'.title())(), seen).rest(h), h]",
+    },
     "a model found by name": {
         "body": "found, h = getattr(model, 'net'.title())(), x\nfor each in found.tail:\n    seen.append(h := each(h))"
     },

@@ -8,7 +8,7 @@ from support import fixing
 
 PROGRAM = """\
 import collections, contextlib, copy, heapq, json, math, random
-import torch
+import numpy, torch
 from torch import nn
 def renew(table):
     table["h"] = table["h"] * 2
@@ -100,6 +100,12 @@ BODIES = [
     "h /= (x > 0).sum(0).clamp(min=1e-9)\nreturn h",
     "h /= (x > 0).sum(0) + self.settings.get('eps')\nreturn h",
     "h += torch.diff(x, prepend=torch.zeros(3, 1))\nreturn h",
+    "h += nn.Parameter(torch.from_numpy(numpy.ones(4)))\nreturn h",
+    "h += nn.Parameter(torch.tensor(numpy.ones(4)) / 2)\nreturn h",
+    *(
+        f"k = {k}\nhead, tail = h[:, :k], h[:, 2 * k :]\nhead += 1\nreturn head.sum() + tail.sum()"
+        for k in ("-1", "len(x) - 4", "-int(len(x) / 3)")
+    ),
     "end = 4.0\nh += torch.arange(end)\nreturn h",
     "h += pow(torch.arange(4), 0.5)\nreturn h",
     "h += torch.full((4,), 2**-1)\nreturn h",
@@ -151,4 +157,13 @@ def test_the_result_is_kept(body, dtype):
             if not results and "without overflow" in str(error):
                 pytest.skip("this torch refuses the store itself")
             raise
+    torch.testing.assert_close(*results)
+
+
+def test_a_first_input_may_hold_integers():
+    source = PROGRAM.format(indent("h[:, 0] = h[:, 0] / 4\nreturn h * h", " " * 8))
+    results = []
+    for version in (source, fixing.fix({"model.py": source}, verify=True)[0]["model.py"]):
+        exec(version, names := {})
+        results.append(names["Net"](0)(torch.arange(12).view(3, 4)))
     torch.testing.assert_close(*results)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from deinplace.symbols.bindings import Bindings
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Function, Module
 from deinplace.symbols.surroundings import Surroundings
@@ -18,6 +20,8 @@ _MAY_DISSECT = (
     r"for\s[\w\s,(]*?(\w+)\)?\s+in\b(?!\s*(?:enumerate\(\s*)?(?:self\.|range))(?=[\s\S]{0,2000}?\b\1\s*\()"
     r"|\]\s*\(|children\(\)"
 )
+_MAY_REGROUP = r"\.(?<![^.\w]self\.)(?:named_)?children\s*\("
+_CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict", "add_module"})
 _LISTING = frozenset({"children", "named_children", "values", "items", "enumerate", "list", "zip", "Sequential"})
 
 
@@ -52,6 +56,57 @@ def takes_apart(use: Use, *, is_one_layer: bool) -> bool:
     return isinstance(parent, ast.Subscript) and (
         isinstance(parent.slice, ast.Slice) or getattr(outer[0], "func", None) is parent
     )
+
+
+class Regrouping(NamedTuple):
+    """Code that puts the `children()` of some model into a container of its own."""
+
+    use: Use
+    keeps_head: bool
+    """It only drops layers from the end, and runs the rest in their order."""
+    builders: list[ast.expr]
+    """The callees whose results the model may be. Empty if it may come from anywhere else."""
+
+
+def regroupings(surroundings: Surroundings, home: Module) -> Iterator[tuple[Module, Regrouping]]:
+    for module in surroundings.having(home, _regroups):
+        yield from ((module, each) for each in module.remembered(_regroupings_in))
+
+
+def _regroups(file: File) -> list[str]:
+    module = file.parse() if "children" in file.text and re.search(_MAY_REGROUP, file.text) else None
+    return [FOUND] if module and module.remembered(_regroupings_in) else []
+
+
+def _regroupings_in(module: Module) -> list[Regrouping]:
+    found = []
+    for use in (*module.uses("children"), *module.uses("named_children")):
+        model, scope = getattr(use.node, "value", None), use.definitions[-1] if use.definitions else use.around[-1]
+        if not (use.is_called and isinstance(model, ast.expr)) or is_self(model):
+            continue
+        if any(isinstance(node, ast.Call) and last_name(node) in _CONTAINERS for node in walk(scope)):
+            found.append(Regrouping(use, _keeps_head(use), _builders(Bindings(scope), model)))
+    return found
+
+
+def _keeps_head(use: Use) -> bool:
+    """Whether it is `Sequential(*list(model.children())[:end])`, with or without the slice."""
+    for node in use.around[1:]:
+        match node:
+            case ast.Call(args=[ast.Starred(), *_]) if last_name(node) == "Sequential":
+                return True
+            case ast.Call(ast.Name("list" | "tuple")) | ast.Starred() | ast.Subscript(slice=ast.Slice(None, _, None)):
+                continue
+        break
+    return False
+
+
+def _builders(bindings: Bindings, model: ast.expr) -> list[ast.expr]:
+    values: list[ast.expr | None] = [model]
+    if isinstance(model, ast.Name) and model.id not in bindings.parameters:
+        values = [bindings.value_at(store) for store in bindings.stores[model.id]]
+    callees = [value.func for value in values if isinstance(value, ast.Call)]
+    return callees if len(callees) == len(values) else []
 
 
 def _dissects(file: File) -> list[str]:

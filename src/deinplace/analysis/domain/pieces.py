@@ -36,8 +36,11 @@ def _precedes(first: Piece, second: Piece) -> bool:
     return first.end is not None and first.end.unit == second.start.unit and first.end.times <= second.start.times
 
 
-def sliced(node: ast.Subscript, versions: Mapping[str, Hashable]) -> Piece | None:
-    """Returns the stretch that `x[..., k : 2 * k]` or `x[:, 1]` takes. `versions` tells a variable's values apart."""
+def sliced(node: ast.Subscript, versions: Mapping[str, Hashable], *, is_signed: bool) -> Piece | None:
+    """Returns the stretch that `x[..., k : 2 * k]` or `x[:, 1]` takes. `versions` tells a variable's values apart.
+
+    If a bound may be negative, `2 * k` need not lie after `k`, and only equal bounds can be compared.
+    """
     items = list(getattr(node.slice, "elts", [node.slice]))
     chosen = [item for item in items if not _takes_all(item)]
     if not isinstance(node.value, ast.Name) or node.value.id not in versions or len(chosen) != 1:
@@ -49,7 +52,9 @@ def sliced(node: ast.Subscript, versions: Mapping[str, Hashable]) -> Piece | Non
         return numbered(whole, position.times) if position and position.unit is None else None
     start = _offset(item.lower, versions) if item.lower else Offset(0)
     end = _offset(item.upper, versions) if item.upper else None
-    return Piece(whole, start, end) if start and (end or not item.upper) else None
+    if not start or (item.upper and not end):
+        return None
+    return Piece(whole, Offset(1, start), end and Offset(1, end)) if is_signed else Piece(whole, start, end)
 
 
 def _takes_all(item: ast.expr) -> bool:

@@ -119,8 +119,7 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
     name, scope = parameter.arg, function.scope
     annotation = annotated(parameter.annotation)
     given = default or EMPTY
-    is_input = function.name == "forward" and parameter in function.positional[:2]
-    exact = 0 if is_input or name in scope.floating else MAY_BE_EXACT
+    exact = 0 if name in scope.floating else MAY_BE_EXACT
     if annotation == "Tensor" or name in scope.tensors:
         presumed = 0 if annotation == "Tensor" else PRESUMED
         return Sketch(given.atoms, frozenset({Shape(TENSOR)}), GRAD | presumed | exact, MODEL)

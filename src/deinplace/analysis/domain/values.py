@@ -42,10 +42,13 @@ GAPS = 131072  # a part of a larger tensor, whose entries need not lie side by s
 COPY_BY_LAYOUT = 262144  # a copy or a view, depending on how its source is laid out
 LEAF_BY_HOOK = 524288  # the output of a layer on which the project may put a hook that makes it a leaf
 ACTIVATED = 1048576  # a library's layer that seems to end in an activation which keeps its result
-SPARSE = 2097152  # unlike the others, a value has it only if it has it on every path
+SPARSE = 2097152
 ANY_ENTRY = 4194304  # taken from what may be a list or a dict, whose one object stands for all its entries
 FRACTION = 16777216  # a number that may be a float
 MAY_SKIP = 33554432  # a range whose end may be zero
+NEGATIVE = 67108864  # a number that is negated or a difference, or a slice with such a bound
+AS_CHOSEN = 134217728  # its mixed dtype is the model's, torch's default, or one that a caller asks for
+_ON_EVERY_PATH = SPARSE | AS_CHOSEN  # unlike the others, a value has these only if it has them on every path
 
 # Kinds of object.
 TENSOR, ARRAY, OPAQUE = "tensor", "array", "opaque"
@@ -306,7 +309,7 @@ def join(first: Value, second: Value) -> Value:
 def either_traits(first: int, second: int) -> int:
     """Returns the traits of a value that is one of two."""
     is_mixed = (first ^ second) & LEAF and first & second & GRAD
-    return (first | second) & ~((first ^ second) & SPARSE) | (PERHAPS_NO_LEAF if is_mixed else 0)
+    return (first | second) & ~((first ^ second) & _ON_EVERY_PATH) | (PERHAPS_NO_LEAF if is_mixed else 0)
 
 
 def join_all(values: Iterable[Value]) -> Value:

@@ -5,21 +5,22 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from deinplace.analysis.domain import sketches
-from deinplace.analysis.domain.values import External, Layer
+from deinplace.analysis.domain.values import External, Flag, Layer, Sketch
 from deinplace.analysis.driver.users import Users
 from deinplace.analysis.interpreter.statements import top_level_frame
 from deinplace.analysis.machine.program import Program
 from deinplace.records.places import Location
 from deinplace.records.reasons import UNPARSED, Doubt, ReasonKind
 from deinplace.symbols.definitions import Class, Function, Module
-from deinplace.symbols.dissection import takes_apart
+from deinplace.symbols.dissection import Regrouping, regroupings, takes_apart
 from deinplace.syntax.spelling import last_name, prefix_of
 from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
+from deinplace.torchfacts import operators
 
 _NAMESPACES = ("globals", "vars", "locals", "eval", "exec", "__dict__", "getmembers", "methodcaller", "attrgetter")
 _LOADERS = ("import_module", "__import__", "modules", "module_from_spec", "run_path", "run_module", "locate")
@@ -79,15 +80,37 @@ class Strangers:
 
     def doubt_parts_taken(self, cls: Class) -> None:
         """Doubts the flags in each field whose layers may be called one by one, by code that was not followed."""
-        for field, sketch in self.program.fields(self.program.classes.any_instance(cls)).items():
+        fields = self.program.fields(self.program.classes.any_instance(cls))
+        self._doubt_regrouped(cls, [sketch for sketch in fields.values() if sketches.holds_code(sketch)])
+        for field, sketch in fields.items():
             flags = sketches.judged_flags(sketch) if isinstance(field, str) else []
             is_one_layer = any(isinstance(shape.kind, Layer) for shape in sketch.shapes)
             for module, use in self.surroundings.uses(cls.module, str(field)) if flags else ():
                 is_field = isinstance(use.node, ast.Attribute) and not module.names.dotted(use.node)
                 if is_field and takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
-                    reason = ReasonKind.STRANGER_MAY_TAKE_APART(cls.name, at=Location(module.path, use.node.lineno))
-                    for node in filter(None, (flag.node for flag in flags)):
-                        self.program.ledger.facts[node].doubts.add(Doubt(reason))
+                    self._doubt_flags(cls, flags, Location(module.path, use.node.lineno))
+
+    def _doubt_regrouped(self, cls: Class, children: list[Sketch]) -> None:
+        """Doubts the flags of a model's own children, which may come first, or after a result that is kept."""
+        kinds = [shape.kind for sketch in children for shape in sketch.shapes]
+        flags = [flag for kind in kinds if isinstance(kind, Layer) for flag in kind.flags]
+        for module, each in regroupings(self.surroundings, cls.module) if flags else ():
+            is_harmless = each.keeps_head and _gives_new_tensor(children[0])
+            if not (is_harmless or self._has_known_model(module, each)):
+                self._doubt_flags(cls, flags, Location(module.path, each.use.node.lineno))
+
+    def _has_known_model(self, module: Module, regrouping: Regrouping) -> bool:
+        """Whether the model is a library's, or one whose builder is named and so was followed."""
+        callees = (top_level_frame(self.program, module).quietly(node) for node in regrouping.builders)
+        is_named = (
+            callee.atoms and not callee.objects and all(isinstance(item, External | Class) for item in callee.atoms)
+            for callee in callees
+        )
+        return bool(regrouping.builders) and all(is_named)
+
+    def _doubt_flags(self, cls: Class, flags: Iterable[Flag], place: Location) -> None:
+        for node in filter(None, (flag.node for flag in flags)):
+            self.program.ledger.facts[node].doubts.add(Doubt(ReasonKind.STRANGER_MAY_TAKE_APART(cls.name, at=place)))
 
     def doubt_extended_classes(self) -> None:
         """Doubts the edits and copies in each class that may have a subclass which was not followed."""
@@ -229,6 +252,13 @@ class Strangers:
             atoms = top_level_frame(self.program, module).quietly(owner).atoms
             return any(self.program.globals.may_offer(item, function) for item in atoms)
         return not is_self and any(_is_loader(module, word) for word in _LOADERS)
+
+
+def _gives_new_tensor(layer: Sketch) -> bool:
+    rows = (operators.layer(shape.kind.name or "") if isinstance(shape.kind, Layer) else None for shape in layer.shapes)
+    return bool(layer.shapes) and all(
+        row and row.returns == "fresh" and "inplace" not in row.parameters for row in rows
+    )
 
 
 def _is_self(use: Use) -> bool:

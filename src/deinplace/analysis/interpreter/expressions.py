@@ -24,6 +24,7 @@ from deinplace.analysis.domain.values import (
     LIST,
     MAY_BE_ZERO,
     MAY_SKIP,
+    NEGATIVE,
     NONE,
     NOTHING,
     OPAQUE,
@@ -326,9 +327,11 @@ class Evaluator(Frame):
         return value
 
     def _read_parts(self, node: ast.JoinedStr | ast.FormattedValue | ast.Slice) -> Value:
+        sign = 0
         for part in self._parts(node):
             self.read_all(part.value)
-        return SOMETHING_PLAIN if isinstance(node, ast.Slice) else A_TEXT
+            sign |= part.value.traits & NEGATIVE
+        return SOMETHING_PLAIN.with_traits(sign) if isinstance(node, ast.Slice) else A_TEXT
 
     def _unknown(self, node: ast.expr) -> Value:
         """Evaluates syntax that has no case here, which may hold its parts or evaluate them later."""

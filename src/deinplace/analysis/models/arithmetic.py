@@ -20,6 +20,7 @@ from deinplace.analysis.domain.values import (
     LIKELY,
     LIST,
     MAY_BE_ZERO,
+    NEGATIVE,
     NOTHING,
     NUMBER,
     OPAQUE,
@@ -104,13 +105,14 @@ def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right:
 
 
 def _as_number(op: ast.operator, left: Value, right: Value, result: Value) -> Value:
-    """Returns the result of arithmetic on what may be numbers, with whether it may be zero or a float."""
+    """Returns the result of arithmetic on what may be numbers, with whether it may be zero, negative or a float."""
     fraction = FRACTION if isinstance(op, ast.Div) else (left.traits | right.traits) & FRACTION
     if isinstance(op, ast.Add | ast.Pow):
         zero = left.traits & MAY_BE_ZERO & (right.traits if isinstance(op, ast.Add) else MAY_BE_ZERO)
     else:
         zero = (left.traits | right.traits) & MAY_BE_ZERO if isinstance(op, ast.Mult) else MAY_BE_ZERO
-    return result.with_traits(fraction | zero, MAY_BE_ZERO)
+    sign = NEGATIVE if isinstance(op, ast.Sub) else (left.traits | right.traits) & NEGATIVE
+    return result.with_traits(fraction | zero | sign, MAY_BE_ZERO)
 
 
 def _all_scalar(*operands: Argument) -> bool:
@@ -132,12 +134,15 @@ def _of_sequences(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Value, ri
 def unary(frame: Frame, node: ast.UnaryOp, operand: Value) -> Value:
     if isinstance(node.op, ast.Not):
         return SOMETHING_PLAIN
-    if isinstance(node.op, ast.UAdd) or not operand.objects:
+    if isinstance(node.op, ast.UAdd):
         return operand
+    if not operand.objects:
+        return operand.with_traits(NEGATIVE)
     if not operand.only_buffers:
         return externals.unknown(frame, Call([Argument(operand)]))
     kind = TENSOR if operand.tensor_like else ARRAY if operand.has(ARRAY) else OPAQUE
     traits = operand.traits & (SCALAR | DATA_SIZED | BARE | STRIDED | BY_ARGUMENT | frame.gradient_trait)
+    traits |= 0 if operand.tensor_like else NEGATIVE
     dtype = dtypes.of(operand)
     return fresh(kind, traits, dtype if isinstance(node.op, ast.Invert) else promoted(dtype, None))
 
@@ -160,7 +165,8 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
     if own.objects:
         result = _of_buffer(frame, own, parts, sliced=sliced)
         if (own.tensor_like or len(parts) > 1) and own.piece is None and not own.traits & OVERLAPPING:
-            result = result._replace(piece=pieces.sliced(node, frame.versions))
+            is_signed = any(part.value.traits & NEGATIVE for part in parts)
+            result = result._replace(piece=pieces.sliced(node, frame.versions, is_signed=is_signed))
         if bounded := [part.node for part in parts if isinstance(part.node, ast.Slice) and _is_bounded(part.node)]:
             result = result.with_traits(DATA_SIZED if any(map(_drops_entries, bounded)) else MAY_BE_ZERO)
     if owner.atoms:

@@ -8,6 +8,7 @@ from functools import reduce
 
 from deinplace.analysis.domain.values import (
     ARRAY,
+    AS_CHOSEN,
     BARE,
     BY_ARGUMENT,
     DEVICE,
@@ -88,7 +89,18 @@ def made_by_layer(inputs: Value) -> str:
 def in_module(value: Value, *, is_parameter: bool) -> str:
     """Returns the dtype of a tensor once it is a parameter or a buffer, which a module casts as one."""
     dtype = of(value)
-    return MODEL if dtype in (None, FACTORY, PRESUMED_MODEL) or (is_parameter and dtype == MIXED) else str(dtype)
+    is_chosen = is_parameter and dtype == MIXED and value.traits & AS_CHOSEN
+    return MODEL if dtype in (None, FACTORY, PRESUMED_MODEL) or is_chosen else str(dtype)
+
+
+def is_as_chosen(operator: Operator, call: Call, operands: list[Value]) -> bool:
+    """Whether a result of mixed dtype has nothing in it, such as an array's doubles, that its user did not ask for."""
+    if (given := call.keywords.get("dtype")) or (call.more_keywords.objects and operator.name in _FACTORIES):
+        return not (given and any(isinstance(item, External) for item in given.value.atoms))
+    if operator.name in _FROM_DATA or operator.name == "from_numpy":
+        return False
+    plain = (None, MODEL, FACTORY, PRESUMED_MODEL, *EXACT)
+    return all(of(value) in plain or value.traits & AS_CHOSEN for value in operands)
 
 
 def named_by(argument: Argument) -> str | None:

@@ -25,6 +25,7 @@ from deinplace.analysis.domain.values import (
     LIKELY,
     LIST,
     MAY_BE_ZERO,
+    NEGATIVE,
     NONE,
     NOTHING,
     OPAQUE,
@@ -191,7 +192,8 @@ def _keeping(result: Value) -> Apply:
 def _number(frame: Frame, call: Call) -> Value:
     given = join_all(call.values)
     frame.read_all(given)
-    return A_NUMBER.with_traits(DATA_SIZED if given.maybe_tensor else given.traits & DATA_SIZED | MAY_BE_ZERO)
+    traits = DATA_SIZED if given.maybe_tensor else given.traits & DATA_SIZED | MAY_BE_ZERO
+    return A_NUMBER.with_traits(traits | given.traits & NEGATIVE)
 
 
 def _numpy(name: str, frame: Frame, call: Call) -> Value:

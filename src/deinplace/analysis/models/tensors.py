@@ -12,6 +12,7 @@ from deinplace.analysis.domain.values import (
     A_NUMBER,
     ANY_EFFECTS,
     ARRAY,
+    AS_CHOSEN,
     BARE,
     BY_ARGUMENT,
     COPY_BY_LAYOUT,
@@ -65,7 +66,7 @@ from deinplace.syntax.spelling import last_name, names_in
 from deinplace.syntax.trees import walk
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.operators import OUTPUT, Operator
-from deinplace.torchfacts.promotion import BOOL, EXACT, INTEGERS, MODEL, POSITIONS
+from deinplace.torchfacts.promotion import BOOL, EXACT, INTEGERS, MIXED, MODEL, POSITIONS
 
 SIZED_BY_DATA = frozenset({"nonzero", "masked_select", "unique", "unique_consecutive", "argwhere", "bincount"})
 SHORTENING = frozenset({"diff", "arange", "narrow", "tensor_split", "triu_indices", "tril_indices", "combinations"})
@@ -82,7 +83,7 @@ _ADDRESS_MEMORY = frozenset({"as_strided", "as_strided_", "as_strided_scatter", 
 _COPY_BY_LAYOUT = frozenset({"contiguous", "reshape", "reshape_as", "flatten", "ravel"})
 _TAKE_PARTS = SPLITTING | {"narrow", "select", "diagonal", "tensor_split"}
 _DRAWS = re.compile(r"dropout|rand\w*_like|bernoulli|rrelu|gumbel|(normal|uniform)_$")
-_NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | BY_ARGUMENT | SPARSE
+_NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | BY_ARGUMENT | SPARSE | AS_CHOSEN
 PARAMETER = Sketch(shapes=frozenset({Shape(TENSOR, sharing=SHARED)}), traits=GRAD | LEAF, dtype=MODEL)
 
 
@@ -286,6 +287,8 @@ def _result(operator: Operator, call: Call, operands: list[Value], everything: V
     if (wanted := call.keywords.get("requires_grad")) and Constant(False) not in wanted.value.atoms:
         traits |= GRAD | (LEAF if wanted.value == TRUE else 0)
     traits |= dtypes.placement(operator, call, operands) | dtypes.exactness(operator, call, operands)
+    if dtype == MIXED and dtypes.is_as_chosen(operator, call, operands):
+        traits |= AS_CHOSEN
     source = _aliased(operator, call, operands)
     if not source.objects:
         return fresh(TENSOR, traits, dtype)
