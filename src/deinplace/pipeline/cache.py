@@ -1,7 +1,7 @@
 """Results of earlier runs.
 
-An entry stands while the files that it read are the same, and no changed file answers a lookup that it made, as a new
-caller would. An entry that is damaged, or cannot be read or written, counts as a miss.
+An entry stands while the files that it read are the same, and no changed file answers a lookup that it made
+otherwise, as a new caller would. An entry that is damaged, or cannot be read or written, counts as a miss.
 """
 
 from __future__ import annotations
@@ -15,12 +15,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from deinplace.pipeline.drift import Drift, ProjectState
 from deinplace.pipeline.installation import environment_state, tool_state
 from deinplace.pipeline.request import Request
 from deinplace.pipeline.targets import Target
+from deinplace.project.shelf import Shelf
 from deinplace.project.snapshot import checksum, stamp
 from deinplace.records.results import Basis, FileResult
 
@@ -64,13 +65,13 @@ class Cache:
             tool_state(),
             environment_state(settings.python) if verifying else None,
         )
-        self._folder = _home() / _name(state)
+        self._shelf = target.project.shelf = Shelf(_home() / _name(state))
         self._checksum = cache(_source_checksum)
-        self._earlier_state = cache(lambda digest: _load(self._folder / f"{digest}.state"))
+        self._earlier_state = cache(lambda digest: self._shelf.get(f"{digest}.state"))
 
     def get(self, path: Path) -> FileResult | None:
         """Returns a file's stored result, unless it is damaged or something that it rests on has changed."""
-        entry: _Entry | None = _load(self._folder / _name(path)) if self._enabled else None
+        entry: _Entry | None = self._shelf.get(_name(path)) if self._enabled else None
         if entry is None or any(self._checksum(source) != content for source, content in entry.outside.items()):
             return None
         if entry.project == self._digest:
@@ -87,31 +88,18 @@ class Cache:
             if any(_last_change(source) >= self._begun for source in outside):
                 return  # the code may have loaded other contents
             entry = _Entry(replace(result, basis=Basis()), self._digest, outside, pickle.dumps(result.basis))
-            _store(self._prepared_folder / _name(result.path), entry)
+            self._prepared_shelf.put(_name(result.path), entry)
 
     @cached_property
-    def _prepared_folder(self) -> Path:
-        """The folder, with the project's present state in it. The oldest folders and states go."""
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _store(self._folder / f"{self._digest}.state", self._drift.state)
-        for folder in sorted(self._folder.parent.glob(_NAME), key=os.path.getmtime)[:-_STATES_KEPT]:
+    def _prepared_shelf(self) -> Shelf:
+        """The shelf, with the project's present state on it. The oldest folders and states go."""
+        own = self._shelf.folder
+        self._shelf.put(f"{self._digest}.state", self._drift.state)
+        for folder in sorted(own.parent.glob(_NAME), key=os.path.getmtime)[:-_STATES_KEPT]:
             shutil.rmtree(folder, ignore_errors=True)
-        for state in sorted(self._folder.glob("*.state"), key=os.path.getmtime)[:-_STATES_KEPT]:
+        for state in sorted(own.glob("*.state"), key=os.path.getmtime)[:-_STATES_KEPT]:
             state.unlink()
-        return self._folder
-
-
-def _load(file: Path) -> Any:
-    with suppress(OSError):
-        seal, _, payload = file.read_bytes().partition(b"\n")
-        if seal == _seal(file, payload):
-            return pickle.loads(payload)
-    return None
-
-
-def _store(file: Path, content: object) -> None:
-    payload = pickle.dumps(content)
-    file.write_bytes(_seal(file, payload) + b"\n" + payload)
+        return self._shelf
 
 
 def _home() -> Path:
@@ -132,8 +120,3 @@ def _source_checksum(path: Path) -> object:
 def _last_change(path: Path) -> int:
     """Returns the time of a file's last change. For a missing file, that of the nearest folder above it."""
     return next(place for place in (path, *path.parents) if place.exists()).stat().st_ctime_ns
-
-
-def _seal(entry: Path, payload: bytes) -> bytes:
-    """Returns a checksum of an entry's payload and name, so that a moved entry counts as damaged."""
-    return hashlib.sha256((entry.parent.name + entry.name).encode() + payload).hexdigest().encode()

@@ -38,14 +38,14 @@ class Drift:
         changed = self._changed_since(earlier)
         if changed is None or path in changed or not basis.sources.isdisjoint(changed):
             return True
-        return any(any(map(answers, basis.lookups)) for answers in changed.values())
+        return any(any(map(differs, basis.lookups)) for differs in changed.values())
 
     def _changed(self, earlier: ProjectState) -> dict[Path, Callable[[Lookup], bool]] | None:
-        """Returns the changed files, each with a test of which lookups now find it. None stands for all."""
+        """Returns the changed files, each with a test of the lookups that it upsets. None stands for all."""
         if earlier.importers != self.state.importers:
             return None
         changed = (path for path, checksum in self.state.checksums.items() if earlier.checksums[path] != checksum)
-        return {path: self._index.concordance.answers(path) for path in changed}
+        return {path: self._index.concordance.answers_otherwise(path) for path in changed}
 
     @cached_property
     def _index(self) -> Index:

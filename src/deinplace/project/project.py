@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from deinplace.project.errors import InputError
 from deinplace.project.notebook import MAX_NOTEBOOK_BYTES, Notebook, is_notebook
+from deinplace.project.shelf import Shelf
 from deinplace.project.snapshot import Snapshot
 from deinplace.project.source import MAX_CODE_BYTES, Script, Source, parse
 from deinplace.project.walking import walk
@@ -43,6 +44,13 @@ class Project:
         self._found = None if files is None else list(files)
         self._parsed: dict[Path, Code] = {}
         self._parsed_characters = 0
+        self.shelf: Shelf | None = None
+        """Where to keep, for later runs, what follows from the text of its files."""
+
+    @property
+    def was_read_steadily(self) -> bool:
+        """Whether each file that was read held what it did at the start."""
+        return not (self._snapshot and self._snapshot.misread)
 
     @cached_property
     def files(self) -> Sequence[Path]:
@@ -87,12 +95,6 @@ class Project:
             return self.parsed(path, self.source(path))
         except InputError:
             return None
-
-    def index_texts(self) -> Iterator[tuple[Path, str]]:
-        """Yields each readable file with its text."""
-        for path in self.files:
-            if (text := self.text(path)) is not None:
-                yield path, text
 
     @cached_property
     def _members(self) -> frozenset[Path]:

@@ -9,9 +9,15 @@ from typing import Any, NamedTuple
 
 
 class Lookup(NamedTuple):
-    topic: Callable[[Any], Iterable[str]] | None
-    """Gives a file's words on some topic. Without one, `word` is a pattern for the file's text."""
+    topic: Callable[[Any], Iterable[str]]
+    """Gives a file's words on some topic."""
     word: str
+    holders: frozenset[Path] = frozenset()
+    """The files that answered yes."""
+    test: Callable[[Any, str], bool] | None = None
+    """What a file that has the word must also pass, once it is parsed."""
+    path: Path | None = None
+    """The one file that was asked, if the others were not."""
 
 
 @dataclass

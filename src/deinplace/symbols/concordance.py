@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deinplace.project import Project
+from deinplace.project.shelf import Shelf
 from deinplace.records.lookups import Lookup, Sources
 from deinplace.symbols import skimming
 from deinplace.symbols.definitions import Module
@@ -35,8 +37,29 @@ class File:
     def imports(self) -> list[skimming.Import]:
         return skimming.imports(self.text)
 
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.text.encode(errors="surrogatepass")).digest() if self.is_readable else b""
+
+    def matches(self, *patterns: str) -> bool:
+        """Each pattern is sought alone, since one that starts with plain text is many times quicker to find."""
+        return any(re.search(pattern, self.text) for pattern in patterns)
+
 
 Topic = Callable[[File], Iterable[str]]
+"""A top-level function whose answer follows from the file's text alone."""
+Test = Callable[[Module, str], bool]
+"""A top-level function of a parsed file and a word."""
+
+
+def outline(file: File) -> tuple[str]:
+    """Returns one word, which stands for all that a file imports and assigns at its top level."""
+    found = file.imports, skimming.assigned_names(file.text), "sys.path" in file.text and file.digest
+    return (hashlib.sha256(ascii(found).encode()).hexdigest()[:24],)
+
+
+def _outcomes(module: Module) -> Callable[[Test, str], bool]:
+    return cache(lambda test, word: test(module, word))
 
 
 def words(file: File) -> Iterable[str]:
@@ -52,28 +75,52 @@ class Concordance:
         """What the answers rest on that are kept for all files."""
         self.file = cache(self._file)
         self._indexed = cache(self._index)
-        self._matching = cache(self._search)
+        self._asked = cache(lambda topic, word: Lookup(topic, word, frozenset(self.unnoted(topic, word))))
+        self._outline = cache(lambda path: Lookup(outline, *outline(self.file(path)), frozenset({path}), None, path))
 
-    def files(self, topic: Topic | None, word: str) -> list[Path]:
-        """Returns the files that have a word on some topic, or whose text matches a pattern."""
-        self.note(Lookup(topic, word))
-        return self._holders(topic, word)
+    def files(self, topic: Topic, word: str) -> list[Path]:
+        """Returns the files that have a word on some topic."""
+        self.note(self._asked(topic, word))
+        return self.unnoted(topic, word)
+
+    def unnoted(self, topic: Topic, word: str) -> list[Path]:
+        """Returns the same files, to a caller that says itself what its answer rests on."""
+        return self._indexed(topic).get(word, [])
 
     def files_until_found(self, word: str) -> Iterator[Path]:
         """Yields the files that hold a word. Whoever stops early does not depend on the others."""
-        yield from self._holders(words, word)
-        self.note(Lookup(words, word))
+        yield from self.unnoted(words, word)
+        self.note(self._asked(words, word))
+
+    def passing(self, topic: Topic, word: str, test: Test, among: Callable[[Path], bool]) -> list[Path]:
+        """Returns those files that also pass a test. Any change that leaves its outcome alone spares the result."""
+        parsed = ((path, self._modules.get(path)) for path in self.unnoted(topic, word) if among(path))
+        found = [path for path, module in parsed if module and module.remembered(_outcomes)(test, word)]
+        self.note(Lookup(topic, word, frozenset(found), test))
+        return found
+
+    def note_outline(self, path: Path) -> None:
+        """Notes that a result rests on what a file imports and assigns at its top level, and on no more of it."""
+        self.note(self._outline(path))
 
     def module(self, path: Path, judged: Module | None = None) -> Module | None:
         """Returns a file's module, or None if it does not parse. The `judged` one stands for its own file."""
         self.note(Read(path))
         return self._modules.get(path, judged)
 
-    def answers(self, path: Path) -> Callable[[Lookup], bool]:
-        """Returns a test of whether a lookup would find a file."""
+    def answers_otherwise(self, path: Path) -> Callable[[Lookup], bool]:
+        """Returns a test of whether a file would now give a lookup another answer than it did."""
         file = self.file(path)
         found = cache(lambda topic: frozenset(topic(file)))
-        return lambda each: each.word in found(each.topic) if each.topic else bool(re.search(each.word, file.text))
+
+        def answer(each: Lookup) -> bool:
+            has_word = each.word in found(each.topic)
+            if not (has_word and each.test):
+                return has_word
+            module = file.parse()
+            return module is not None and each.test(module, each.word)
+
+        return lambda each: each.path in (None, path) and answer(each) != (path in each.holders)
 
     @contextmanager
     def noting(self, note: Callable[[Hashable], None]) -> Iterator[None]:
@@ -96,19 +143,22 @@ class Concordance:
             elif isinstance(note, Read):
                 sources.files.add(note.path)
 
-    def _holders(self, topic: Topic | None, word: str) -> list[Path]:
-        return self._indexed(topic).get(word, []) if topic else self._matching(word)
-
     def _file(self, path: Path) -> File:
         return File(path, self._project.text(path), partial(self._modules.get, path))
 
     def _index(self, topic: Topic) -> dict[str, list[Path]]:
+        files, shelf = [self.file(path) for path in self._project.files], self._project.shelf
         found = defaultdict(list)
-        for path in self._project.files:
-            for word in set(topic(self.file(path))):
-                found[word].append(path)
+        for file, held in zip(files, self._shelved(shelf, topic, files) if shelf else map(topic, files), strict=True):
+            for word in set(held):
+                found[word].append(file.path)
         return found
 
-    def _search(self, pattern: str) -> list[Path]:
-        search = re.compile(pattern).search
-        return [path for path in self._project.files if search(self.file(path).text)]
+    def _shelved(self, shelf: Shelf, topic: Topic, files: list[File]) -> list[Iterable[str]]:
+        """Returns each file's words on a topic, and works out only those of texts that no earlier run has met."""
+        name = f"{topic.__module__}.{topic.__name__}.words"
+        known: dict[bytes, set[str]] = shelf.get(name) or {}
+        held = {file.digest: known[file.digest] if file.digest in known else set(topic(file)) for file in files}
+        if held.keys() != known.keys() and self._project.was_read_steadily:
+            shelf.put(name, held)
+        return [held[file.digest] for file in files]

@@ -7,20 +7,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from deinplace.symbols.bindings import Bindings
+from deinplace.symbols import skimming
+from deinplace.symbols.bindings import Bindings, bindings_in
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Function, Module
-from deinplace.symbols.surroundings import Surroundings
+from deinplace.symbols.surroundings import Surroundings, taken_attributes
 from deinplace.syntax.spelling import is_self, is_text, last_name, names_in
 from deinplace.syntax.trees import SCOPES, statements, touches, walk
 from deinplace.syntax.words import Use
 
 # A loop whose variable is called, or a call of an entry or a slice.
 _MAY_DISSECT = (
-    r"for\s[\w\s,(]*?(\w+)\)?\s+in\b(?!\s*(?:enumerate\(\s*)?(?:self\.|range))(?=[\s\S]{0,2000}?\b\1\s*\()"
-    r"|\]\s*\(|children\(\)"
+    r"for\s[\w\s,(]*?(\w+)\)?\s+in\b(?!\s*(?:enumerate\(\s*)?(?:self\.|range))(?=[\s\S]{0,2000}?\b\1\s*\()",
+    r"\]\s*\(",
+    r"children\(\)",
 )
-_MAY_REGROUP = r"\.(?<![^.\w]self\.)(?:named_)?children\s*\("
 _CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict", "add_module"})
 _LISTING = frozenset({"children", "named_children", "values", "items", "enumerate", "list", "zip", "Sequential"})
 
@@ -29,6 +30,22 @@ def dissectors(surroundings: Surroundings, home: Module) -> Iterator[tuple[Funct
     """Yields each such function around a file, with the parameter that takes the model."""
     for module in surroundings.having(home, _dissects):
         yield from module.remembered(_dissectors_in)
+
+
+def foreign_uses(surroundings: Surroundings, home: Module, field: str) -> Iterator[tuple[Module, Use]]:
+    """Yields the uses of a field in the files that may take it from another object than a method's own."""
+    for module in surroundings.parsed(home, _foreign_fields, field, _may_take_apart):
+        for use in module.uses(field):
+            if isinstance(use.node, ast.Attribute) and not module.names.dotted(use.node):
+                yield module, use
+
+
+def _may_take_apart(module: Module, field: str) -> bool:
+    return any(takes_apart(use, is_one_layer=True) for use in module.uses(field))
+
+
+def _foreign_fields(file: File) -> list[str]:
+    return [*taken_attributes(file), *skimming.attributes_outside_classes(file.text)]
 
 
 def takes_apart(use: Use, *, is_one_layer: bool) -> bool:
@@ -74,7 +91,7 @@ def regroupings(surroundings: Surroundings, home: Module) -> Iterator[tuple[Modu
 
 
 def _regroups(file: File) -> list[str]:
-    module = file.parse() if "children" in file.text and re.search(_MAY_REGROUP, file.text) else None
+    module = file.parse() if file.matches(r"children\s*\(") else None
     return [FOUND] if module and module.remembered(_regroupings_in) else []
 
 
@@ -82,10 +99,10 @@ def _regroupings_in(module: Module) -> list[Regrouping]:
     found = []
     for use in (*module.uses("children"), *module.uses("named_children")):
         model, scope = getattr(use.node, "value", None), use.definitions[-1] if use.definitions else use.around[-1]
-        if not (use.is_called and isinstance(model, ast.expr)) or is_self(model):
+        if not (use.is_called and isinstance(model, ast.expr)) or is_self(model) or _takes_only_names(use):
             continue
         if any(isinstance(node, ast.Call) and last_name(node) in _CONTAINERS for node in walk(scope)):
-            found.append(Regrouping(use, _keeps_head(use), _builders(Bindings(scope), model)))
+            found.append(Regrouping(use, _keeps_head(use), _builders(use, scope, model)))
     return found
 
 
@@ -101,21 +118,33 @@ def _keeps_head(use: Use) -> bool:
     return False
 
 
-def _builders(bindings: Bindings, model: ast.expr) -> list[ast.expr]:
+def _takes_only_names(use: Use) -> bool:
+    match use.around[1:3]:
+        case ast.comprehension(ast.Tuple([_, ast.Name(layer)])), whole:
+            return layer not in names_in(whole, ast.Load)
+    return False
+
+
+def _builders(use: Use, scope: ast.AST, model: ast.expr) -> list[ast.expr]:
     values: list[ast.expr | None] = [model]
-    if isinstance(model, ast.Name) and model.id not in bindings.parameters:
+    if isinstance(model, ast.Name) and model.id not in (bindings := Bindings(scope)).parameters:
         values = [bindings.value_at(store) for store in bindings.stores[model.id]]
+    elif isinstance(model, ast.Attribute) and is_self(model.value):
+        given = (each for node in statements(use.definitions[:1], nested=True) for each in bindings_in(node))
+        own = [value for target, value, _ in given if getattr(target, "attr", "") == model.attr]
+        values = own or values
     callees = [value.func for value in values if isinstance(value, ast.Call)]
     return callees if len(callees) == len(values) else []
 
 
 def _dissects(file: File) -> list[str]:
-    module = file.parse() if re.search(_MAY_DISSECT, file.text) else None
+    module = file.parse() if file.matches(*_MAY_DISSECT) else None
     return [FOUND] if module and module.remembered(_dissectors_in) else []
 
 
 def _dissectors_in(module: Module) -> list[tuple[Function, str]]:
-    lines = [module.code.line_at(match.start()) for match in re.finditer(_MAY_DISSECT, module.code.text)]
+    matches = (match for pattern in _MAY_DISSECT for match in re.finditer(pattern, module.code.text))
+    lines = sorted(module.code.line_at(match.start()) for match in matches)
     functions = []
     for node in statements(module.code.tree.body):
         if isinstance(node, ast.FunctionDef) and touches(node, lines):

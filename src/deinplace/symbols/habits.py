@@ -54,7 +54,9 @@ class Habits:
         No name stands for the file's top-level code.
         """
         if (key := (name, *words)) not in self._used_beside:
-            holders = (module for word in words for module in self._surroundings.having(self._module, all_words, word))
+            holders = (
+                module for word in words for module in self._surroundings.parsed(self._module, all_words, word, _takes)
+            )
             self._used_beside[key] = any(self._takes_beside(module, name, words) for module in dict.fromkeys(holders))
         return self._used_beside[key]
 
@@ -80,6 +82,10 @@ class Habits:
 
     def names_any(self, *words: str) -> bool:
         return any(next(self._surroundings.references(self._module, word), None) for word in words)
+
+
+def _takes(module: Module, word: str) -> bool:
+    return bool(_lines_taking(module, [word]))
 
 
 def _lines_taking(module: Module, words: Collection[str]) -> list[int]:

@@ -6,7 +6,7 @@ import ast
 import re
 from typing import NamedTuple
 
-from deinplace.symbols.concordance import words
+from deinplace.symbols.concordance import FOUND, File, words
 from deinplace.symbols.definitions import FunctionNode, Module
 from deinplace.symbols.surroundings import Surroundings
 from deinplace.syntax.spelling import last_name
@@ -47,12 +47,16 @@ def hooks_around(home: Module, surroundings: Surroundings) -> HookedLayers:
     inputs: set[str] = set()
     outputs: set[str] = set()
     leaves: set[str] = set()
-    for module in surroundings.modules(home, "forward_(pre_)?hook"):
+    for module in surroundings.having(home, _names_a_hook):
         for hook in module.remembered(_hooks_in, surroundings):
             inputs |= hook.layers if hook.keeps_inputs else set()
             outputs |= hook.layers if hook.keeps_output else set()
             leaves |= hook.leaves
     return HookedLayers(frozenset(inputs), frozenset(outputs), frozenset(leaves))
+
+
+def _names_a_hook(file: File) -> list[str]:
+    return [FOUND] if file.matches("forward_(pre_)?hook") else []
 
 
 def _hooks_in(module: Module, surroundings: Surroundings) -> list[_Hook]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from deinplace.records.lookups import Lookup
 from deinplace.symbols import skimming
-from deinplace.symbols.concordance import Concordance, File, Read
+from deinplace.symbols.concordance import Concordance, File
 from deinplace.symbols.modules import Modules
 from deinplace.symbols.skimming import Import
 from deinplace.syntax.trees import walk
@@ -47,8 +47,8 @@ class ImportGraph:
         names = self._top_level(path)
         if name in names or ("*" in names and not hasattr(builtins, name)):
             return True
-        self._concordance.note(Lookup(_top_level_names, name))
-        self._concordance.note(Lookup(_top_level_names, "*"))
+        self._concordance.note(Lookup(_top_level_names, name, path=path))
+        self._concordance.note(Lookup(_top_level_names, "*", path=path))
         return False
 
     def may_take(self, user: Path, name: str, origin: Path) -> bool:
@@ -57,9 +57,9 @@ class ImportGraph:
         while pending:
             path, local = pending.pop()
             sources = self._sources(path)
-            self._concordance.note(Read(path))
+            self._concordance.note_outline(path)
             for source, theirs in (*sources.get(local, ()), *((star, local) for star, _ in sources.get("*", ()))):
-                self._concordance.note(Read(source))
+                self._concordance.note_outline(source)
                 if source == origin or theirs in self._assigned(source):  # as in `Base = layers.Base`
                     return True
                 if (source, theirs) not in seen:
@@ -69,6 +69,7 @@ class ImportGraph:
 
     def may_reach(self, user: Path, origin: Path) -> bool:
         """Whether a file imports, as a module, `origin` or a package above it."""
+        self._concordance.note_outline(user)
         names = {origin.stem, *(folder.name for folder in origin.parents)}
         return any(each.name.rpartition(".")[2] in names for each in self.imports(user))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from deinplace.symbols import skimming
-from deinplace.symbols.concordance import Concordance, File, Read, Topic
+from deinplace.symbols.concordance import Concordance, File, Topic
 from deinplace.symbols.importing import ImportGraph
 from deinplace.symbols.modules import Modules
 from deinplace.symbols.surroundings import Surroundings, taken_attributes
@@ -36,8 +36,6 @@ class Index:
         if use != "attribute":
             importers = (user for user in self._mentioning(path, name, _imported) if bases is None or user in bases)
             found.update(user for user in importers if graph.may_take(user, name, path))
-        for user in found:
-            self.concordance.note(Read(user))
         return sorted(found)
 
     def _mentioning(self, path: Path, name: str, topic: Topic) -> list[Path]:

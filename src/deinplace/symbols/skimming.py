@@ -22,6 +22,8 @@ _DEFINED = re.compile(r"\n(?: {0,8}|\t{1,2})(?:def |class )?(\w+)(?= *[(:=,])")
 _ALIASED = re.compile(r"\n[ \t]*\w+ *= *([\w.]+(?: if [^\r\n]+)?) *(?:#.*)?(?=\r?\n)")
 _BASES = re.compile(r"class +\w+ *\(((?:[^:#]|#.*)*):")
 _FOREIGN_ATTRIBUTE = re.compile(r"\.(?<![^.\w]self\.)(?<!\btorch\.)(\w+)(?![\w'\"])")
+_OWN_ATTRIBUTE = re.compile(r"self\.(\w+)")
+_TOP_LEVEL = re.compile(r"\n(?=[^\s)#])")
 _IMPORTED = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 _SPACES = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
 
@@ -64,6 +66,12 @@ def aliased_names(text: str) -> list[str]:
 
 def assigned_names(text: str) -> list[str]:
     return _ASSIGNED.findall(f"\n{text}")
+
+
+def attributes_outside_classes(text: str) -> list[str]:
+    """Returns what is taken from a `self` that is no method's."""
+    blocks = (block for block in _TOP_LEVEL.split(text) if not block.startswith("class "))
+    return _OWN_ATTRIBUTE.findall("\n".join(blocks))
 
 
 def foreign_attributes(text: str, imported: Iterable[Import]) -> list[str]:

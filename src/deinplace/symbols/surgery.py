@@ -11,15 +11,15 @@ from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.surroundings import Surroundings
 from deinplace.syntax.spelling import last_name, names_in
-from deinplace.syntax.trees import statements, walk
+from deinplace.syntax.trees import statements, touches, walk
 from deinplace.syntax.words import Use
 
 _SETTERS = ("setattr", "set_submodule", "add_module", "register_module")
 _LISTS_LAYERS = ("named_modules", "named_children", "modules", "children", "_modules", "get_submodule", "set_submodule")
 _FUSERS = ("fuse_modules", "fuse_modules_qat")
 _TAKE_A_FLAG = frozenset({"LU", "Dropout", "Hard", "Mish", "Threshold"})
-_OTHER_SIGNS = ("fuse_modules", r"_modules\[", r"(?<!self)\.inplace\s*=", r"\bdel\s+\w+\[")
-_MAY_REPLACE = "|".join([*_SETTERS, *_OTHER_SIGNS, r"\][\s\\]*=[\s\\(]*[\w.]*Identity"])
+_SETS_A_PART = (*_SETTERS, r"_modules\[", r"\][\s\\]*=[\s\\(]*[\w.]*Identity")
+_OTHER_SIGNS = ("fuse_modules", r"\.inplace(?<!self\.inplace)\s*=", r"del\s+\w+\[")
 ANY_LAYER = ""
 
 
@@ -43,7 +43,7 @@ def surgery_around(home: Module, surroundings: Surroundings) -> Surgery:
 
 
 def _removes_layers(file: File) -> list[str]:
-    module = file.parse() if re.search(_MAY_REPLACE, file.text) else None
+    module = file.parse() if file.matches(*_SETS_A_PART, *_OTHER_SIGNS) else None
     return [FOUND] if module and module.remembered(_removed_by) else []
 
 
@@ -56,13 +56,21 @@ def _removed_by(module: Module) -> set[str]:
     found = {name for word in _FUSERS if module.uses(word) for name in ("BatchNorm", "ReLU")}
     if any(map(_switches_on, module.uses("inplace"))):
         found |= _TAKE_A_FLAG
-    functions = [node for node in statements(module.code.tree.body, nested=True) if isinstance(node, ast.FunctionDef)]
-    found |= {ANY_LAYER for function in functions if _deletes_layers(function)}
-    for use in _no_ops(module):
-        scope = use.definitions[-1] if use.definitions else use.around[-2]
+    everything = list(statements(module.code.tree.body, nested=True))
+    if any(_deletes_layers(node) for node in everything if isinstance(node, ast.For)):
+        found.add(ANY_LAYER)
+    text = module.code.text
+    lines = sorted(module.code.line_at(each.start()) for sign in _SETS_A_PART for each in re.finditer(sign, text))
+    functions = [node for node in everything if isinstance(node, ast.FunctionDef)]
+    scopes = (use.definitions[-1] if use.definitions else use.around[-2] for use in (_no_ops(module) if lines else ()))
+    for scope in dict.fromkeys(scopes):
         if getattr(scope, "name", "") == "__init__" or isinstance(scope, ast.ClassDef):
             continue
-        helpers = [each for each in functions if _calls(scope, each) or _calls(each, scope)]
+        assert isinstance(scope, ast.stmt)
+        called = {getattr(node.func, "id", "") for node in walk(scope) if isinstance(node, ast.Call)}
+        helpers = [each for each in functions if each.name in called or _calls(module, each, scope)]
+        if not any(touches(each, lines) for each in (scope, *helpers)):
+            continue
         nodes = [node for each in (scope, *helpers) for node in walk(each)]
         if _replaces_layers(nodes):
             tests = (node for node in nodes if isinstance(node, ast.Call) and last_name(node) == "isinstance")
@@ -90,9 +98,9 @@ def _hands_back(node: ast.AST) -> TypeGuard[ast.ClassDef]:
     return False
 
 
-def _calls(caller: ast.AST, callee: ast.AST) -> bool:
-    name = getattr(callee, "name", None)
-    return any(isinstance(node, ast.Call) and getattr(node.func, "id", "") == name for node in walk(caller))
+def _calls(module: Module, caller: ast.stmt, callee: ast.stmt) -> bool:
+    uses = module.uses_in(caller, getattr(callee, "name", ""))
+    return any(use.is_called and isinstance(use.node, ast.Name) for use in uses)
 
 
 def _switches_on(use: Use) -> bool:
@@ -103,14 +111,12 @@ def _switches_on(use: Use) -> bool:
     return False
 
 
-def _deletes_layers(function: ast.FunctionDef) -> bool:
+def _deletes_layers(loop: ast.For) -> bool:
     """Whether it deletes an entry of a layer that it finds by listing them."""
-    loops = (node for node in walk(function) if isinstance(node, ast.For) and last_name(node.iter) in _LISTS_LAYERS)
-    return any(
+    return last_name(loop.iter) in _LISTS_LAYERS and any(
         isinstance(node, ast.Subscript)
         and isinstance(node.ctx, ast.Del)
         and last_name(node.value) in names_in(loop.target)
-        for loop in loops
         for node in walk(loop)
     )
 

@@ -7,13 +7,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
-from itertools import islice
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 from deinplace.project import Project
+from deinplace.records.lookups import Lookup
 from deinplace.symbols import skimming
-from deinplace.symbols.concordance import FOUND, Concordance, File, Read, Topic, words
+from deinplace.symbols.concordance import FOUND, Concordance, File, Read, Test, Topic, words
 from deinplace.symbols.definitions import Found, Module
 from deinplace.symbols.importing import ImportGraph
 from deinplace.syntax.spelling import is_self
@@ -24,7 +25,7 @@ from deinplace.syntax.words import Use
 _PRECISION_KEYWORDS = ("mixed_precision", "precision", "fp16", "bf16")
 _SETTERS = ("setattr", "register_buffer", "register_parameter")
 _ASSIGNED = re.compile(r"\.(?<![^.\w]self\.)(\w+)(?:\.(?:forward|__class__))?\s*=(?!=)")
-_MAY_SET_BY_NAME = r"setattr\(\s*(?!self\b)\w|\.(?<!\bself\.)register_(?:buffer|parameter)\b"
+_MAY_SET_BY_NAME = r"setattr\(\s*(?!self\b)\w", r"\.register_(?<!\bself\.register_)(?:buffer|parameter)\b"
 
 
 class Surroundings:
@@ -34,13 +35,19 @@ class Surroundings:
         self._project, self._graph, self._concordance = project, graph, concordance
         self._are_near = cache(self._compare_folders)
 
-    def modules(self, home: Module, pattern: str) -> Iterator[Module]:
-        """Yields the files around `home`, and itself, whose text matches a pattern."""
-        return self._parsed(home, self._concordance.files(None, pattern))
-
     def having(self, home: Module, topic: Topic, word: str = FOUND) -> Iterator[Module]:
         """Yields `home`, and the files around it that have a word on some topic."""
         return self._parsed(home, self._concordance.files(topic, word))
+
+    def passing(self, home: Module, topic: Topic, word: str, test: Test) -> list[Path]:
+        """Returns the other files around `home` that have a word on some topic, and pass a test of it."""
+        return self._concordance.passing(
+            topic, word, test, lambda path: path != home.path and self.is_near(home.path, path)
+        )
+
+    def parsed(self, home: Module, topic: Topic, word: str, test: Test) -> Iterator[Module]:
+        """Yields `home`, and those files."""
+        return self._parsed(home, self.passing(home, topic, word, test))
 
     def remembered(self, home: Module, compute: Callable[[Module, Surroundings], Found]) -> Found:
         """Returns what a function finds around a file, worked out once. Every later result rests on what it read."""
@@ -68,10 +75,6 @@ class Surroundings:
             is_variable = is_assigned and word not in module.names.imports
             yield from (use for use in uses if not (is_variable and isinstance(use.node, ast.Name)))
 
-    def takers(self, home: Module, name: str) -> Iterator[Module]:
-        """Yields the other files around `home` that may take an attribute from something other than `self`."""
-        return islice(self.having(home, taken_attributes, name), 1, None)
-
     def aliases(self, home: Module, name: str) -> list[tuple[Module, str]]:
         """Returns a top-level name, and each global that may be assigned from it or from another of these."""
         found = [(home, name)]
@@ -85,24 +88,32 @@ class Surroundings:
 
     def unparsable(self, home: Module, word: str) -> Path | None:
         """Returns a file that does not parse and holds the word, or that cannot be read at all."""
-        files = self._concordance.files
-        suspects = self._near(home, [*files(words, word), *files(_unreadable, FOUND)])
-        return next((path for path in suspects if not self._concordance.module(path, home)), None)
+        concordance = self._concordance
+        concordance.note(Lookup(_unparsable_words, word))
+        suspects = self._near(home, [*concordance.unnoted(words, word), *concordance.files(_unreadable, FOUND)])
+        if found := next((path for path in suspects if not concordance.file(path).parse()), None):
+            concordance.note(Read(found))
+        return found
+
+    def unnoted_uses(self, home: Module, word: str) -> Iterator[tuple[Module, Use]]:
+        """Yields what `uses` does. The caller says with `rest_on` which files and words decided its answer."""
+        paths = self._near(home, self._concordance.unnoted(words, word))
+        for module in chain([home], filter(None, (self._concordance.file(path).parse() for path in paths))):
+            yield from ((module, use) for use in module.uses(word))
+
+    def rest_on(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self._concordance.note(Read(path))
 
     def is_set_from_outside(self, home: Module, name: str) -> bool:
         """Whether code may set this attribute of an object that is not its own `self`."""
-        concordance = self._concordance
-        for path in concordance.files(_settable_names, name):
-            if self.is_near(home.path, path):
-                concordance.note(Read(path))
-                return True
-        near = (path for path in concordance.files(_assigned_names, name) if self.is_near(home.path, path))
-        modules = filter(None, map(concordance.module, near))
-        return any(_is_foreign_store(use) for module in modules for use in module.uses(name))
+        concordance, is_near = self._concordance, partial(self.is_near, home.path)
+        is_settable = any(map(is_near, concordance.files(_settable_names, name)))
+        return is_settable or bool(concordance.passing(_assigned_names, name, _stores_in_another, is_near))
 
     def is_reordered(self, home: Module, name: str) -> bool:
         """Whether code other than a constructor may change which entry of this attribute follows which."""
-        return any(module.remembered(_reordering)(name) for module in (home, *self.takers(home, name)))
+        return _reorders_any(home, name) or bool(self.passing(home, taken_attributes, name, _reorders_any))
 
     def turns_on_autocast(self, home: Module) -> bool:
         for word in ("autocast", "set_autocast_enabled"):
@@ -110,7 +121,7 @@ class Surroundings:
                 flags = [k.value for k in use.call.keywords if k.arg == "enabled"] if use.call else []
                 if isinstance(use.node, ast.Name | ast.Attribute) and not any(map(_is_off, flags)):
                     return True
-        for module in self.modules(home, "Trainer|Accelerator|Fabric|TrainingArguments"):
+        for module in self.having(home, _names_a_trainer):
             given = (use.node for word in _PRECISION_KEYWORDS for use in module.uses(word))
             if any(isinstance(node, ast.keyword) and not _is_off(node.value) for node in given):
                 return True
@@ -154,6 +165,14 @@ def taken_attributes(file: File) -> Iterable[str]:
     return skimming.foreign_attributes(file.text, file.imports)
 
 
+def _names_a_trainer(file: File) -> Iterable[str]:
+    return [FOUND] if file.matches("Trainer", "Accelerator", "Fabric", "TrainingArguments") else []
+
+
+def _unparsable_words(file: File) -> Iterable[str]:
+    return () if file.parse() else words(file)
+
+
 def _aliased_names(file: File) -> Iterable[str]:
     return skimming.aliased_names(file.text)
 
@@ -170,7 +189,7 @@ def _is_foreign_store(use: Use) -> bool:
 
 def _settable_names(file: File) -> Iterable[str]:
     """Returns the strings and keywords of a file that sets others' attributes by a name, which may be any of those."""
-    module = file.parse() if re.search(_MAY_SET_BY_NAME, file.text) else None
+    module = file.parse() if file.matches(*_MAY_SET_BY_NAME) else None
     return _names_set_by(module) if module else ()
 
 
@@ -178,8 +197,12 @@ def _unreadable(file: File) -> Iterable[str]:
     return () if file.is_readable else [FOUND]
 
 
-def _reordering(module: Module) -> Callable[[str], bool]:
-    return cache(lambda name: any(map(_reorders, module.uses(name))))
+def _stores_in_another(module: Module, name: str) -> bool:
+    return any(map(_is_foreign_store, module.uses(name)))
+
+
+def _reorders_any(module: Module, name: str) -> bool:
+    return any(map(_reorders, module.uses(name)))
 
 
 def _reorders(use: Use) -> bool:

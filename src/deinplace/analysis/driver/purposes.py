@@ -13,6 +13,7 @@ from deinplace.analysis.driver.strangers import Strangers
 from deinplace.analysis.facts import Purpose
 from deinplace.analysis.limits import MAX_CALLERS_BY_NAME
 from deinplace.analysis.machine.program import Program
+from deinplace.symbols.concordance import words
 from deinplace.symbols.definitions import Function, Module
 from deinplace.syntax.spelling import is_self, last_name
 from deinplace.syntax.trees import SCOPES, statements
@@ -39,26 +40,61 @@ def mark_purposes(program: Program, strangers: Strangers) -> None:
 
 
 def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose:
-    """Follows each chain of callers until it trains, or turns gradients off."""
-    found, infers = [start], False
-    for function in found:
-        if _has_no_gradients(program, function):
-            infers = True
-            continue
-        if _trains(program, function) or len(found) > MAX_CALLERS_BY_NAME:
-            return Purpose.TRAINING
+    """Follows each chain of callers until it trains, or turns gradients off.
+
+    The first chain that trains settles it, so a change to any other file leaves that answer in the cache.
+    """
+    chains, infers = [[start]], _has_no_gradients(program, start)
+    if not infers and _trains(program, start):
+        return Purpose.TRAINING
+    found = {start}
+    for chain in [] if infers else chains:
+        function = chain[-1]
         for module, use in () if function.is_special else _callers(program, strangers, function):
             managers = (item.context_expr for node in use.around for item in getattr(node, "items", ()))
-            if any(_WITHOUT_GRADIENTS.search(last_name(manager)) for manager in managers):
+            caller = _function_around(module, use)
+            is_off = any(_WITHOUT_GRADIENTS.search(last_name(manager)) for manager in managers)
+            if is_off or (caller and _has_no_gradients(program, caller)):
                 infers = True
-            elif caller := _function_around(module, use):
-                found += [] if caller in found else [caller]
-            elif module.uses("backward"):
+            elif _trains(program, caller) if caller else module.uses("backward"):
+                program.surroundings.rest_on([module.path, *(each.module.path for each in chain)])
                 return Purpose.TRAINING
+            elif caller and caller not in found:
+                found.add(caller)
+                chains.append([*chain, caller])
+        if len(found) > MAX_CALLERS_BY_NAME:
+            break
+    for function in (each for each in found if not each.is_special):
+        _rest_on_callers(program, function)
+    if len(found) > MAX_CALLERS_BY_NAME:
+        return Purpose.TRAINING
     if infers and (start.owner or not strangers.is_exported(start, None)):  # a package's users may train through it
         return Purpose.INFERENCE
     # Whoever checks a file of their own is taken to train with it. A library has many other jobs.
     return Purpose.NOT_SHOWN if program.surroundings.is_in_package(start.module) else Purpose.TRAINING
+
+
+def _rest_on_callers(program: Program, function: Function) -> None:
+    """Notes the files that name a function other than on `self`, and those whose `self` may be its object."""
+    home, name, surroundings = function.module, function.name, program.surroundings
+    lineage = [cls.module.path for cls in program.classes.ancestry(function.owner)] if function.owner else []
+    heirs = surroundings.passing(home, words, name, _may_inherit) if function.owner else []
+    surroundings.rest_on([home.path, *lineage, *heirs, *surroundings.passing(home, words, name, _names_elsewhere)])
+
+
+def _names_elsewhere(module: Module, name: str) -> bool:
+    nodes = (use.node for use in module.uses(name))
+    return any(not (isinstance(node, ast.Attribute) and is_self(node.value)) for node in nodes)
+
+
+def _may_inherit(module: Module, name: str) -> bool:
+    """Whether a word is used outside any class, or in one that has a base other than torch's own."""
+    for use in module.uses(name):
+        classes = [node for node in use.definitions if isinstance(node, ast.ClassDef)]
+        bases = (module.names.dotted(base) or "" for node in classes for base in node.bases)
+        if not classes or not all(base.startswith("torch.") for base in bases):
+            return True
+    return False
 
 
 def _trains(program: Program, function: Function) -> bool:
@@ -80,7 +116,7 @@ def _has_no_gradients(program: Program, function: Function) -> bool:
 def _callers(program: Program, strangers: Strangers, function: Function) -> Iterator[tuple[Module, Use]]:
     ancestry = [cls.node for cls in program.classes.ancestry(function.owner)] if function.owner else []
     is_common = function.owner and (operators.method(function.name) or hasattr(dict, function.name))
-    for module, use in program.surroundings.uses(function.module, function.name):
+    for module, use in program.surroundings.unnoted_uses(function.module, function.name):
         is_in_base = isinstance(use.node, ast.Attribute) and any(node in ancestry for node in use.definitions)
         is_on_any_object = isinstance(use.node, ast.Attribute) and not is_self(use.node.value)
         if isinstance(use.node, ast.Constant) or (is_common and is_on_any_object):

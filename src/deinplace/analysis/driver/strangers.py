@@ -15,8 +15,9 @@ from deinplace.analysis.interpreter.statements import top_level_frame
 from deinplace.analysis.machine.program import Program
 from deinplace.records.places import Location
 from deinplace.records.reasons import UNPARSED, Doubt, ReasonKind
+from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Class, Function, Module
-from deinplace.symbols.dissection import Regrouping, regroupings, takes_apart
+from deinplace.symbols.dissection import Regrouping, foreign_uses, regroupings, takes_apart
 from deinplace.syntax.spelling import last_name, prefix_of
 from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
@@ -24,9 +25,9 @@ from deinplace.torchfacts import operators
 
 _NAMESPACES = ("globals", "vars", "locals", "eval", "exec", "__dict__", "getmembers", "methodcaller", "attrgetter")
 _LOADERS = ("import_module", "__import__", "modules", "module_from_spec", "run_path", "run_module", "locate")
-_REFLECTION = "|".join(["getattr", *_NAMESPACES]).replace("|eval|", r"|(?<![.\w])eval\s*\(|")
+_REFLECTION = [r"eval(?<![.\w]eval)\s*\(" if word == "eval" else word for word in ("getattr", *_NAMESPACES)]
 # A class that is indented, or whose base is computed.
-_MAY_HIDE_A_SUBCLASS = r"\n[ \t]+class\s+\w+\s*\(|\bclass\s+\w+\s*\([^():]*\(|import_module|__import__"
+_MAY_HIDE_A_SUBCLASS = r"class(?<=[ \t]class)\s+\w+\s*\(", r"class\s+\w+\s*\([^():]*\(", "import_module", "__import__"
 
 
 class Strangers:
@@ -85,9 +86,8 @@ class Strangers:
         for field, sketch in fields.items():
             flags = sketches.judged_flags(sketch) if isinstance(field, str) else []
             is_one_layer = any(isinstance(shape.kind, Layer) for shape in sketch.shapes)
-            for module, use in self.surroundings.uses(cls.module, str(field)) if flags else ():
-                is_field = isinstance(use.node, ast.Attribute) and not module.names.dotted(use.node)
-                if is_field and takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
+            for module, use in foreign_uses(self.surroundings, cls.module, str(field)) if flags else ():
+                if takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
                     self._doubt_flags(cls, flags, Location(module.path, use.node.lineno))
 
     def _doubt_regrouped(self, cls: Class, children: list[Sketch]) -> None:
@@ -164,12 +164,9 @@ class Strangers:
     def _hidden_classes(self) -> list[tuple[Module, ast.ClassDef]]:
         """The classes that are not found as anyone's subclasses: those in functions, and those of unknown bases."""
         found = []
-        for module in self.surroundings.modules(self.program.target, _MAY_HIDE_A_SUBCLASS):
-            top_level = set(statements(module.code.tree.body))
-            for node in statements(module.code.tree.body, nested=True):
-                bases = node.bases if isinstance(node, ast.ClassDef) else ()
-                is_hidden = node not in top_level or any(self._is_unknown(module, base) for base in bases)
-                if isinstance(node, ast.ClassDef) and is_hidden:
+        for module in self.surroundings.having(self.program.target, _may_hide_a_subclass):
+            for node, is_top_level in module.remembered(_class_statements):
+                if not is_top_level or any(self._is_unknown(module, base) for base in node.bases):
                     found.append((module, node))
         return found
 
@@ -230,7 +227,7 @@ class Strangers:
         )
 
     def _computed_lookup(self, function: Function, cls: Class | None) -> Location | None:
-        for module in self.surroundings.modules(function.module, _REFLECTION):
+        for module in self.surroundings.having(function.module, _looks_up_names):
             for use, owner, name in _lookups(module):
                 if function.name.startswith(prefix_of(name)) and self._may_hold(function, module, use, owner):
                     return Location(module.path, use.node.lineno)
@@ -252,6 +249,22 @@ class Strangers:
             atoms = top_level_frame(self.program, module).quietly(owner).atoms
             return any(self.program.globals.may_offer(item, function) for item in atoms)
         return not is_self and any(_is_loader(module, word) for word in _LOADERS)
+
+
+def _may_hide_a_subclass(file: File) -> list[str]:
+    return [FOUND] if file.matches(*_MAY_HIDE_A_SUBCLASS) else []
+
+
+def _looks_up_names(file: File) -> list[str]:
+    module = file.parse() if file.matches(*_REFLECTION) else None
+    return [FOUND] if module and next(_lookups(module), None) else []
+
+
+def _class_statements(module: Module) -> list[tuple[ast.ClassDef, bool]]:
+    """Returns each class of a file, with whether it stands at the top level."""
+    top_level = set(statements(module.code.tree.body))
+    nodes = statements(module.code.tree.body, nested=True)
+    return [(node, node in top_level) for node in nodes if isinstance(node, ast.ClassDef)]
 
 
 def _gives_new_tensor(layer: Sketch) -> bool:

@@ -17,6 +17,7 @@ from deinplace.analysis.machine.program import Program
 from deinplace.analysis.machine.summary_store import Summary
 from deinplace.symbols.definitions import Class, Function, Module
 from deinplace.symbols.index import Relation
+from deinplace.symbols.surroundings import taken_attributes
 from deinplace.syntax.words import Use
 
 
@@ -156,19 +157,9 @@ class Users:
     def attribute_readers(self, name: str) -> list[Root]:
         """Returns the functions, in any file around the judged one, that take an attribute from a parameter."""
         found: list[Root] = []
-        for module in self.program.surroundings.takers(self.target, name):
-            for use in module.uses(name):
-                owner, around = getattr(getattr(use.node, "value", None), "id", "self"), use.definitions
-                if owner == "self" or not around or not isinstance(use.node, ast.Attribute) or _is_inspected(use):
-                    continue
-                roots = (root for root in self._roots(module, around[0], name) if isinstance(root, Root))
-                if any(
-                    owner == parameter.arg
-                    for node in around
-                    if not isinstance(node, ast.ClassDef)
-                    for parameter in node.args.args
-                ):
-                    found += roots
+        for module in self.program.surroundings.parsed(self.target, taken_attributes, name, _takes_from_parameter):
+            for use in filter(_is_on_parameter, module.uses(name) if module is not self.target else ()):
+                found += (root for root in self._roots(module, use.definitions[0], name) if isinstance(root, Root))
         return found
 
     @cached_property
@@ -259,6 +250,18 @@ def _takes_attribute(module: Module, node: ast.stmt | ast.expr, name: str) -> bo
     uses = (use.node for use in module.uses_in(node, name))
     owners = (use.value for use in uses if isinstance(use, ast.Attribute))
     return any(getattr(owner, "id", "") != "self" and not module.names.dotted(owner) for owner in owners)
+
+
+def _takes_from_parameter(module: Module, name: str) -> bool:
+    return any(map(_is_on_parameter, module.uses(name)))
+
+
+def _is_on_parameter(use: Use) -> bool:
+    if not isinstance(use.node, ast.Attribute) or _is_inspected(use):
+        return False
+    functions = (node for node in use.definitions if not isinstance(node, ast.ClassDef))
+    given = {parameter.arg for node in functions for parameter in node.args.args} - {"self"}
+    return getattr(use.node.value, "id", "") in given
 
 
 def _is_inspected(use: Use) -> bool:

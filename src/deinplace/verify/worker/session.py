@@ -13,6 +13,7 @@ from .comparing.disturbing import Disturber
 from .comparing.judging import LIMITS, Behaviour, behaviour, judge, watch
 from .comparing.ledger import EvidenceLedger, Tally
 from .comparing.outsiders import UntestedUsers, Version
+from .comparing.repeats import Repeats
 from .comparing.sceptic import Sceptic, Side
 from .execution import reference
 from .execution.modules import LoadFailure, describe, is_notebook
@@ -200,15 +201,19 @@ class Session:
         """Runs the original again wherever it reached a change, and notes what it wrote and what backward used."""
         probes = {name for needs in self._needs for need in needs for name in need.probes}
         found = {}
+        seen: Repeats[Pass] = Repeats()
         self._originals = self._originals or ([] if self._failure else self._run_originals())
         for position, (scenario, old) in enumerate(self._originals):
             if isinstance(old, str) or scenario.trial or old.run.error or probes.isdisjoint(old.run.trace.hits):
                 continue
-            if not self._begin(f"following backward through {scenario.recipe}"):
+            if earlier := seen.like(scenario, old):
+                found[position] = earlier
+            elif not self._begin(f"following backward through {scenario.recipe}"):
                 log = PassLog(self._job.root)
                 run = execute(self._old, scenario, LIMITS, tolerant=old.raises, log=log)
                 if not (run.error or run.backward_error):
                     found[position] = log.result(self._job.path, run.trace.hits)
+                    seen.add(scenario, old, found[position])
         return found
 
     def _sceptic(self, world: World, reload: Callable[[], World]) -> Sceptic:
@@ -270,6 +275,7 @@ class Session:
         files, unaligned = [(self._sources[path], world.sources[path]) for path in paths], rewrite.texts.keys() - paths
         alignment = Alignment(files, unaligned, OLD)
         backwards = Alignment([(new, old) for old, new in files] if sceptic else [], unaligned, NEW)
+        seen: Repeats[Sight] = Repeats()
         for position in self._chosen(rewrite.glance):
             scenario, old = self._originals[position]
             if isinstance(old, str) and scenario.trial:
@@ -289,7 +295,9 @@ class Session:
                     judgement.sight = Sight()
                 elif (touched := ledger.touched(old, judgement)) and not (judgement.difference or judgement.suspicion):
                     whole = self._job.patient or not writing.isdisjoint(old.run.construction)
-                    sight = watch((self._old, world), scenario, old, alignment, whole, wary=bool(sceptic))
+                    sight = seen.like(scenario, old) if not sceptic else None
+                    sight = sight or watch((self._old, world), scenario, old, alignment, whole, wary=bool(sceptic))
+                    seen.add(scenario, old, sight)
                     judgement.take(sight, scenario, self._job.own_edits)
                     if sceptic and judgement.agrees:
                         reverse = Sight()

@@ -180,6 +180,9 @@ class Guesser:
         )
         is_tensor = "Tensor" in annotation or "tensor" in roles or usage.layer or usage.least_rank > 1
         by_name = next((specs for pattern, specs in BY_NAME if re.fullmatch(pattern, name)), [])
+        if name == "device":  # a guessed number would name a GPU
+            yield from by_name
+            return
         yield from (const(option) for option in usage.options if isinstance(option, str))
         if nesting:
             yield from self._instances(parameter, usage, nesting)

@@ -54,7 +54,7 @@ class Window:
     moment: Moment
     probe: Probe = NOWHERE
     frame: tuple[int, CodeType] | None = None
-    """Not the frame itself, which would keep its variables alive."""
+    """Not the frame itself, which would keep its variables alive. Its hash, since `id` runs the audit hooks."""
     known_before: int = 0
     """How many storages there were when its function was called."""
     operators: Counter[str] = field(default_factory=Counter)
@@ -132,7 +132,7 @@ class Watcher(TorchDispatchMode):
     def statement(self, probe: Probe, frame: FrameType) -> None:
         if not self.windows:
             return
-        slot, own = self._slots.get(probe) or Slot(probe), (id(frame), frame.f_code)
+        slot, own = self._slots.get(probe) or Slot(probe), (hash(frame), frame.f_code)
         with unseen():
             outer = self._innermost(frame.f_back)
             self._close_above(outer + 1)
@@ -204,7 +204,7 @@ class Watcher(TorchDispatchMode):
         """Returns the position of the window that a frame runs in."""
         positions = {window.frame[0]: n for n, window in enumerate(self.windows) if window.frame}
         while frame and positions:
-            if (n := positions.get(id(frame))) and self.windows[n].frame == (id(frame), frame.f_code):
+            if (n := positions.get(hash(frame))) and self.windows[n].frame == (hash(frame), frame.f_code):
                 return n
             frame = frame.f_back
         return 0

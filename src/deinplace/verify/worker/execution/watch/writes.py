@@ -112,7 +112,7 @@ class WriteLog(Watcher):  # type: ignore[no-untyped-call]
 
     def _is_in_ignored_file(self) -> bool:
         frames = (frame for frame, _ in traceback.walk_stack(None))
-        inner = itertools.takewhile(lambda frame: (id(frame), frame.f_code) != self.windows[-1].frame, frames)
+        inner = itertools.takewhile(lambda frame: (hash(frame), frame.f_code) != self.windows[-1].frame, frames)
         return any(frame.f_code.co_filename in self._ignored for frame in inner)
 
     def _causes(self) -> frozenset[Probe]:
