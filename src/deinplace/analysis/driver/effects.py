@@ -120,7 +120,9 @@ class OutwardEffects:
             is_needed = partial(self._triage.is_worth_an_edit, known)
             self._users.postpone(root, is_needed, partial(self.follow_if_open, root, summary))
         has_unknown_type = any(not (facts.on_tensor or facts.on_other) for facts in known)
-        if has_unknown_type and function.module is self._target and not function.is_special:
+        is_own = function.module is self._target and not function.is_special
+        may_matter = partial(self._outsiders.is_worth_a_search, function)
+        if has_unknown_type and is_own and (not all(facts.obstacles for facts in known) or may_matter()):
             self._users.queue_local_callers(function.name)
 
     def _matters_outside(self, write: Write, root: Root) -> bool:
@@ -135,6 +137,8 @@ class OutwardEffects:
             return False
         if not (cls and is_state(write, function) and facts.on_tensor) or (facts.recorded and not facts.obstacles):
             return True
+        if facts.obstacles and not self._outsiders.is_worth_a_search(function):
+            return False
         methods, field = self._users.methods(cls), str(write.obj.home.key if write.obj.home else "")
         naming = [method.function.name for method in methods if method.function.mentions(field)]
         using = (method for method in methods if method.function.mentions(field, *naming) or not naming)
@@ -179,7 +183,11 @@ class OutwardEffects:
         on_fields = cls is None and all(write.obj.depth for write in writes)
         if function.module is not self._target or function.is_initialiser or on_fields:
             return
-        self._users.add(self._users.methods(cls) if cls else ())
+        if not self._outsiders.is_worth_a_search(function):
+            return
+        methods = self._users.methods(cls) if cls else []
+        is_by_name = not (function.is_special or any(is_state(write, function) for write in writes))
+        self._users.add(each for each in methods if not is_by_name or each.function.mentions(function.name))
         for name in sorted({function.name, cls.name if cls else ""} - {"", "forward", "__init__", "__call__"}):
             if len(self._program.index.users(function.module.path, name, "any")) <= MAX_USERS_FOR_HAZARDS:
                 self._users.follow(function.module, name)

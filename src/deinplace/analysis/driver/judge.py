@@ -18,7 +18,7 @@ from deinplace.analysis.driver.attempts import Attempts
 from deinplace.analysis.driver.call_modes import mark_by_callers, sites_in
 from deinplace.analysis.driver.effects import OutwardEffects
 from deinplace.analysis.driver.outsiders import Outsiders, handed_out
-from deinplace.analysis.driver.purposes import mark_purposes
+from deinplace.analysis.driver.purposes import Purposes
 from deinplace.analysis.driver.starts import Starts
 from deinplace.analysis.driver.strangers import Strangers
 from deinplace.analysis.driver.triage import Triage
@@ -32,7 +32,7 @@ from deinplace.records.reasons import Doubt, ReasonKind
 from deinplace.records.verdicts import DoubtKind
 from deinplace.symbols.definitions import Function, Module
 from deinplace.symbols.index import Index
-from deinplace.syntax.trees import SCOPES, statements
+from deinplace.syntax.trees import SCOPES, statements, touches
 
 
 def judge(index: Index, shared: dict[Hashable, Entry], module: Module, writing_lines: Iterable[int]) -> Ledger:
@@ -55,7 +55,8 @@ class Judge:
         self._program, self._triage, self._tree = program, triage, program.target.code.tree
         self._users = users = Users(program)
         self._strangers = Strangers(program, users)
-        self._outsiders = Outsiders(program, users, self._strangers)
+        self._purposes = Purposes(program, self._strangers)
+        self._outsiders = Outsiders(program, users, self._strangers, self._is_worth_a_search)
         self._starts = Starts(program, triage, users, self._outsiders)
         self._effects = OutwardEffects(program, triage, users, self._outsiders, self._strangers)
         self._attempts = Attempts(program, triage, self._effects)
@@ -70,8 +71,12 @@ class Judge:
         self._attempts.run(self._account_for_strangers, self._tree)
         self._doubt_unread_code()
         mark_by_callers(self._program)
-        self._attempts.run(partial(mark_purposes, self._program, self._strangers), self._tree)
+        self._attempts.run(self._purposes.mark, self._tree)
         return self._program.ledger
+
+    def _is_worth_a_search(self, function: Function) -> bool:
+        """Whether to run other code only to find the error of a write that has to stay."""
+        return touches(function.node, sorted(self._triage.lines)) or self._purposes.may_train(function)
 
     def _run_writers_and_their_users(self) -> None:
         """Runs the code that may write, and then the work list, which grows by the users of each open root."""

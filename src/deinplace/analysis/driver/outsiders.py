@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from deinplace.analysis.domain import sketches
 from deinplace.analysis.domain.sketches import thaw
@@ -73,7 +73,10 @@ def handed_out(program: Program, function: Function, summary: Summary) -> list[S
 
 
 class Outsiders:
-    def __init__(self, program: Program, users: Users, strangers: Strangers) -> None:
+    def __init__(
+        self, program: Program, users: Users, strangers: Strangers, is_worth_a_search: Callable[[Function], bool]
+    ) -> None:
+        self.is_worth_a_search = is_worth_a_search
         self.program, self.users, self.strangers = program, users, strangers
         self._simulated: set[Class] = set()
 
@@ -103,7 +106,7 @@ class Outsiders:
                 facts.hazards |= summary.saved[write.obj]
                 facts.beyond_runs = True
             if cls and is_state(write, function):
-                self._settle_state(cls, facts, fields, callers_seen=callers_seen)
+                self._settle_state(function, cls, facts, fields, callers_seen=callers_seen)
             elif (is_entry or not callers_seen) and not write.doubtful:
                 facts.obstacles.add(ReasonKind.CALLERS_SEE(function.title, str(name)))
             elif is_entry or not callers_seen or called_untyped:
@@ -113,12 +116,14 @@ class Outsiders:
             elif not (function.name.startswith("_") or write.doubtful):
                 facts.stops_mutating.add(function.title)
 
-    def _settle_state(self, cls: Class, facts: SiteFacts, fields: list[Hashable], *, callers_seen: bool) -> None:
+    def _settle_state(
+        self, method: Function, cls: Class, facts: SiteFacts, fields: list[Hashable], *, callers_seen: bool
+    ) -> None:
         if not callers_seen or any(self.users.is_used_by_framework(cls, str(key)) for key in fields):
             facts.obstacles.add(ReasonKind.PART_OF_STATE())
         elif not facts.obstacles and fields and (place := self.strangers.unresolved_read(cls, str(fields[0]))):
             facts.doubts.add(Doubt(ReasonKind.STRANGER_MAY_HOLD(str(fields[0]), at=place)))
-        if facts.on_tensor and (self.users.has_steps_left or not facts.obstacles):
+        if facts.on_tensor and (not facts.obstacles or (self.users.has_steps_left and self.is_worth_a_search(method))):
             self._simulate_owner(cls)
         if Unread(cls) in self.program.memo.notes:
             facts.doubts.add(Doubt(ReasonKind.TOO_MANY_USERS()))

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from deinplace.analysis.driver.strangers import Strangers
 from deinplace.analysis.facts import Purpose
@@ -25,21 +26,33 @@ _LOADS_DATA = re.compile("__getitem__|collate")
 _TRAINS = re.compile(r"(^|_)train|loss|backward|closure|log_prob|rsample", re.IGNORECASE)
 
 
-def mark_purposes(program: Program, strangers: Strangers) -> None:
-    """Notes for each listed write of the judged file what its function is for."""
-    target, known = program.target, program.ledger.facts
-    tops = [node for node in statements(target.code.tree.body) if isinstance(node, SCOPES)]
-    functions = [target.function(node) for node in tops if not isinstance(node, ast.ClassDef)]
-    functions += (each for node in tops if isinstance(node, ast.ClassDef) for each in target.cls(node).methods.values())
-    for function in functions:
-        writes = [known[site] for site in known.within(function.node)]
-        if listed := [facts for facts in writes if facts.on_tensor and facts.needs_finding and not facts.is_flag]:
-            purpose = _purpose(program, strangers, function)
-            for facts in listed:
-                facts.purpose = purpose
+class Purposes:
+    def __init__(self, program: Program, strangers: Strangers) -> None:
+        self._program = program
+        callers = cache(lambda function: list(_callers(program, strangers, function)))
+        self.of = cache(partial(_purpose, program, strangers, callers))
+
+    def may_train(self, function: Function) -> bool:
+        """Whether an error in it would count as likely. If not, no other code is searched for one."""
+        return not self._program.surroundings.is_in_package(function.module) or self.of(function) is Purpose.TRAINING
+
+    def mark(self) -> None:
+        """Notes for each listed write of the judged file what its function is for."""
+        target, known = self._program.target, self._program.ledger.facts
+        tops = [node for node in statements(target.code.tree.body) if isinstance(node, SCOPES) and known.within(node)]
+        functions = [target.function(node) for node in tops if not isinstance(node, ast.ClassDef)]
+        functions += (
+            each for node in tops if isinstance(node, ast.ClassDef) for each in target.cls(node).methods.values()
+        )
+        for function in functions:
+            for facts in (known[site] for site in known.within(function.node)):
+                if facts.on_tensor and facts.needs_finding and not facts.is_flag:
+                    facts.purpose = self.of(function)
 
 
-def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose:
+def _purpose(
+    program: Program, strangers: Strangers, callers: Callable[[Function], list[tuple[Module, Use]]], start: Function
+) -> Purpose:
     """Follows each chain of callers until it trains, or turns gradients off.
 
     The first chain that trains settles it, so a change to any other file leaves that answer in the cache.
@@ -50,7 +63,7 @@ def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose
     found = {start}
     for chain in [] if infers else chains:
         function = chain[-1]
-        for module, use in () if function.is_special else _callers(program, strangers, function):
+        for module, use in () if function.is_special else callers(function):
             managers = (item.context_expr for node in use.around for item in getattr(node, "items", ()))
             caller = _function_around(module, use)
             is_off = any(_WITHOUT_GRADIENTS.search(last_name(manager)) for manager in managers)
