@@ -15,7 +15,7 @@ class Lookup(NamedTuple):
     holders: frozenset[Path] = frozenset()
     """The files that answered yes."""
     test: Callable[[Any, str], bool] | None = None
-    """What a file that has the word must also pass, once it is parsed."""
+    """What a file that has the word must also pass."""
     path: Path | None = None
     """The one file that was asked, if the others were not."""
 

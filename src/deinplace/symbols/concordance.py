@@ -17,6 +17,7 @@ from deinplace.records.lookups import Lookup, Sources
 from deinplace.symbols import skimming
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.modules import Modules
+from deinplace.syntax.words import Use
 
 FOUND = "found"
 """The one word of a topic that only says whether a file has something."""
@@ -41,6 +42,10 @@ class File:
     def digest(self) -> bytes:
         return hashlib.sha256(self.text.encode(errors="surrogatepass")).digest() if self.is_readable else b""
 
+    def uses(self, word: str) -> list[Use]:
+        module = self.parse()
+        return module.uses(word) if module else []
+
     def matches(self, *patterns: str) -> bool:
         """Each pattern is sought alone, since one that starts with plain text is many times quicker to find."""
         return any(re.search(pattern, self.text) for pattern in patterns)
@@ -48,18 +53,14 @@ class File:
 
 Topic = Callable[[File], Iterable[str]]
 """A top-level function whose answer follows from the file's text alone."""
-Test = Callable[[Module, str], bool]
-"""A top-level function of a parsed file and a word."""
+Test = Callable[[File, str], bool]
+"""The same, for a file and a word."""
 
 
 def outline(file: File) -> tuple[str]:
     """Returns one word, which stands for all that a file imports and assigns at its top level."""
     found = file.imports, skimming.assigned_names(file.text), "sys.path" in file.text and file.digest
     return (hashlib.sha256(ascii(found).encode()).hexdigest()[:24],)
-
-
-def _outcomes(module: Module) -> Callable[[Test, str], bool]:
-    return cache(lambda test, word: test(module, word))
 
 
 def words(file: File) -> Iterable[str]:
@@ -75,6 +76,7 @@ class Concordance:
         """What the answers rest on that are kept for all files."""
         self.file = cache(self._file)
         self._indexed = cache(self._index)
+        self._passes = cache(lambda test, path, word: test(self.file(path), word))
         self._asked = cache(lambda topic, word: Lookup(topic, word, frozenset(self.unnoted(topic, word))))
         self._outline = cache(lambda path: Lookup(outline, *outline(self.file(path)), frozenset({path}), None, path))
 
@@ -94,8 +96,7 @@ class Concordance:
 
     def passing(self, topic: Topic, word: str, test: Test, among: Callable[[Path], bool]) -> list[Path]:
         """Returns those files that also pass a test. Any change that leaves its outcome alone spares the result."""
-        parsed = ((path, self._modules.get(path)) for path in self.unnoted(topic, word) if among(path))
-        found = [path for path, module in parsed if module and module.remembered(_outcomes)(test, word)]
+        found = [path for path in self.unnoted(topic, word) if among(path) and self._passes(test, path, word)]
         self.note(Lookup(topic, word, frozenset(found), test))
         return found
 
@@ -108,17 +109,16 @@ class Concordance:
         self.note(Read(path))
         return self._modules.get(path, judged)
 
+    def unnoted_module(self, path: Path, judged: Module) -> Module | None:
+        return self._modules.get(path, judged)
+
     def answers_otherwise(self, path: Path) -> Callable[[Lookup], bool]:
         """Returns a test of whether a file would now give a lookup another answer than it did."""
         file = self.file(path)
         found = cache(lambda topic: frozenset(topic(file)))
 
         def answer(each: Lookup) -> bool:
-            has_word = each.word in found(each.topic)
-            if not (has_word and each.test):
-                return has_word
-            module = file.parse()
-            return module is not None and each.test(module, each.word)
+            return each.word in found(each.topic) and (each.test is None or each.test(file, each.word))
 
         return lambda each: each.path in (None, path) and answer(each) != (path in each.holders)
 
@@ -144,7 +144,7 @@ class Concordance:
                 sources.files.add(note.path)
 
     def _file(self, path: Path) -> File:
-        return File(path, self._project.text(path), partial(self._modules.get, path))
+        return File(path, self._project.text(path), partial(self._modules.borrow, path))
 
     def _index(self, topic: Topic) -> dict[str, list[Path]]:
         files, shelf = [self.file(path) for path in self._project.files], self._project.shelf

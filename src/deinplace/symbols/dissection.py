@@ -40,8 +40,8 @@ def foreign_uses(surroundings: Surroundings, home: Module, field: str) -> Iterat
                 yield module, use
 
 
-def _may_take_apart(module: Module, field: str) -> bool:
-    return any(takes_apart(use, is_one_layer=True) for use in module.uses(field))
+def _may_take_apart(file: File, field: str) -> bool:
+    return any(takes_apart(use, is_one_layer=True) for use in file.uses(field))
 
 
 def _foreign_fields(file: File) -> list[str]:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection
 from functools import cached_property
 
+from deinplace.symbols.concordance import File
 from deinplace.symbols.concordance import words as all_words
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.surgery import surgery_around
@@ -84,8 +85,8 @@ class Habits:
         return any(next(self._surroundings.references(self._module, word), None) for word in words)
 
 
-def _takes(module: Module, word: str) -> bool:
-    return bool(_lines_taking(module, [word]))
+def _takes(file: File, word: str) -> bool:
+    return any(isinstance(use.node, ast.Attribute) for use in file.uses(word))
 
 
 def _lines_taking(module: Module, words: Collection[str]) -> list[int]:

@@ -47,8 +47,8 @@ def hooks_around(home: Module, surroundings: Surroundings) -> HookedLayers:
     inputs: set[str] = set()
     outputs: set[str] = set()
     leaves: set[str] = set()
-    for module in surroundings.having(home, _names_a_hook):
-        for hook in module.remembered(_hooks_in, surroundings):
+    for hooks in surroundings.gathered(home, _names_a_hook, _hooks_in):
+        for hook in hooks:
             inputs |= hook.layers if hook.keeps_inputs else set()
             outputs |= hook.layers if hook.keeps_output else set()
             leaves |= hook.leaves
@@ -231,8 +231,9 @@ def _callers_in_package(surroundings: Surroundings, module: Module, use: Use) ->
     if not (use.definitions and surroundings.is_in_package(module)):
         return []
     found: list[ast.AST] = []
-    for other, call in surroundings.uses(module, use.definitions[0].name):
-        if call.is_called:
+    helper = use.definitions[0].name
+    for other in surroundings.parsed(module, words, helper, _calls):
+        for call in (each for each in other.uses(helper) if each.is_called):
             caller = call.definitions[-1] if call.definitions else call.around[-1]
             names = {part.id for part in walk(caller) if isinstance(part, ast.Name)}
             found += (
@@ -240,6 +241,10 @@ def _callers_in_package(surroundings: Surroundings, module: Module, use: Use) ->
                 *(node for name in names for node in other.bindings.get(name, ()) if isinstance(node, ast.Assign)),
             )
     return found
+
+
+def _calls(file: File, name: str) -> bool:
+    return file.matches(rf"{name}(?<!\w{name})[\s)]*\(") and any(use.is_called for use in file.uses(name))
 
 
 def _layer_names(root: ast.AST) -> frozenset[str]:

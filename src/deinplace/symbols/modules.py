@@ -27,6 +27,13 @@ class Modules:
         self._parsed[path] = self._parsed.pop(path)  # now the most recently used
         return self._parsed[path]
 
+    def borrow(self, path: Path) -> Module | None:
+        """Returns a module for one look at it. A search of many files then keeps no more than there is room for."""
+        if path in self._parsed or self._size < CHARACTERS_KEPT:
+            return self.get(path)
+        code = self._project.code(path)
+        return Module(code) if code else None
+
     def drop_oldest(self) -> bool:
         """Forgets the least recently used modules if there are too many, and says whether it did."""
         if self._size <= CHARACTERS_KEPT:

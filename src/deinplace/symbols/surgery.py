@@ -37,7 +37,7 @@ NO_SURGERY = Surgery()
 
 def surgery_around(home: Module, surroundings: Surroundings) -> Surgery:
     """Returns what the project may do to the models of a file."""
-    removed = (name for module in surroundings.having(home, _removes_layers) for name in module.remembered(_removed_by))
+    removed = (name for names in surroundings.gathered(home, _removes_layers, _removed_in) for name in names)
     formats = (use for word in ("channels_last", "channels_last_3d") for use in surroundings.references(home, word))
     return Surgery(frozenset(removed), any(map(_converts, formats)))
 
@@ -45,6 +45,10 @@ def surgery_around(home: Module, surroundings: Surroundings) -> Surgery:
 def _removes_layers(file: File) -> list[str]:
     module = file.parse() if file.matches(*_SETS_A_PART, *_OTHER_SIGNS) else None
     return [FOUND] if module and module.remembered(_removed_by) else []
+
+
+def _removed_in(module: Module, surroundings: Surroundings) -> set[str]:
+    return module.remembered(_removed_by)
 
 
 def _converts(use: Use) -> bool:

@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from deinplace.project import Project
 from deinplace.records.lookups import Lookup
@@ -34,10 +34,25 @@ class Surroundings:
     def __init__(self, project: Project, graph: ImportGraph, concordance: Concordance) -> None:
         self._project, self._graph, self._concordance = project, graph, concordance
         self._are_near = cache(self._compare_folders)
+        self._gathered: dict[tuple[object, Path], Any] = {}
 
     def having(self, home: Module, topic: Topic, word: str = FOUND) -> Iterator[Module]:
         """Yields `home`, and the files around it that have a word on some topic."""
         return self._parsed(home, self._concordance.files(topic, word))
+
+    def paths(self, home: Module, topic: Topic, word: str = FOUND) -> Iterator[Path]:
+        """Yields the other files around `home` that have a word on some topic, without reading them."""
+        return self._near(home, self._concordance.files(topic, word))
+
+    def gathered(self, home: Module, topic: Topic, compute: Callable[[Module, Surroundings], Found]) -> Iterator[Found]:
+        """Yields what a function finds in `home` and in each file around it on a topic. It must hold no syntax."""
+        yield compute(home, self)
+        for path in self.paths(home, topic):
+            self._concordance.note(Read(path))
+            if (compute, path) not in self._gathered and (module := self._concordance.module(path)):
+                self._gathered[compute, path] = compute(module, self)
+            if (compute, path) in self._gathered:
+                yield self._gathered[compute, path]
 
     def passing(self, home: Module, topic: Topic, word: str, test: Test) -> list[Path]:
         """Returns the other files around `home` that have a word on some topic, and pass a test of it."""
@@ -95,11 +110,10 @@ class Surroundings:
             concordance.note(Read(found))
         return found
 
-    def unnoted_uses(self, home: Module, word: str) -> Iterator[tuple[Module, Use]]:
-        """Yields what `uses` does. The caller says with `rest_on` which files and words decided its answer."""
-        paths = self._near(home, self._concordance.unnoted(words, word))
-        for module in chain([home], filter(None, (self._concordance.file(path).parse() for path in paths))):
-            yield from ((module, use) for use in module.uses(word))
+    def unnoted_uses(self, home: Module, paths: Iterable[Path], word: str) -> Iterator[tuple[Module, Use]]:
+        """Yields the uses of a word in some files. The caller says with `rest_on` which of them decided its answer."""
+        modules = (self._concordance.unnoted_module(path, home) for path in paths)
+        return ((module, use) for module in modules if module for use in module.uses(word))
 
     def rest_on(self, paths: Iterable[Path]) -> None:
         for path in paths:
@@ -113,7 +127,7 @@ class Surroundings:
 
     def is_reordered(self, home: Module, name: str) -> bool:
         """Whether code other than a constructor may change which entry of this attribute follows which."""
-        return _reorders_any(home, name) or bool(self.passing(home, taken_attributes, name, _reorders_any))
+        return any(map(_reorders, home.uses(name))) or bool(self.passing(home, taken_attributes, name, _reorders_any))
 
     def turns_on_autocast(self, home: Module) -> bool:
         for word in ("autocast", "set_autocast_enabled"):
@@ -197,12 +211,12 @@ def _unreadable(file: File) -> Iterable[str]:
     return () if file.is_readable else [FOUND]
 
 
-def _stores_in_another(module: Module, name: str) -> bool:
-    return any(map(_is_foreign_store, module.uses(name)))
+def _stores_in_another(file: File, name: str) -> bool:
+    return any(map(_is_foreign_store, file.uses(name)))
 
 
-def _reorders_any(module: Module, name: str) -> bool:
-    return any(map(_reorders, module.uses(name)))
+def _reorders_any(file: File, name: str) -> bool:
+    return any(map(_reorders, file.uses(name)))
 
 
 def _reorders(use: Use) -> bool:

@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 
 from deinplace.analysis.driver.strangers import Strangers
 from deinplace.analysis.facts import Purpose
-from deinplace.analysis.limits import MAX_CALLERS_BY_NAME
+from deinplace.analysis.limits import MAX_CALLERS_BY_NAME, MAX_FILES
 from deinplace.analysis.machine.program import Program
 from deinplace.symbols.concordance import words
 from deinplace.symbols.definitions import Function, Module
+from deinplace.symbols.surroundings import taken_attributes
 from deinplace.syntax.spelling import is_self, last_name
 from deinplace.syntax.trees import SCOPES, statements
 from deinplace.syntax.words import Use
@@ -29,8 +31,7 @@ _TRAINS = re.compile(r"(^|_)train|loss|backward|closure|log_prob|rsample", re.IG
 class Purposes:
     def __init__(self, program: Program, strangers: Strangers) -> None:
         self._program = program
-        callers = cache(lambda function: list(_callers(program, strangers, function)))
-        self.of = cache(partial(_purpose, program, strangers, callers))
+        self.of = cache(partial(_purpose, program, strangers))
 
     def may_train(self, function: Function) -> bool:
         """Whether an error in it would count as likely. If not, no other code is searched for one."""
@@ -50,9 +51,7 @@ class Purposes:
                     facts.purpose = self.of(function)
 
 
-def _purpose(
-    program: Program, strangers: Strangers, callers: Callable[[Function], list[tuple[Module, Use]]], start: Function
-) -> Purpose:
+def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose:
     """Follows each chain of callers until it trains, or turns gradients off.
 
     The first chain that trains settles it, so a change to any other file leaves that answer in the cache.
@@ -63,7 +62,7 @@ def _purpose(
     found = {start}
     for chain in [] if infers else chains:
         function = chain[-1]
-        for module, use in () if function.is_special else callers(function):
+        for module, use in () if function.is_special else _callers(program, strangers, function):
             managers = (item.context_expr for node in use.around for item in getattr(node, "items", ()))
             caller = _function_around(module, use)
             is_off = any(_WITHOUT_GRADIENTS.search(last_name(manager)) for manager in managers)
@@ -77,9 +76,9 @@ def _purpose(
                 chains.append([*chain, caller])
         if len(found) > MAX_CALLERS_BY_NAME:
             break
-    for function in (each for each in found if not each.is_special):
-        _rest_on_callers(program, function)
-    if len(found) > MAX_CALLERS_BY_NAME:
+    read = [_files_that_may_call(program, each) for each in found if not each.is_special]
+    program.surroundings.rest_on(path for paths in read for path in paths[:MAX_FILES])
+    if len(found) > MAX_CALLERS_BY_NAME or any(len(paths) > MAX_FILES for paths in read):
         return Purpose.TRAINING
     if infers and (start.owner or not strangers.is_exported(start, None)):  # a package's users may train through it
         return Purpose.INFERENCE
@@ -87,27 +86,17 @@ def _purpose(
     return Purpose.NOT_SHOWN if program.surroundings.is_in_package(start.module) else Purpose.TRAINING
 
 
-def _rest_on_callers(program: Program, function: Function) -> None:
-    """Notes the files that name a function other than on `self`, and those whose `self` may be its object."""
-    home, name, surroundings = function.module, function.name, program.surroundings
-    lineage = [cls.module.path for cls in program.classes.ancestry(function.owner)] if function.owner else []
-    heirs = surroundings.passing(home, words, name, _may_inherit) if function.owner else []
-    surroundings.rest_on([home.path, *lineage, *heirs, *surroundings.passing(home, words, name, _names_elsewhere)])
-
-
-def _names_elsewhere(module: Module, name: str) -> bool:
-    nodes = (use.node for use in module.uses(name))
-    return any(not (isinstance(node, ast.Attribute) and is_self(node.value)) for node in nodes)
-
-
-def _may_inherit(module: Module, name: str) -> bool:
-    """Whether a word is used outside any class, or in one that has a base other than torch's own."""
-    for use in module.uses(name):
-        classes = [node for node in use.definitions if isinstance(node, ast.ClassDef)]
-        bases = (module.names.dotted(base) or "" for node in classes for base in node.bases)
-        if not classes or not all(base.startswith("torch.") for base in bases):
-            return True
-    return False
+def _files_that_may_call(program: Program, function: Function) -> list[Path]:
+    """Returns the files that import a function, take its name from some object, or have a class of its family."""
+    home, name, index = function.module, function.name, program.index
+    found = {home.path, *program.surroundings.paths(home, taken_attributes, name)}
+    if function.owner is None:
+        found.update(index.users(home.path, name, "import"))
+    else:
+        found.update(cls.module.path for cls in program.classes.ancestry(function.owner))
+        heirs = index.users(home.path, function.owner.name, "base")
+        found.update(set(heirs).intersection(program.surroundings.paths(home, words, name)) if heirs[1:] else ())
+    return sorted(found, key=lambda path: (path != home.path, path))
 
 
 def _trains(program: Program, function: Function) -> bool:
@@ -129,7 +118,8 @@ def _has_no_gradients(program: Program, function: Function) -> bool:
 def _callers(program: Program, strangers: Strangers, function: Function) -> Iterator[tuple[Module, Use]]:
     ancestry = [cls.node for cls in program.classes.ancestry(function.owner)] if function.owner else []
     is_common = function.owner and (operators.method(function.name) or hasattr(dict, function.name))
-    for module, use in program.surroundings.unnoted_uses(function.module, function.name):
+    paths = _files_that_may_call(program, function)[:MAX_FILES]
+    for module, use in program.surroundings.unnoted_uses(function.module, paths, function.name):
         is_in_base = isinstance(use.node, ast.Attribute) and any(node in ancestry for node in use.definitions)
         is_on_any_object = isinstance(use.node, ast.Attribute) and not is_self(use.node.value)
         if isinstance(use.node, ast.Constant) or (is_common and is_on_any_object):

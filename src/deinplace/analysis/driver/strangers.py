@@ -25,7 +25,8 @@ from deinplace.torchfacts import operators
 
 _NAMESPACES = ("globals", "vars", "locals", "eval", "exec", "__dict__", "getmembers", "methodcaller", "attrgetter")
 _LOADERS = ("import_module", "__import__", "modules", "module_from_spec", "run_path", "run_module", "locate")
-_REFLECTION = [r"eval(?<![.\w]eval)\s*\(" if word == "eval" else word for word in ("getattr", *_NAMESPACES)]
+_REFLECTION = [r"eval(?<![.\w]eval)\s*\(" if word == "eval" else word for word in _NAMESPACES]
+_COMPUTED_GETATTR = r"""getattr(?!\(\s*[\w.]+\s*,\s*["']\w*["']\s*[,)])"""
 # A class that is indented, or whose base is computed.
 _MAY_HIDE_A_SUBCLASS = r"class(?<=[ \t]class)\s+\w+\s*\(", r"class\s+\w+\s*\([^():]*\(", "import_module", "__import__"
 
@@ -256,8 +257,7 @@ def _may_hide_a_subclass(file: File) -> list[str]:
 
 
 def _looks_up_names(file: File) -> list[str]:
-    module = file.parse() if file.matches(*_REFLECTION) else None
-    return [FOUND] if module and next(_lookups(module), None) else []
+    return [FOUND] if file.matches(_COMPUTED_GETATTR, *_REFLECTION) else []
 
 
 def _class_statements(module: Module) -> list[tuple[ast.ClassDef, bool]]:

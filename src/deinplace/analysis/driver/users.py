@@ -15,6 +15,7 @@ from deinplace.analysis.interpreter import relevance
 from deinplace.analysis.limits import FOR_USERS, MAX_CALLERS_FOR_CONTEXT, MAX_FILES, MAX_USERS
 from deinplace.analysis.machine.program import Program
 from deinplace.analysis.machine.summary_store import Summary
+from deinplace.symbols.concordance import File
 from deinplace.symbols.definitions import Class, Function, Module
 from deinplace.symbols.index import Relation
 from deinplace.symbols.surroundings import taken_attributes
@@ -252,8 +253,8 @@ def _takes_attribute(module: Module, node: ast.stmt | ast.expr, name: str) -> bo
     return any(getattr(owner, "id", "") != "self" and not module.names.dotted(owner) for owner in owners)
 
 
-def _takes_from_parameter(module: Module, name: str) -> bool:
-    return any(map(_is_on_parameter, module.uses(name)))
+def _takes_from_parameter(file: File, name: str) -> bool:
+    return any(map(_is_on_parameter, file.uses(name)))
 
 
 def _is_on_parameter(use: Use) -> bool:
