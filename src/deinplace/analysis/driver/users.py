@@ -19,6 +19,7 @@ from deinplace.symbols.concordance import File
 from deinplace.symbols.definitions import Class, Function, Module
 from deinplace.symbols.index import Relation
 from deinplace.symbols.surroundings import taken_attributes
+from deinplace.syntax.spelling import names_in
 from deinplace.syntax.words import Use
 
 
@@ -227,7 +228,7 @@ class Users:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             return [Root(module.function(node))]
         if not isinstance(node, ast.ClassDef):
-            return [module]
+            return [] if node in module.bindings.get("__all__", ()) and _only_spells(node) else [module]
         cls = module.cls(node)
         methods = self.methods(cls)
         using = [root for root in methods if root.function.owner is cls and root.function.mentions(name)]
@@ -240,6 +241,10 @@ class Users:
         if passed_on := bool(classes) and module.mentions(user, name) and not module.calls(user, name):
             self.program.memo.note_escape(classes)
         return passed_on
+
+
+def _only_spells(statement: ast.stmt) -> bool:
+    return not names_in(statement, ast.Load)
 
 
 def _code_of(item: Root | Module) -> ast.AST | Module:

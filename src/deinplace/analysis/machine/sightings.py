@@ -47,9 +47,10 @@ class Sightings:
         """Takes an object of unknown type in some files to have this field, which holds a flag."""
         self._watched_fields[name] = self._watched_fields.get(name, sketches.EMPTY).merged(sketch)
         self._watching |= files
-        self._memo.avoided |= files
+        self._memo.avoided.add(name)
 
     def watched(self, module: Module, name: str) -> Value:
         """Returns the watched field of that name, if there is one for this file."""
+        self._memo.note(name)  # a shared result serves no file that watches this name
         is_watched = name in self._watched_fields and module.path in self._watching
         return thaw(self._watched_fields[name], None) if is_watched else NOTHING
