@@ -166,6 +166,65 @@ PROGRAMS = {
             return out.view(n, -1)
         # make(4, 5, 5, 3).permute(0, 3, 1, 2)
         """,
+    "a fraction in a matrix of integers": """
+        def f(boxes):
+            out = boxes.new_zeros(len(boxes), 3)
+            out[:, 0] = boxes[:, 0] + boxes[:, 2]
+            out[:, 1] = boxes[:, 1] + boxes[:, 3]
+            out[:, 2] = 0.5
+            return out
+        # torch.arange(8).view(2, 4)
+        """,
+    "a jump between a matrix's allocation and its stores": """
+        def f(angles):
+            for angle in angles:
+                scale = torch.ones(3)
+                if angle.abs().sum() == 0:
+                    break
+                scale[0] = angle.sum().cos()
+                scale[1] = angle.sum().sin()
+                scale[2] = angle.sum().exp()
+            return scale
+        # torch.tensor([1.0, 0.0])
+        """,
+    "an entry that is a number on one path": """
+        def f(x):
+            stats = torch.zeros(3)
+            spread = x.std() if x.numel() > 1 else 0.0
+            stats[0] = x.mean()
+            stats[1] = spread
+            stats[2] = x.max()
+            return stats
+        # make(1)
+        """,
+    "a column that is broadcast": """
+        def f(scale, shift):
+            affine = scale.new_zeros(scale.shape[0], 2, 3)
+            affine[:, 0, 0] = scale[:, 0]
+            affine[:, 1, 1] = scale[:, 1]
+            affine[:, :, 2] = shift
+            return affine
+        # make(3, 2), make(3, 1)
+        """,
+    "an arm of another shape": """
+        def f(x):
+            peak = x[:, 0] if x.abs().max() < 1e5 else x.max()
+            gains = x.new_zeros(len(x), 3)
+            gains[:, 0] = peak
+            gains[:, 1] = x[:, 1]
+            gains[:, 2] = x[:, 2]
+            return gains
+        # make(2, 3) * 1e7
+        """,
+    "an argument of a lower rank": """
+        def f(points):
+            out = torch.zeros(len(points), 3)
+            last = points[-1]
+            out[:, 0] = last[0]
+            out[:, 1] = last[1]
+            return out
+        # make(2, 3)
+        """,
     "a frozen parameter": """
         class Merged(nn.Module):
             def __init__(self):

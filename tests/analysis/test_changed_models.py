@@ -35,6 +35,7 @@ class Small(nn.Module):
         return self.act(self.stem(x))
 """
 USER = """\
+import copy
 import torch
 from torch import nn
 import model
@@ -72,6 +73,26 @@ USES = {
     "a model found by name, and regrouped": {
         "hook": "self.rest = nn.Sequential(*list(watched.children())[1:])",
         "body": "h = x - 1\nseen += [Spy(getattr(model, 'small'.title())(), seen).rest(h), h]",
+    },
+    "regrouped in order, and tapped": {
+        "hook": "self.rest = nn.Sequential(*list(watched.children())[:2])",
+        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+    },
+    "regrouped in a list": {
+        "hook": "self.rest = list(watched.children())",
+        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+    },
+    "regrouped from its table": {
+        "hook": "self.rest = nn.ModuleList(watched._modules.values())",
+        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+    },
+    "a copy regrouped": {
+        "hook": "self.rest = nn.Sequential(*copy.deepcopy(watched).children())",
+        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+    },
+    "a loaded model that is called self": {
+        "body": "self, h = copy.copy(getattr(model, 'net'.title())()), x\n"
+        "for each in self.tail:\n    seen.append(h := each(h))"
     },
     "a model found by name": {
         "body": "found, h = getattr(model, 'net'.title())(), x\nfor each in found.tail:\n    seen.append(h := each(h))"

@@ -24,6 +24,7 @@ def analysed(workspace, monkeypatch, tmp_path_factory):
         assert workspace.run("check", "model.py", *arguments) == first
         return bool(calls)
 
+    check.calls = calls
     return check
 
 
@@ -74,6 +75,28 @@ def test_a_changed_callee_or_a_new_caller_counts(workspace, monkeypatch, tmp_pat
     before = workspace.run(*command)
     workspace.add(name, text)
     assert workspace.run(*command) == workspace.run(*command, "--no-cache") != before
+
+
+@pytest.mark.parametrize(
+    ("body", "counts"),
+    [
+        ("return net.body(x) + 1", False),
+        ("return [x := layer(x) for layer in net.body][0] + net.body[1](x)", True),
+        ("net.body.pop(0)", True),
+    ],
+)
+def test_a_file_that_only_shares_a_word_counts_once_it_answers_otherwise(workspace, analysed, body, counts):
+    layers = "nn.Sequential(nn.Linear(3, 3), nn.ReLU(inplace=True))"
+    model = f"from torch import nn\nclass Net(nn.Module):\n    def __init__(self):\n        self.body = {layers}\n"
+    user = "import torch\ndef use(x):\n    net = torch.load('net.pt')\n    {}\n"
+    workspace.add("net.py", f"{model}    def forward(self, x):\n        return self.body(x)\n")
+    workspace.add("user.py", user.format("return net.body(x)"))
+    before = workspace.run("check", "--verbose", "net.py")
+    workspace.add("user.py", user.format(body))
+    analysed.calls.clear()
+    after = workspace.run("check", "--verbose", "net.py")
+    assert bool(analysed.calls) == counts == (after != before)
+    assert after == workspace.run("check", "--verbose", "--no-cache", "net.py")
 
 
 def test_installed_versions_count(analysed, tmp_path_factory, monkeypatch):

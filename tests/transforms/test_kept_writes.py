@@ -166,3 +166,41 @@ def test_set_up_in_a_helper_of_the_constructor_goes_under_no_grad():
         """)
     assert findings == [(True, True)]
     assert "no_grad" in text
+
+
+RECURRENT = """
+import torch
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.rnn = torch.nn.LSTM(3, 3)
+    def forward(self, x):
+        out, _ = self.rnn(x)
+        first = out[0]
+        out += 1
+        return out + first
+"""
+BANK = """
+import torch
+class Lookup(torch.autograd.Function):
+    @staticmethod
+    def backward(context, gradient):
+        x, bank = context.saved_tensors
+        {}
+        return gradient @ bank, None
+"""
+
+
+@pytest.mark.parametrize(
+    ("other", "is_cured"),
+    [
+        (BANK.format("pass"), True),
+        (BANK.format("bank.add_(x.mean(0))"), False),
+        ("from torch.func import grad\ndef saliency(model, x):\n    return grad(lambda v: model(v).sum())(x)\n", False),
+        ("import torch\ndef export(model):\n    return torch.jit.script(model)\n", False),
+        ("import re\ndef pattern(text):\n    return re.compile(text)  # not torch.func\n", True),
+    ],
+)
+def test_no_copies_are_kept_where_another_file_needs_the_saved_tensors_themselves(other, is_cured):
+    files, _ = fixing.fix({"model.py": RECURRENT, "other.py": other}, verify=False)
+    assert (HOOKS in files["model.py"]) == is_cured

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from deinplace.syntax.names import imported
+from deinplace.syntax.spelling import last_name
 from deinplace.syntax.trees import SCOPES, statements
+from deinplace.torchfacts.writes import is_underscored
 
 
 class Binding(NamedTuple):
@@ -44,6 +46,17 @@ def _unpacked(whole: Binding) -> Iterator[Binding]:
         yield from (each for pair in zip(target.elts, value.elts, strict=True) for each in _unpacked(Binding(*pair)))
     else:
         yield from (each for part in target.elts for each in _unpacked(Binding(part, None, value)))
+
+
+def spells_a_write(root: ast.AST) -> bool:
+    """Whether some code has an augmented assignment, a store, or a call that is named as an in-place one."""
+    return any(
+        isinstance(node, ast.AugAssign)
+        or (isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store))
+        or (isinstance(node, ast.Call) and is_underscored(last_name(node)))
+        or (isinstance(node, ast.keyword) and node.arg == "out")
+        for node in ast.walk(root)
+    )
 
 
 def names_bound_by(statement: ast.AST) -> list[str]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from deinplace.symbols import skimming
 from deinplace.symbols.bindings import Bindings, bindings_in
-from deinplace.symbols.concordance import FOUND, File
+from deinplace.symbols.concordance import FOUND, File, words
 from deinplace.symbols.definitions import Function, Module
-from deinplace.symbols.surroundings import Surroundings, taken_attributes
+from deinplace.symbols.surroundings import Surroundings
 from deinplace.syntax.spelling import is_self, is_text, last_name, names_in
 from deinplace.syntax.trees import SCOPES, statements, touches, walk
 from deinplace.syntax.words import Use
@@ -23,6 +23,8 @@ _MAY_DISSECT = (
     r"children\(\)",
 )
 _CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict", "add_module"})
+_OF_A_WHOLE_MODEL = frozenset({"parameters", "named_parameters", "train", "eval", "to", "cuda", "requires_grad_"})
+_BINDS_SELF = r"self\s*(?::?=|in\b)", r"\n\s*self, [\w, ]+ = ", r"as\s+self\b"
 _LISTING = frozenset({"children", "named_children", "values", "items", "enumerate", "list", "zip", "Sequential"})
 
 
@@ -32,23 +34,29 @@ def dissectors(surroundings: Surroundings, home: Module) -> Iterator[tuple[Funct
         yield from module.remembered(_dissectors_in)
 
 
-def foreign_uses(surroundings: Surroundings, home: Module, field: str) -> Iterator[tuple[Module, Use]]:
-    """Yields the uses of a field in the files that may take it from another object than a method's own."""
-    for module in surroundings.parsed(home, _foreign_fields, field, _may_take_apart):
+def takers_apart(
+    surroundings: Surroundings, home: Module, field: str, *, is_one_layer: bool
+) -> Iterator[tuple[Module, Use]]:
+    """Yields the uses of a field of some model that call its layers one by one, or keep them."""
+    for module in surroundings.parsed(home, words, field, _takes_a_layer if is_one_layer else _takes_layers_apart):
         for use in module.uses(field):
-            if isinstance(use.node, ast.Attribute) and not module.names.dotted(use.node):
+            is_field = isinstance(use.node, ast.Attribute) and not module.names.dotted(use.node)
+            if is_field and _takes_apart(use, is_one_layer=is_one_layer):
                 yield module, use
 
 
-def _may_take_apart(file: File, field: str) -> bool:
-    return any(takes_apart(use, is_one_layer=True) for use in file.uses(field))
+def _takes_a_layer(file: File, field: str) -> bool:
+    return _takes_layers_apart(file, field, is_one_layer=True)
 
 
-def _foreign_fields(file: File) -> list[str]:
-    return [*taken_attributes(file), *skimming.attributes_outside_classes(file.text)]
+def _takes_layers_apart(file: File, field: str, *, is_one_layer: bool = False) -> bool:
+    """Parses the file unless it only takes the field from the `self` of its methods."""
+    is_foreign = file.matches(rf"\.{field}\b(?<![^.\w]self\.{field})", rf"\.(?:[\s\\]|#.*\n)+{field}\b", *_BINDS_SELF)
+    may_take = is_foreign or field in skimming.attributes_outside_classes(file.text)
+    return may_take and any(_takes_apart(use, is_one_layer=is_one_layer) for use in file.uses(field))
 
 
-def takes_apart(use: Use, *, is_one_layer: bool) -> bool:
+def _takes_apart(use: Use, *, is_one_layer: bool) -> bool:
     """Whether it takes a field from a model that is no parameter, to call its layers or to keep them as its own.
 
     Functions that are handed the model are followed instead.
@@ -81,8 +89,8 @@ class Regrouping(NamedTuple):
     use: Use
     keeps_head: bool
     """It only drops layers from the end, and runs the rest in their order."""
-    builders: list[ast.expr]
-    """The callees whose results the model may be. Empty if it may come from anywhere else."""
+    builders: list[ast.Call]
+    """The calls whose results the model may be. Empty if it may come from anywhere else."""
 
 
 def regroupings(surroundings: Surroundings, home: Module) -> Iterator[tuple[Module, Regrouping]]:
@@ -91,31 +99,49 @@ def regroupings(surroundings: Surroundings, home: Module) -> Iterator[tuple[Modu
 
 
 def _regroups(file: File) -> list[str]:
-    module = file.parse() if file.matches(r"children\s*\(") else None
+    module = file.parse() if file.matches(r"children\s*\(", r"\._modules\.(values|items)") else None
     return [FOUND] if module and module.remembered(_regroupings_in) else []
 
 
 def _regroupings_in(module: Module) -> list[Regrouping]:
+    listings = [use for word in ("children", "named_children") for use in module.uses(word) if use.is_called]
+    listings += (use for use in module.uses("_modules") if getattr(use.around[0], "attr", "") in ("values", "items"))
     found = []
-    for use in (*module.uses("children"), *module.uses("named_children")):
+    for use in listings:
         model, scope = getattr(use.node, "value", None), use.definitions[-1] if use.definitions else use.around[-1]
-        if not (use.is_called and isinstance(model, ast.expr)) or is_self(model) or _takes_only_names(use):
-            continue
-        if any(isinstance(node, ast.Call) and last_name(node) in _CONTAINERS for node in walk(scope)):
-            found.append(Regrouping(use, _keeps_head(use), _builders(use, scope, model)))
+        if isinstance(model, ast.expr) and not (is_self(model) or _takes_only_names(use)) and _is_kept(use, scope):
+            found.append(Regrouping(use, _keeps_head(module, use), _builders(use, scope, model)))
     return found
 
 
-def _keeps_head(use: Use) -> bool:
-    """Whether it is `Sequential(*list(model.children())[:end])`, with or without the slice."""
-    for node in use.around[1:]:
+def _is_kept(use: Use, scope: ast.AST) -> bool:
+    """Whether the layers may outlast the code that lists them."""
+    statement = next(node for node in use.around if isinstance(node, ast.stmt))
+    is_stored = any(isinstance(target, ast.Attribute) for target, _, _ in bindings_in(statement))
+    is_built_in = getattr(scope, "name", "") == "__init__" and not isinstance(statement, ast.For)
+    return (
+        is_stored
+        or is_built_in
+        or any(isinstance(node, ast.Call) and last_name(node) in _CONTAINERS for node in walk(scope))
+    )
+
+
+def _keeps_head(module: Module, use: Use) -> bool:
+    """Whether it is `body = Sequential(*list(model.children())[:end])`, and `body` is only used as a whole."""
+    for position, node in enumerate(use.around[1:], 1):
         match node:
             case ast.Call(args=[ast.Starred(), *_]) if last_name(node) == "Sequential":
-                return True
+                holders = [last_name(target) for target in getattr(use.around[position + 1], "targets", ())]
+                return bool(holders) and all(_is_whole(each) for name in holders for each in module.uses(name))
             case ast.Call(ast.Name("list" | "tuple")) | ast.Starred() | ast.Subscript(slice=ast.Slice(None, _, None)):
                 continue
         break
     return False
+
+
+def _is_whole(use: Use) -> bool:
+    is_loaded = isinstance(getattr(use.node, "ctx", None), ast.Load)
+    return not is_loaded or use.is_called or getattr(use.around[0], "attr", "") in _OF_A_WHOLE_MODEL
 
 
 def _takes_only_names(use: Use) -> bool:
@@ -125,7 +151,7 @@ def _takes_only_names(use: Use) -> bool:
     return False
 
 
-def _builders(use: Use, scope: ast.AST, model: ast.expr) -> list[ast.expr]:
+def _builders(use: Use, scope: ast.AST, model: ast.expr) -> list[ast.Call]:
     values: list[ast.expr | None] = [model]
     if isinstance(model, ast.Name) and model.id not in (bindings := Bindings(scope)).parameters:
         values = [bindings.value_at(store) for store in bindings.stores[model.id]]
@@ -133,8 +159,8 @@ def _builders(use: Use, scope: ast.AST, model: ast.expr) -> list[ast.expr]:
         given = (each for node in statements(use.definitions[:1], nested=True) for each in bindings_in(node))
         own = [value for target, value, _ in given if getattr(target, "attr", "") == model.attr]
         values = own or values
-    callees = [value.func for value in values if isinstance(value, ast.Call)]
-    return callees if len(callees) == len(values) else []
+    calls = [value for value in values if isinstance(value, ast.Call)]
+    return calls if len(calls) == len(values) else []
 
 
 def _dissects(file: File) -> list[str]:

@@ -6,12 +6,16 @@ import ast
 from collections.abc import Collection
 from functools import cached_property
 
+from deinplace.symbols.bindings import spells_a_write
 from deinplace.symbols.concordance import File
 from deinplace.symbols.concordance import words as all_words
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.surgery import surgery_around
 from deinplace.symbols.surroundings import Surroundings
-from deinplace.syntax.trees import touches
+from deinplace.syntax.names import imported
+from deinplace.syntax.spelling import names_in
+from deinplace.syntax.trees import statements, touches
+from deinplace.syntax.words import Use
 
 
 class Habits:
@@ -49,6 +53,26 @@ class Habits:
     def exports_to_onnx(self) -> bool:
         return self.names_any("onnx", "to_onnx")
 
+    @cached_property
+    def has_writing_backward(self) -> bool:
+        """Whether a custom function's backward may write to what it saved, and so needs the tensor itself."""
+        uses = (
+            use
+            for word in ("saved_tensors", "saved_variables")
+            for use in self._surroundings.references(self._module, word)
+        )
+        return any(use.definitions and spells_a_write(use.definitions[-1]) for use in uses)
+
+    @cached_property
+    def transforms_any_model(self) -> bool:
+        """Whether the project uses `torch.func`, or scripts or compiles whatever a function is handed."""
+        home, around = self._module, self._surroundings
+        holders = (each for word in ("func", "functorch") for each in around.parsed(home, all_words, word, _has_func))
+        if any(each is not home or _uses_func(each) for each in holders):
+            return True
+        uses = (pair for word in ("script", "compile") for pair in around.uses(home, word))
+        return any(_is_given_a_parameter(module, use) for module, use in uses)
+
     def is_used_beside(self, name: str, words: Collection[str]) -> bool:
         """Whether code that names one of the file's definitions also takes one of some attributes.
 
@@ -83,6 +107,25 @@ class Habits:
 
     def names_any(self, *words: str) -> bool:
         return any(next(self._surroundings.references(self._module, word), None) for word in words)
+
+
+def _has_func(file: File, word: str) -> bool:
+    module = file.parse() if file.matches(r"torch\.func\b", "functorch", r"import .*\bfunc\b") else None
+    return module is not None and _uses_func(module)
+
+
+def _uses_func(module: Module) -> bool:
+    spelt = (module.names.dotted(use.node) for use in module.uses("func") if isinstance(use.node, ast.Attribute))
+    nodes = statements(module.code.tree.body, nested=True)
+    taken = (origin for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for _, origin in imported(node))
+    return any(f"{name}.".startswith(("torch.func.", "functorch.")) for name in (*spelt, *taken))
+
+
+def _is_given_a_parameter(module: Module, use: Use) -> bool:
+    is_torch = use.call and (module.names.dotted(use.call.func) or "").startswith("torch.")
+    given = names_in(use.call.args[0]) if is_torch and use.call and use.call.args else set()
+    functions = (node for node in use.definitions if not isinstance(node, ast.ClassDef))
+    return any(parameter.arg in given for node in functions for parameter in node.args.args)
 
 
 def _takes(file: File, word: str) -> bool:

@@ -244,7 +244,7 @@ def _callers_in_package(surroundings: Surroundings, module: Module, use: Use) ->
 
 
 def _calls(file: File, name: str) -> bool:
-    return file.matches(rf"{name}(?<!\w{name})[\s)]*\(") and any(use.is_called for use in file.uses(name))
+    return file.matches(rf"{name}(?<!\w{name})[\s)\\]*[(#]") and any(use.is_called for use in file.uses(name))
 
 
 def _layer_names(root: ast.AST) -> frozenset[str]:

@@ -18,7 +18,7 @@ _SETTERS = ("setattr", "set_submodule", "add_module", "register_module")
 _LISTS_LAYERS = ("named_modules", "named_children", "modules", "children", "_modules", "get_submodule", "set_submodule")
 _FUSERS = ("fuse_modules", "fuse_modules_qat")
 _TAKE_A_FLAG = frozenset({"LU", "Dropout", "Hard", "Mish", "Threshold"})
-_SETS_A_PART = (*_SETTERS, r"_modules\[", r"\][\s\\]*=[\s\\(]*[\w.]*Identity")
+_SETS_A_PART = (*_SETTERS, r"_modules\[", r"\][\s\\]*=(?:[\s\\(]|#.*\n)*[\w.]*Identity")
 _OTHER_SIGNS = ("fuse_modules", r"\.inplace(?<!self\.inplace)\s*=", r"del\s+\w+\[")
 ANY_LAYER = ""
 

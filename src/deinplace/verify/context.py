@@ -64,6 +64,7 @@ class ProjectContext:
         files = partial(self._concordance.files, _imported_words)
         found = {user for name in names for user in files(name) if graph.may_take(user, name, path)}
         for user in files(stem):
+            self._concordance.note_outline(user)
             imported = (dotted for each in graph.imports(user) for dotted in (each.package, each.dotted))
             if any(dotted.rpartition(".")[2] == stem and graph.resolve(user, dotted) == path for dotted in imported):
                 found.add(user)

@@ -17,7 +17,7 @@ from deinplace.records.places import Location
 from deinplace.records.reasons import UNPARSED, Doubt, ReasonKind
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Class, Function, Module
-from deinplace.symbols.dissection import Regrouping, foreign_uses, regroupings, takes_apart
+from deinplace.symbols.dissection import Regrouping, regroupings, takers_apart
 from deinplace.syntax.spelling import last_name, prefix_of
 from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
@@ -87,8 +87,9 @@ class Strangers:
         for field, sketch in fields.items():
             flags = sketches.judged_flags(sketch) if isinstance(field, str) else []
             is_one_layer = any(isinstance(shape.kind, Layer) for shape in sketch.shapes)
-            for module, use in foreign_uses(self.surroundings, cls.module, str(field)) if flags else ():
-                if takes_apart(use, is_one_layer=is_one_layer) and not self._was_followed(module, use):
+            uses = takers_apart(self.surroundings, cls.module, str(field), is_one_layer=is_one_layer)
+            for module, use in uses if flags else ():
+                if not self._was_followed(module, use):
                     self._doubt_flags(cls, flags, Location(module.path, use.node.lineno))
 
     def _doubt_regrouped(self, cls: Class, children: list[Sketch]) -> None:
@@ -102,12 +103,14 @@ class Strangers:
 
     def _has_known_model(self, module: Module, regrouping: Regrouping) -> bool:
         """Whether the model is a library's, or one whose builder is named and so was followed."""
-        callees = (top_level_frame(self.program, module).quietly(node) for node in regrouping.builders)
-        is_named = (
-            callee.atoms and not callee.objects and all(isinstance(item, External | Class) for item in callee.atoms)
-            for callee in callees
-        )
-        return bool(regrouping.builders) and all(is_named)
+
+        def is_known(call: ast.Call) -> bool:
+            callee = top_level_frame(self.program, module).quietly(call.func)
+            is_given_none = all(isinstance(each, ast.Constant) for each in call.args)  # unlike `deepcopy(model)`
+            kinds = (External, Class) if is_given_none else Class
+            return bool(callee.atoms) and not callee.objects and all(isinstance(item, kinds) for item in callee.atoms)
+
+        return bool(regrouping.builders) and all(map(is_known, regrouping.builders))
 
     def _doubt_flags(self, cls: Class, flags: Iterable[Flag], place: Location) -> None:
         for node in filter(None, (flag.node for flag in flags)):

@@ -44,6 +44,7 @@ from deinplace.analysis.machine.frame import Argument, Call, Frame
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.memo import UntypedCall
 from deinplace.analysis.models import containers, dtypes, externals, iterables, tensors
+from deinplace.symbols.bindings import spells_a_write
 from deinplace.symbols.definitions import Class, Function, Package
 from deinplace.symbols.scopes import proves_tensor
 from deinplace.torchfacts import operators
@@ -116,6 +117,9 @@ def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> V
     forwards = [frame.program.classes.method(item, "forward") for item in classes if isinstance(item, Class)]
     if any(forward is None or forward.scope.attributes_set for forward in forwards):
         return externals.unknown(frame, call)
+    backwards = (frame.program.classes.method(item, "backward") for item in classes if isinstance(item, Class))
+    if any(backward and spells_a_write(backward.node) for backward in backwards):
+        frame.written += call.values  # it may update what it saved, so a copy would not do
     for forward in forwards:
         if forward and forward.mentions("save_for_backward"):
             tensors.save_parameters(frame, forward, call)

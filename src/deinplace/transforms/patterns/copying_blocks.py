@@ -30,7 +30,9 @@ def copying_blocks(sites: Sequence[Site]) -> Iterator[Edit]:
     saving = sorted((each for each in found if each and _can_wrap(subject, each)), key=subject.code.start)
     if not 0 < len(saving) == len(found) <= _MOST_BLOCKS or _may_rely_on_originals(subject):
         return
-    if any(subject.habits.is_used_beside(subject.top_level_name(each), _REFUSE_HOOKS) for each in saving):
+    if subject.habits.transforms_any_model or any(
+        subject.habits.is_used_beside(subject.top_level_name(each), _REFUSE_HOOKS) for each in saving
+    ):
         return
     torch, imports = subject.names.torch
     changes = (Change(subject.code.span(each), copying(torch, subject.indent_step(each))) for each in saving)
@@ -71,4 +73,4 @@ def _may_rely_on_originals(subject: Subject) -> bool:
     """Whether backward may be meant to see a write that autograd does not notice. RReLU makes one to its noise."""
     taken = (use.node for word in ("data", "numpy") for use in subject.module.uses(word))
     hides = any(isinstance(node, ast.Attribute) and not subject.names.dotted(node) for node in taken)
-    return hides or subject.habits.names_any("RReLU", "rrelu", "rrelu_")
+    return hides or subject.habits.has_writing_backward or subject.habits.names_any("RReLU", "rrelu", "rrelu_")

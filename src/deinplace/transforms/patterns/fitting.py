@@ -114,7 +114,7 @@ def shape_doubt(site: Site, doubt: Reason | None) -> Reason | Doubt | None:
     if doubt != MAY_BROADCAST or value is None:
         return doubt
     bindings = ScopeBindings.around(subject, site.node)
-    assignments = [each for name in names_in(value) for each in bindings.assignments(name)]
+    assignments = _assignments_behind(bindings, value)
     branches: list[ast.stmt] = [each for each in assignments if isinstance(bindings.parents[each], ast.If)]
     calls = (node for root in (value, *assignments) for node in ast.walk(root) if isinstance(node, ast.Call))
     for name in set(map(last_name, calls)):
@@ -122,6 +122,28 @@ def shape_doubt(site: Site, doubt: Reason | None) -> Reason | Doubt | None:
         branches += returns if len(returns) > 1 else ()
     lines = sorted({Location(subject.code.path, each.lineno) for each in branches})
     return Doubt(MAY_BROADCAST, DoubtKind.FORM, tuple(lines))
+
+
+def _assignments_behind(bindings: ScopeBindings, value: ast.expr) -> list[ast.Assign]:
+    found = dict.fromkeys(each for name in sorted(names_in(value)) for each in bindings.assignments(name))
+    pending = list(found)
+    while pending:
+        new = [
+            each
+            for name in sorted(names_in(pending.pop().value))
+            for each in bindings.assignments(name)
+            if each not in found
+        ]
+        found |= dict.fromkeys(new)
+        pending += new
+    return list(found)
+
+
+def _has_alternatives(subject: Subject, bindings: ScopeBindings, value: ast.expr) -> bool:
+    """Whether one line chooses between tensors that go into a value. No run can be asked to take each of them."""
+    roots = (value, *(each.value for each in _assignments_behind(bindings, value)))
+    choices = (node for root in roots for node in ast.walk(root) if isinstance(node, ast.IfExp | ast.BoolOp))
+    return any(subject.value(node).tensor_like for node in choices)
 
 
 def stored_value(site: Site) -> ExprFacts:
@@ -148,7 +170,8 @@ def fit(site: Site, target: ast.Subscript, node: ast.expr | None) -> Fit:
     models = set(_shape_models(bindings, allocation)) if allocation else set()
     origins = origins_of(subject, node)
     given = [origin for origin in origins if _is_given(bindings, origin)]
-    if any(_is_indexed_by_caller(subject, bindings, origin) for origin in origins):
+    is_chosen = _has_alternatives(subject, bindings, node)
+    if is_chosen or any(_is_indexed_by_caller(subject, bindings, origin) for origin in origins):
         return "loose"
     tied = any(isinstance(origin, ast.Name) and origin.id in models for origin in given)
     return "loose" if len(given) == len(origins) and not tied else "computed"

@@ -11,7 +11,8 @@ from deinplace.analysis.facts import Kind
 from deinplace.records.rules import Rule
 from deinplace.syntax.precedence import as_atom
 from deinplace.syntax.spelling import last_name, names_in
-from deinplace.torchfacts.promotion import EXACT
+from deinplace.syntax.trees import statements
+from deinplace.torchfacts.promotion import EXACT, MIXED
 from deinplace.transforms.cst.replace import Replace
 from deinplace.transforms.cst.template import with_parts
 from deinplace.transforms.editing.changes import removed, replaced
@@ -20,6 +21,7 @@ from deinplace.transforms.editing.rendering import text_after
 from deinplace.transforms.editing.sites import Rewrite, Site, Subject, edit
 from deinplace.transforms.patterns import casts, fitting, indexing, operands
 from deinplace.transforms.patterns.allocations import Allocation, allocation
+from deinplace.transforms.patterns.steadiness import is_steady
 
 MIN_STORES = 3
 MAX_ENTRIES = 36
@@ -49,7 +51,10 @@ class Matrix:
         self.entries: dict[Entry, str] = {}
         self.comments: dict[Entry, str] = {}
         self.ending = ""
+        self.may_hold_numbers = False  # it has no batch, and some entry need not be a tensor
         self.constants: dict[str, str] = {}  # the tensors that stand for plain numbers, by name
+        self.broadcast: dict[ast.expr, str] = {}  # the names of values that fill several entries, once they are as wide
+        self.broadcasts: list[str] = []
 
     def rewrite(self) -> Rewrite | None:
         made = self._allocation()
@@ -91,11 +96,21 @@ class Matrix:
                 return None
         for position in reversed(range(start)):
             if made := allocation(self.subject, block[position], self.name):
-                rebound = {name for between in block[position + 1 : end] for name in names_in(between, ast.Store)}
-                return None if rebound & names_in(made.statement.value) else made
+                return made if self._can_move_past(made, block[position + 1 : end]) else None
             if self.name in names_in(block[position]):
                 break
         return None
+
+    def _can_move_past(self, made: Allocation, between: Sequence[ast.stmt]) -> bool:
+        """Whether no path leaves the block before the last store, and the allocation gives the same there."""
+        subject, (first, *_, last) = self.subject, self.statements
+        may_jump = any(isinstance(node, ast.Break | ast.Continue) for node in statements(between))
+        may_be_caught = any(hasattr(node, "finalbody") for node in subject.ancestors(first))
+        if may_jump or may_be_caught or self.name in subject.names_in_scope(first).captured:
+            return False
+        rebound = {name for statement in between for name in names_in(statement, ast.Store)}
+        value = made.statement.value
+        return rebound.isdisjoint(names_in(value)) and is_steady(subject, value, made.statement.lineno, last)
 
     def _can_precede(self, statement: ast.stmt, used: set[str]) -> bool:
         """Whether the values of the stores above it may as well be computed after it."""
@@ -135,10 +150,18 @@ class Matrix:
         ranges = [span for span in spans if isinstance(span, range)]
         if ranges and not is_number and not isinstance(value, ast.Name | ast.Attribute):
             return False
+        if ranges and not is_number and fitting.fit(site, target, value) == "loose":
+            if casts.may_move(subject, indexed.base, stored):
+                return False
+            self.broadcast[value] = name = subject.new_name(statement, f"{last_name(value)}_entries")
+            sizes = ", ".join(str(len(span)) for span in ranges)
+            self.broadcasts.append(f"{name} = {self._constant('0')}.new_zeros({sizes}) + {text}")
         for position in itertools.product(*([span] if isinstance(span, int) else span for span in spans)):
             inner = [str(span.index(at)) for at, span in zip(position, spans, strict=True) if isinstance(span, range)]
             batched = len(made.sizes) > len(shape)
-            self.entries[position] = self._constant(text) if is_number else self._entry(site, target, inner, batched)
+            self.entries[position] = (
+                self._number(indexed.base, text) if is_number else self._entry(site, target, inner, batched)
+            )
             inside = "".join(f"  {comment}" for comment in subject.comments_in(statement))
             self.comments[position] = inside + subject.comment_after(statement)
         return True
@@ -147,7 +170,9 @@ class Matrix:
         """Returns a stored tensor, or its part at `inner`, with the shape, dtype and device of an entry."""
         subject, value = self.subject, indexing.assigned_value(site)
         assert value
-        atom = as_atom(subject.text(value), value) + (f"[..., {', '.join(inner)}]" if inner else "")
+        atom = (self.broadcast.get(value) or as_atom(subject.text(value), value)) + (
+            f"[..., {', '.join(inner)}]" if inner else ""
+        )
         entry = atom if inner else subject.text(value)
         is_loose, is_tensor = fitting.fit(site, target, value) == "loose", inner or fitting.is_tensor(site, value)
         buffer, stored = indexing.parse(subject, target).base, fitting.stored_value(site)
@@ -158,9 +183,17 @@ class Matrix:
             zero = self._constant("0")
             tensor = atom if is_tensor else f"{self.torch}.as_tensor({entry})"
             return f"{tensor}.to({zero})" + (f".expand_as({zero})" if is_loose and batched else "")
-        if is_loose and not is_tensor:
-            return f"{self._constant('0')} + {atom}"
+        if not is_tensor:
+            zero, self.may_hold_numbers = self._constant("0"), not batched
+            return f"{zero} + {atom}" if batched else entry
         return f"{atom}.expand_as({self._constant('0')})" if is_loose and batched else entry
+
+    def _number(self, buffer: ast.expr, text: str) -> str:
+        """Returns a tensor for a stored number. A matrix of integers cuts a fraction off, as only a fill does too."""
+        matrix = self.subject.value(buffer)
+        is_floating = not matrix.may_hold_integers and matrix.dtype not in (MIXED, *EXACT)
+        is_plain = is_floating or text.removesuffix(".0").removesuffix(".") in ("0", "1")
+        return self._constant(text) if is_plain else f"{self.torch}.full_like({self._constant('0')}, {text})"
 
     def _constant(self, number: str) -> str:
         word = {"0": "zero", "1": "one"}.get(number.removesuffix(".0").removesuffix("."))
@@ -177,6 +210,7 @@ class Matrix:
         lines = [
             f"{name} = {self._filled(made, word, len(shape))}" for word, name in sorted(self.constants.items())[::-1]
         ]
+        lines += self.broadcasts
         width, step = shape[-1], self.subject.indent_step(self.statements[-1])
         rows = [", ".join(entries[start : start + width]) + "," for start in range(0, len(entries), width)]
         if commented or any(len(indent + step + row) > LINE_WIDTH for row in rows):
@@ -188,6 +222,10 @@ class Matrix:
             f"{self.name} = {self.torch}.{join}([",
             f"]{', dim=-1' if batched else ''}){reshape}{self.ending}",
         )
+        if self.may_hold_numbers:
+            each, zero = self.subject.new_name(self.statements[0], "entry"), self.constants["zero"]
+            opening = f"{self.name} = {self.torch}.stack([({zero} + {each}).reshape(()) for {each} in ["
+            closing = f"]{closing}"
         if (
             len(shape) == 1
             and not commented

@@ -90,11 +90,12 @@ def uneven(searcher: Searcher, recipe: Spec, budget: Budget) -> Iterator[Spec]:
 
 
 def reshaped(recipe: Spec, fixed: set[Place]) -> Iterator[Spec]:
-    """Yields inputs that the original may accept too: one more axis, a batch of one, or one argument broadcast."""
+    """Yields inputs that the original may accept too: an axis more or fewer, a batch of one, an argument broadcast."""
     tensors = [(place, spec) for place, spec in recipe.tensors() if place[0] != TARGET and spec.value]
     yield recipe.put_all((place, spec.resized(0, 1)) for place, spec in tensors)
     free = [(place, spec) for place, spec in tensors if place not in fixed]
     yield recipe.put_all((place, spec.shaped([2, *spec.value])) for place, spec in free)
+    yield recipe.put_all((place, spec.shaped(spec.value[1:])) for place, spec in free if len(spec.value) > 2)
     yield from broadcast(recipe, fixed)
     numbers = [(key,) for key, spec in recipe.parts if spec.kind == "const" and isinstance(spec.value, float)]
     yield recipe.put_all((place, Spec(UNIT, ())) for place in numbers)  # a rate or a scale may be learned
