@@ -89,11 +89,6 @@ class Concordance:
         """Returns the same files, to a caller that says itself what its answer rests on."""
         return self._indexed(topic).get(word, [])
 
-    def files_until_found(self, word: str) -> Iterator[Path]:
-        """Yields the files that hold a word. Whoever stops early does not depend on the others."""
-        yield from self.unnoted(words, word)
-        self.note(self._asked(words, word))
-
     def passing(self, topic: Topic, word: str, test: Test, among: Callable[[Path], bool]) -> list[Path]:
         """Returns those files that also pass a test. Any change that leaves its outcome alone spares the result."""
         found = [path for path in self.unnoted(topic, word) if among(path) and self._passes(test, path, word)]

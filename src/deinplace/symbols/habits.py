@@ -40,8 +40,7 @@ class Habits:
     def has_frozen_weights(self) -> bool:
         """Whether the project may switch a parameter's gradient off."""
         words = ("requires_grad", "requires_grad_", "freeze")
-        uses = (use for word in words for use in self._surroundings.references(self._module, word))
-        return any(use.is_called or isinstance(getattr(use.node, "ctx", None), ast.Store) for use in uses)
+        return any(self._surroundings.has_reference(self._module, word, _is_called_or_set) for word in words)
 
     @cached_property
     def has_computed_weights(self) -> bool:
@@ -56,12 +55,8 @@ class Habits:
     @cached_property
     def has_writing_backward(self) -> bool:
         """Whether a custom function's backward may write to what it saved, and so needs the tensor itself."""
-        uses = (
-            use
-            for word in ("saved_tensors", "saved_variables")
-            for use in self._surroundings.references(self._module, word)
-        )
-        return any(use.definitions and spells_a_write(use.definitions[-1]) for use in uses)
+        words = ("saved_tensors", "saved_variables")
+        return any(self._surroundings.has_reference(self._module, word, _is_beside_a_write) for word in words)
 
     @cached_property
     def transforms_any_model(self) -> bool:
@@ -106,7 +101,15 @@ class Habits:
         return any(_lines_taking(each, words) for each in self._surroundings.imported_by(self._module))
 
     def names_any(self, *words: str) -> bool:
-        return any(next(self._surroundings.references(self._module, word), None) for word in words)
+        return any(self._surroundings.has_reference(self._module, word) for word in words)
+
+
+def _is_called_or_set(use: Use) -> bool:
+    return use.is_called or isinstance(getattr(use.node, "ctx", None), ast.Store)
+
+
+def _is_beside_a_write(use: Use) -> bool:
+    return bool(use.definitions) and spells_a_write(use.definitions[-1])
 
 
 def _has_func(file: File, word: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from deinplace.project import Project
 from deinplace.symbols.definitions import Module
 
-CHARACTERS_KEPT = 8 << 20
+CHARACTERS_KEPT = 10 << 20
 
 
 class Modules:
@@ -38,7 +38,7 @@ class Modules:
         """Forgets the least recently used modules if there are too many, and says whether it did."""
         if self._size <= CHARACTERS_KEPT:
             return False
-        while self._size > CHARACTERS_KEPT // 3:
+        while self._size > CHARACTERS_KEPT // 2:
             module = self._parsed.pop(next(iter(self._parsed)))
             self._size -= len(module.code.text) if module else 0
         return True

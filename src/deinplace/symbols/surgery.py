@@ -38,8 +38,8 @@ NO_SURGERY = Surgery()
 def surgery_around(home: Module, surroundings: Surroundings) -> Surgery:
     """Returns what the project may do to the models of a file."""
     removed = (name for names in surroundings.gathered(home, _removes_layers, _removed_in) for name in names)
-    formats = (use for word in ("channels_last", "channels_last_3d") for use in surroundings.references(home, word))
-    return Surgery(frozenset(removed), any(map(_converts, formats)))
+    words = ("channels_last", "channels_last_3d")
+    return Surgery(frozenset(removed), any(surroundings.has_reference(home, word, _converts) for word in words))
 
 
 def _removes_layers(file: File) -> list[str]:

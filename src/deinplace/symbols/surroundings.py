@@ -6,7 +6,7 @@ import ast
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ class Surroundings:
     def __init__(self, project: Project, graph: ImportGraph, concordance: Concordance) -> None:
         self._project, self._graph, self._concordance = project, graph, concordance
         self._are_near = cache(self._compare_folders)
-        self._gathered: dict[tuple[object, Path], Any] = {}
+        self._gathered: dict[Hashable, Any] = {}
 
     def having(self, home: Module, topic: Topic, word: str = FOUND) -> Iterator[Module]:
         """Yields `home`, and the files around it that have a word on some topic."""
@@ -84,11 +84,22 @@ class Surroundings:
 
     def references(self, home: Module, word: str) -> Iterator[Use]:
         """Yields the uses of a word around `home`, other than as the name of a variable."""
-        for module in self._parsed(home, self._concordance.files_until_found(word)):
-            uses = module.uses(word)
-            is_assigned = any(isinstance(use.node, ast.Name) and isinstance(use.node.ctx, ast.Store) for use in uses)
-            is_variable = is_assigned and word not in module.names.imports
-            yield from (use for use in uses if not (is_variable and isinstance(use.node, ast.Name)))
+        return (use for module in self.having(home, words, word) for use in _references(module, word))
+
+    def has_reference(self, home: Module, word: str, test: Callable[[Use], object] = bool) -> bool:
+        """Whether one of those uses passes a test. The answer rests on that use alone, if there is one."""
+        if any(map(test, _references(home, word))):
+            return True
+        concordance = self._concordance
+        for path in self._near(home, concordance.unnoted(words, word)):
+            if (key := (test, path, word)) not in self._gathered:
+                module = concordance.file(path).parse()
+                self._gathered[key] = module is not None and any(map(test, _references(module, word)))
+            if self._gathered[key]:
+                self.rest_on([path])
+                return True
+        self.rest_on(self.paths(home, words, word))
+        return False
 
     def aliases(self, home: Module, name: str) -> list[tuple[Module, str]]:
         """Returns a top-level name, and each global that may be assigned from it or from another of these."""
@@ -130,11 +141,8 @@ class Surroundings:
         return any(map(_reorders, home.uses(name))) or bool(self.passing(home, taken_attributes, name, _reorders_any))
 
     def turns_on_autocast(self, home: Module) -> bool:
-        for word in ("autocast", "set_autocast_enabled"):
-            for use in self.references(home, word):
-                flags = [k.value for k in use.call.keywords if k.arg == "enabled"] if use.call else []
-                if isinstance(use.node, ast.Name | ast.Attribute) and not any(map(_is_off, flags)):
-                    return True
+        if any(self.has_reference(home, word, _switches_on) for word in ("autocast", "set_autocast_enabled")):
+            return True
         for module in self.having(home, _names_a_trainer):
             given = (use.node for word in _PRECISION_KEYWORDS for use in module.uses(word))
             if any(isinstance(node, ast.keyword) and not _is_off(node.value) for node in given):
@@ -177,6 +185,18 @@ class Surroundings:
 
 def taken_attributes(file: File) -> Iterable[str]:
     return skimming.foreign_attributes(file.text, file.imports)
+
+
+def _references(module: Module, word: str) -> list[Use]:
+    uses = module.uses(word)
+    is_assigned = any(isinstance(use.node, ast.Name) and isinstance(use.node.ctx, ast.Store) for use in uses)
+    is_variable = is_assigned and word not in module.names.imports
+    return [use for use in uses if not (is_variable and isinstance(use.node, ast.Name))]
+
+
+def _switches_on(use: Use) -> bool:
+    flags = [each.value for each in use.call.keywords if each.arg == "enabled"] if use.call else []
+    return isinstance(use.node, ast.Name | ast.Attribute) and not any(map(_is_off, flags))
 
 
 def _names_a_trainer(file: File) -> Iterable[str]:

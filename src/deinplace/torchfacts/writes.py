@@ -6,6 +6,8 @@ import ast
 
 from deinplace.torchfacts import operators
 
+RESHAPING = frozenset({"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "resize_", "resize_as_"})
+
 
 def is_underscored(name: str) -> bool:
     return name.endswith("_") and not name.endswith("__") and name != "requires_grad_"

@@ -11,6 +11,7 @@ from deinplace.symbols.concordance import File, Read
 from deinplace.symbols.definitions import Module
 from deinplace.symbols.index import Index
 from deinplace.syntax.code import Code
+from deinplace.syntax.words import Use
 from deinplace.verify.worker.reading.syntax import DEFINITIONS
 
 MOST_IMPORTERS = 4
@@ -51,7 +52,7 @@ class ProjectContext:
         home = Module(code)
 
         def is_named(word: str) -> bool:
-            return any(isinstance(use.node, ast.Attribute) for use in self._surroundings.references(home, word))
+            return self._surroundings.has_reference(home, word, _is_attribute)
 
         return tuple(name for name, words in PRECISIONS.items() if any(map(is_named, words)))
 
@@ -71,6 +72,10 @@ class ProjectContext:
         for user in found:
             self._concordance.note(Read(user))
         return found
+
+
+def _is_attribute(use: Use) -> bool:
+    return isinstance(use.node, ast.Attribute)
 
 
 def _imported_words(file: File) -> list[str]:

@@ -62,6 +62,9 @@ def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose
     found = {start}
     for chain in [] if infers else chains:
         function = chain[-1]
+        if not function.is_special and len(_files_that_may_call(program, function)) > MAX_FILES:
+            program.surroundings.rest_on(each.module.path for each in chain)
+            return Purpose.TRAINING
         for module, use in () if function.is_special else _callers(program, strangers, function):
             managers = (item.context_expr for node in use.around for item in getattr(node, "items", ()))
             caller = _function_around(module, use)
@@ -76,9 +79,9 @@ def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose
                 chains.append([*chain, caller])
         if len(found) > MAX_CALLERS_BY_NAME:
             break
-    read = [_files_that_may_call(program, each) for each in found if not each.is_special]
-    program.surroundings.rest_on(path for paths in read for path in paths[:MAX_FILES])
-    if len(found) > MAX_CALLERS_BY_NAME or any(len(paths) > MAX_FILES for paths in read):
+    read = (_files_that_may_call(program, each) for each in found if not each.is_special)
+    program.surroundings.rest_on(path for paths in read for path in paths)
+    if len(found) > MAX_CALLERS_BY_NAME:
         return Purpose.TRAINING
     if infers and (start.owner or not strangers.is_exported(start, None)):  # a package's users may train through it
         return Purpose.INFERENCE
@@ -118,7 +121,7 @@ def _has_no_gradients(program: Program, function: Function) -> bool:
 def _callers(program: Program, strangers: Strangers, function: Function) -> Iterator[tuple[Module, Use]]:
     ancestry = [cls.node for cls in program.classes.ancestry(function.owner)] if function.owner else []
     is_common = function.owner and (operators.method(function.name) or hasattr(dict, function.name))
-    paths = _files_that_may_call(program, function)[:MAX_FILES]
+    paths = _files_that_may_call(program, function)
     for module, use in program.surroundings.unnoted_uses(function.module, paths, function.name):
         is_in_base = isinstance(use.node, ast.Attribute) and any(node in ancestry for node in use.definitions)
         is_on_any_object = isinstance(use.node, ast.Attribute) and not is_self(use.node.value)

@@ -256,7 +256,21 @@ class Strangers:
 
 
 def _may_hide_a_subclass(file: File) -> list[str]:
-    return [FOUND] if file.matches(*_MAY_HIDE_A_SUBCLASS) else []
+    module = file.parse() if file.matches(*_MAY_HIDE_A_SUBCLASS) else None
+    if module is None:
+        return []
+    bases = ((base, is_top) for node, is_top in _class_statements(module) for base in node.bases)
+    return [FOUND] if any(_may_be_hidden(module, base, is_top) for base, is_top in bases) else []
+
+
+def _may_be_hidden(module: Module, base: ast.expr, is_top_level: bool) -> bool:
+    """Whether a base is other than torch's own class or, at the top level, than a class that a statement names."""
+    base = base.value if isinstance(base, ast.Subscript) else base
+    if (module.names.dotted(base) or "").startswith("torch."):
+        return False
+    givers = module.bindings.get(base.id, ()) if isinstance(base, ast.Name) else ()
+    is_named = bool(givers) and all(isinstance(node, ast.ClassDef | ast.ImportFrom) for node in givers)
+    return not (is_top_level and is_named and "import_module" not in module.code.text)
 
 
 def _looks_up_names(file: File) -> list[str]:

@@ -67,12 +67,12 @@ from deinplace.syntax.trees import walk
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.operators import OUTPUT, Operator
 from deinplace.torchfacts.promotion import BOOL, EXACT, INTEGERS, MIXED, MODEL, POSITIONS
+from deinplace.torchfacts.writes import RESHAPING
 
 SIZED_BY_DATA = frozenset({"nonzero", "masked_select", "unique", "unique_consecutive", "argwhere", "bincount"})
 SHORTENING = frozenset({"diff", "arange", "narrow", "tensor_split", "triu_indices", "tril_indices", "combinations"})
 _TAKE_COUNTS = frozenset({"topk", "repeat", "repeat_interleave", "tile", "expand"})
 WITH_INDICES = frozenset({"max", "min", "median", "mode", "kthvalue", "topk", "sort", "cummax", "cummin"})
-RESHAPING = frozenset({"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "detach_"})
 SPLITTING = frozenset({"chunk", "split", "unbind", "split_with_sizes", "hsplit", "vsplit", "dsplit"})
 OVERLAPS = frozenset({"expand", "expand_as", "broadcast_to", "unfold", "as_strided"})
 MAY_GIVE_SCALAR = frozenset(
@@ -335,11 +335,11 @@ def _write(frame: Frame, operator: Operator, call: Call, target: Value, others: 
         result = target.with_traits(GRAD | leaf, DETACHED | HIDDEN) if wanted else target
     else:
         if call.node:
-            reshapes = name in RESHAPING or name.startswith("resize")
+            reshapes = name in RESHAPING or name == "detach_"
             written = target.with_traits(0, GRAD | LEAF) if name == "detach_" and target.traits & LEAF else target
             frame.overwrite(call.node, written, others, call.rebound, is_tensor=True, reshapes=reshapes)
         result = target.with_traits((GRAD if tracked else 0) | LIKELY, REPEATED)
-        if name in RESHAPING or name.startswith("resize"):
+        if name in RESHAPING:
             frame.versions = {key: object() for key in frame.versions}  # slices taken so far have other axes
     if isinstance(receiver := call.first.node, ast.Name) and result.traits != target.traits:
         refine(frame, receiver.id, result.traits & (GRAD | LEAF))

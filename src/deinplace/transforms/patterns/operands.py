@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from deinplace.analysis.facts import Kind
 from deinplace.syntax.spelling import last_name, names_in
 from deinplace.torchfacts import operators
+from deinplace.torchfacts.writes import RESHAPING
 from deinplace.transforms.editing.sites import Site, Subject
 from deinplace.transforms.patterns.allocations import rank
 from deinplace.transforms.patterns.sizes import ScopeBindings
 
-RESHAPING = ("t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "resize_", "resize_as_")
 _REDUCTIONS = frozenset({"sum", "mean", "prod", "norm", "std", "var", "max", "min", "trace"})
 
 

@@ -9,6 +9,7 @@ from deinplace.analysis.facts import Kind
 from deinplace.syntax.spelling import last_name
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.operators import Operator
+from deinplace.torchfacts.writes import RESHAPING
 from deinplace.transforms.patterns import indexing, operands
 from deinplace.transforms.patterns.regions import Region
 from deinplace.transforms.patterns.sizes import ScopeBindings
@@ -26,7 +27,7 @@ class _Shape(IntEnum):
 
 
 def has_row_shape(region: Region, target: ast.Subscript, value: ast.expr) -> bool:
-    if any(last_name(each) in operands.RESHAPING for each in ast.walk(region.loop)):
+    if any(last_name(each) in RESHAPING for each in ast.walk(region.loop)):
         return False
     shape = _shape(region, value, frozenset())
     return shape is _Shape.ROW or (shape is _Shape.SCALAR and operands.has_no_dimensions(region.subject, target))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from deinplace.records.reasons import Doubt, Reason, ReasonKind
 from deinplace.syntax.spelling import last_name, names_in
+from deinplace.torchfacts.writes import RESHAPING
 from deinplace.transforms.cst.replace import Replace
 from deinplace.transforms.cst.store_to_assignment import StoreToAssignment
 from deinplace.transforms.cst.template import VALUE
@@ -15,7 +16,6 @@ from deinplace.transforms.editing.changes import after, before, replaced
 from deinplace.transforms.editing.edits import Change, Edit
 from deinplace.transforms.editing.sites import Rewrite, Site, edit, zip_repeating_last
 from deinplace.transforms.patterns import casts, fitting, indexing, loops
-from deinplace.transforms.patterns.operands import RESHAPING
 from deinplace.transforms.patterns.scatters import MAX_SCATTERS, Scatter
 from deinplace.transforms.patterns.underscored import functional
 
