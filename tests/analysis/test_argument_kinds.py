@@ -225,6 +225,83 @@ PROGRAMS = {
             return out
         # make(2, 3)
         """,
+    "a squeeze that drops a channel of one": """
+        def f(x):
+            n, c, h, w = x.shape
+            out = x.new_zeros(n, c, 8, 8)
+            for i in range(n):
+                out[i] = nn.functional.interpolate(x[i].unsqueeze(0), size=(8, 8)).squeeze()
+            return out
+        # make(2, 1, 5, 5)
+        """,
+    "a default that a branch nearly always replaces": """
+        def f(x):
+            out = torch.zeros_like(x)
+            for i in range(len(x)):
+                row = x.new_zeros(1)
+                if x[i].norm() > 0:
+                    row = x[i] / x[i].norm()
+                out[i] = row
+            return out
+        # make(3, 4) * 0
+        """,
+    "a helper with a rare result": """
+        def unit(v):
+            return v / v.norm() if v.norm() > 0 else torch.zeros(1)
+        def f(x):
+            out = torch.zeros_like(x)
+            for i in range(len(x)):
+                out[i] = unit(x[i])
+            return out
+        # make(3, 4) * 0
+        """,
+    "a handler with another shape": """
+        def f(x):
+            out = torch.zeros_like(x)
+            for i in range(len(x)):
+                try:
+                    row = torch.linalg.inv(x[i].diag()).diag()
+                except RuntimeError:
+                    row = torch.tensor(1.0)
+                out[i] = row
+            return out
+        # make(3, 4) * 0
+        """,
+    "a sum of nothing": """
+        def energy(row):
+            return sum(v * v for v in row if v != 0)
+        def f(x):
+            out = x.new_zeros(len(x))
+            for i in range(len(x)):
+                out[i] = energy(x[i])
+            return out
+        # make(3, 4) * 0
+        """,
+    "an argument with a batch of one": """
+        def f(x, y):
+            sums = x.new_zeros(len(x), 3)
+            sums[:, 0] = x.sum(1)
+            sums[:, 1] = y.sum(1)
+            sums[:, 2] = (x * y).sum(1)
+            return sums
+        # make(4, 5), make(1, 5)
+        """,
+    "integers beside narrower floats": """
+        def f(x, ids):
+            sums = torch.zeros(len(x), 3, dtype=torch.float64)
+            sums[:, 0] = x.sum(1)
+            sums[:, 1] = ids.sum(1)
+            sums[:, 2] = x.mean(1)
+            return sums
+        # make(1, 3).half(), torch.full((1, 3), 30000)
+        """,
+    "a value with a spare axis": """
+        def f(theta):
+            pose = torch.eye(3).repeat(len(theta), 1, 1)
+            pose[:, 0, 0] = theta.cos()
+            return pose
+        # make(1, 1)
+        """,
     "a frozen parameter": """
         class Merged(nn.Module):
             def __init__(self):

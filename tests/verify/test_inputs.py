@@ -225,7 +225,7 @@ def test_a_list_of_indices_is_recognised_through_a_slice(bench):
 def test_an_index_into_an_empty_axis_does_not_end_the_search(bench):
     text = """
     def f(x):
-        y = x[:, 5:][:, 0].sin()
+        y = x[:, 6:][:, 5].sin() if x.dim() == 2 else x[6:][5].sin()
         y *= 2
         return y
     """

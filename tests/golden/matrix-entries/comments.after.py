@@ -6,9 +6,9 @@ def corners(box):
     # the lower right
     zero = torch.zeros(len(box))
     out = torch.stack([
-        box[:, 0] - box[:, 2],  # left
-        box[:, 1] - box[:, 3],  # top
-        box[:, 0] + box[:, 2],
-        box[:, 1] + box[:, 3],
-    ], dim=-1).to(zero.dtype)
+        (box[:, 0] - box[:, 2]).to(zero),  # left
+        (box[:, 1] - box[:, 3]).to(zero),  # top
+        (box[:, 0] + box[:, 2]).to(zero),
+        (box[:, 1] + box[:, 3]).to(zero),
+    ], dim=-1)
     return out

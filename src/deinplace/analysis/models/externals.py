@@ -20,6 +20,7 @@ from deinplace.analysis.domain.values import (
     DICT,
     FALSE,
     FRACTION,
+    FROM_DATA,
     GRAD,
     LEAF,
     LIKELY,
@@ -320,7 +321,9 @@ def _arithmetic(frame: Frame, call: Call) -> Value:
 def _sum(frame: Frame, call: Call) -> Value:
     """Calls `sum`, which hands back its start if there is nothing to add."""
     start = call.named("start", ("", "start"))
-    return join(_arithmetic(frame, call), start.value.buffers if start and start.value.objects else NOTHING)
+    if start and start.value.objects:
+        return join(_arithmetic(frame, call), start.value.buffers)
+    return join(_arithmetic(frame, call), A_NUMBER if call.first.value.traits & FROM_DATA else NOTHING)
 
 
 def _type(frame: Frame, call: Call) -> Value:

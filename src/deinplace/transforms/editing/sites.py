@@ -70,15 +70,6 @@ class Subject(Layout):
             found.setdefault(site.statement, []).append(site)
         return found
 
-    @cached_property
-    def returns_by_function(self) -> dict[str, list[ast.stmt]]:
-        """The `return` statements of the file's functions and methods, by their names."""
-        found: dict[str, list[ast.stmt]] = {}
-        for node in statements(self.code.tree.body, nested=True):
-            if isinstance(node, FUNCTIONS):
-                found.setdefault(node.name, []).extend(e for e in statements(node.body) if isinstance(e, ast.Return))
-        return found
-
     def names_in_scope(self, node: ast.AST) -> Scope:
         scope = self.scope_of(node)
         return self.module.scope if isinstance(scope, ast.Module) else self.module.function(scope).scope

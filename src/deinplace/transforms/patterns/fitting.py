@@ -7,14 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from deinplace.analysis.facts import ExprFacts, Kind
-from deinplace.records.places import Location
-from deinplace.records.reasons import Doubt, Reason, ReasonKind
-from deinplace.records.verdicts import DoubtKind
+from deinplace.records.reasons import Reason, ReasonKind
 from deinplace.syntax.spelling import last_name, names_in
 from deinplace.torchfacts import operators
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.sites import Site, Subject
 from deinplace.transforms.patterns import casts
+from deinplace.transforms.patterns.determined import is_determined
 from deinplace.transforms.patterns.operands import (
     has_no_dimensions,
     is_scalar,
@@ -49,12 +48,12 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
         return [Fitting(f"{torch}.zeros_like({slot})" if is_zero else f"{torch}.full_like({slot}, {VALUE})")]
     if value.is_presumed_number:
         return [Fitting(f"{torch}.fill({slot}, {VALUE})")]
-    fits = fit(site, target, node)
+    fits = fit(site, target, node, trusts_sizes=False)
     if fits == "exact":
         return [Fitting(VALUE)]
     tensor = VALUE if is_tensor(site, node) else converted
     # A store also takes a batch of one, which `expand_as` alone would refuse.
-    expandable = f"{tensor}.squeeze(0)" if fits == "loose" else tensor
+    expandable = f"{tensor}.squeeze(0)" if fits == "loose" or tensor != VALUE else tensor
     templates = [tensor, f"{expandable}.expand_as({slot})", f"{tensor}.reshape_as({slot})"]
     templates = templates[fits == "loose" or tensor != VALUE :]
     if tensor == VALUE and node and has_no_dimensions(site.subject, target):
@@ -108,44 +107,6 @@ def _is_no_number(subject: Subject, node: ast.expr) -> bool:
     return False
 
 
-def shape_doubt(site: Site, doubt: Reason | None) -> Reason | Doubt | None:
-    """Returns a form's doubt. One about the value's shape is settled only if each branch that makes the value runs."""
-    subject, value = site.subject, getattr(site.statement, "value", None)
-    if doubt != MAY_BROADCAST or value is None:
-        return doubt
-    bindings = ScopeBindings.around(subject, site.node)
-    assignments = _assignments_behind(bindings, value)
-    branches: list[ast.stmt] = [each for each in assignments if isinstance(bindings.parents[each], ast.If)]
-    calls = (node for root in (value, *assignments) for node in ast.walk(root) if isinstance(node, ast.Call))
-    for name in set(map(last_name, calls)):
-        returns = subject.returns_by_function.get(name, [])
-        branches += returns if len(returns) > 1 else ()
-    lines = sorted({Location(subject.code.path, each.lineno) for each in branches})
-    return Doubt(MAY_BROADCAST, DoubtKind.FORM, tuple(lines))
-
-
-def _assignments_behind(bindings: ScopeBindings, value: ast.expr) -> list[ast.Assign]:
-    found = dict.fromkeys(each for name in sorted(names_in(value)) for each in bindings.assignments(name))
-    pending = list(found)
-    while pending:
-        new = [
-            each
-            for name in sorted(names_in(pending.pop().value))
-            for each in bindings.assignments(name)
-            if each not in found
-        ]
-        found |= dict.fromkeys(new)
-        pending += new
-    return list(found)
-
-
-def _has_alternatives(subject: Subject, bindings: ScopeBindings, value: ast.expr) -> bool:
-    """Whether one line chooses between tensors that go into a value. No run can be asked to take each of them."""
-    roots = (value, *(each.value for each in _assignments_behind(bindings, value)))
-    choices = (node for root in roots for node in ast.walk(root) if isinstance(node, ast.IfExp | ast.BoolOp))
-    return any(subject.value(node).tensor_like for node in choices)
-
-
 def stored_value(site: Site) -> ExprFacts:
     return site.subject.facts.stored.get(site.node) or site.subject.value()
 
@@ -157,21 +118,24 @@ def has_slots_rank(site: Site, target: ast.Subscript, node: ast.expr | None) -> 
     )
 
 
-def fit(site: Site, target: ast.Subscript, node: ast.expr | None) -> Fit:
-    """Returns how surely a value has its slot's shape. A `loose` one comes from a caller, who may broadcast."""
+def fit(site: Site, target: ast.Subscript, node: ast.expr | None, *, trusts_sizes: bool = True) -> Fit:
+    """Returns how surely a value has its slot's shape. A `loose` one may broadcast where no run has shown it.
+
+    With `trusts_sizes`, an argument from which the buffer has its sizes is taken to fit.
+    """
     subject = site.subject
     if node is None:
-        return "computed"
+        whole = getattr(site.statement, "value", None)
+        return "computed" if whole and is_determined(subject, whole) else "loose"
     operands = [leaf for leaf in leaves(subject, node) if not subject.value(leaf).is_presumed_number]
     if operands and all(ast.dump(leaf) == ast.dump(target).replace("Store()", "Load()") for leaf in operands):
         return "exact"
     bindings = ScopeBindings.around(subject, target)
     allocation = bindings.only_value(target.value.id) if isinstance(target.value, ast.Name) else None
-    models = set(_shape_models(bindings, allocation)) if allocation else set()
+    models = set(_shape_models(bindings, allocation)) if allocation and trusts_sizes else set()
     origins = origins_of(subject, node)
     given = [origin for origin in origins if _is_given(bindings, origin)]
-    is_chosen = _has_alternatives(subject, bindings, node)
-    if is_chosen or any(_is_indexed_by_caller(subject, bindings, origin) for origin in origins):
+    if not is_determined(subject, node) or any(_is_indexed_by_caller(subject, bindings, origin) for origin in origins):
         return "loose"
     tied = any(isinstance(origin, ast.Name) and origin.id in models for origin in given)
     return "loose" if len(given) == len(origins) and not tied else "computed"

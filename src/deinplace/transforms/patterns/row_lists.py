@@ -41,7 +41,7 @@ class RowList:
     def edit(self, changes: list[Change], forms: Sequence[Fitting], *, only_to_cure: bool = False) -> Edit:
         reads = [replaced(self.code, read, self.entry(read)) for read in self.region.uses.reads]
         doubts = [indexing.parse(self.subject, target).doubt for target in self.region.uses.stores.values()]
-        shapes = [fitting.shape_doubt(site, form.doubt) for site, form in zip(self.sites, forms, strict=True)]
+        shapes = [form.doubt for form in forms]
         of_buffer = casts.layout_doubt(self.sites), casts.array_doubt(self.sites[-1], self.base)
         return edit(
             self.sites, changes + reads, *doubts, *shapes, *of_buffer, uses_torch=True, only_to_cure=only_to_cure

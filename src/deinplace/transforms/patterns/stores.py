@@ -15,7 +15,7 @@ from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.changes import after, before, replaced
 from deinplace.transforms.editing.edits import Change, Edit
 from deinplace.transforms.editing.sites import Rewrite, Site, edit, zip_repeating_last
-from deinplace.transforms.patterns import casts, fitting, indexing, loops
+from deinplace.transforms.patterns import casts, indexing, loops
 from deinplace.transforms.patterns.scatters import MAX_SCATTERS, Scatter
 from deinplace.transforms.patterns.underscored import functional
 
@@ -90,7 +90,7 @@ def _single(stores: dict[Site, ast.Subscript], *, only_to_cure: bool) -> Iterato
         changes = [Change(site.code.span(statement), StoreToAssignment(scatter.base, template)), *kept]
         uses_torch = f"{scatter.torch}." in template or inner_uses_torch
         layout = None if keeps_layout else casts.layout_doubt([site])
-        doubts = fitting.shape_doubt(site, own_doubt), doubt, layout, casts.array_doubt(site, scatter.indexed.base)
+        doubts = own_doubt, doubt, layout, casts.array_doubt(site, scatter.indexed.base)
         yield _edit([site], changes, doubts, [template], uses_torch=uses_torch, only_to_cure=only_to_cure)
 
 

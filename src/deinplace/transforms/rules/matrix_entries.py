@@ -16,7 +16,7 @@ from deinplace.torchfacts.promotion import EXACT, MIXED
 from deinplace.transforms.cst.replace import Replace
 from deinplace.transforms.cst.template import with_parts
 from deinplace.transforms.editing.changes import removed, replaced
-from deinplace.transforms.editing.edits import Change
+from deinplace.transforms.editing.edits import Change, Edit
 from deinplace.transforms.editing.rendering import text_after
 from deinplace.transforms.editing.sites import Rewrite, Site, Subject, edit
 from deinplace.transforms.patterns import casts, fitting, indexing, operands
@@ -38,13 +38,17 @@ def propose(sites: Sequence[Site]) -> Iterator[Rewrite]:
             base = site.subject.text(indexing.parse(site.subject, target).base)
             runs.setdefault((site.subject.parents[statement], base), []).append((site, target))
     for (_, name), run in runs.items():
-        if len(run) >= MIN_STORES and name.isidentifier() and (rewrite := Matrix(name, run).rewrite()):
-            yield rewrite
+        if len(run) >= MIN_STORES and name.isidentifier() and (plain := Matrix(name, run, expands=False).as_edit()):
+            expanded = Matrix(name, run, expands=True).as_edit()
+            yield Rewrite(
+                tuple(site for site, _ in run), (plain, expanded) if expanded and expanded != plain else (plain,)
+            )
 
 
 class Matrix:
-    def __init__(self, name: str, run: list[tuple[Site, ast.Subscript]]) -> None:
-        self.name, self.run = name, run
+    def __init__(self, name: str, run: list[tuple[Site, ast.Subscript]], *, expands: bool) -> None:
+        """With `expands`, each entry is broadcast to the batch, and not only those that are known to need it."""
+        self.name, self.run, self.expands = name, run, expands
         self.subject: Subject = run[0][0].subject
         self.statements = [site.statement for site, _ in run]
         self.torch = self.subject.names.torch[0]
@@ -56,7 +60,7 @@ class Matrix:
         self.broadcast: dict[ast.expr, str] = {}  # the names of values that fill several entries, once they are as wide
         self.broadcasts: list[str] = []
 
-    def rewrite(self) -> Rewrite | None:
+    def as_edit(self) -> Edit | None:
         made = self._allocation()
         shape = made and self._shape(made)
         if not (made and shape) or not all(self._place(site, target, made, shape) for site, target in self.run):
@@ -79,8 +83,7 @@ class Matrix:
         lines = self._lines(made, shape, positions, indent)
         changes.append(Change(self.subject.with_comment(last), Replace(tuple(lines))))
         sites = [site for site, _ in self.run]
-        shapes = (fitting.shape_doubt(site, fitting.MAY_BROADCAST) for site in sites)
-        return Rewrite(tuple(sites), (edit(sites, changes, *shapes, casts.layout_doubt(sites), uses_torch=True),))
+        return edit(sites, changes, fitting.MAY_BROADCAST, casts.layout_doubt(sites), uses_torch=True)
 
     def _allocation(self) -> Allocation | None:
         """Returns the matrix's allocation, if only the stores use it and their values hold until the last."""
@@ -150,7 +153,7 @@ class Matrix:
         ranges = [span for span in spans if isinstance(span, range)]
         if ranges and not is_number and not isinstance(value, ast.Name | ast.Attribute):
             return False
-        if ranges and not is_number and fitting.fit(site, target, value) == "loose":
+        if ranges and not is_number and (self.expands or fitting.fit(site, target, value) == "loose"):
             if casts.may_move(subject, indexed.base, stored):
                 return False
             self.broadcast[value] = name = subject.new_name(statement, f"{last_name(value)}_entries")
@@ -174,10 +177,14 @@ class Matrix:
             f"[..., {', '.join(inner)}]" if inner else ""
         )
         entry = atom if inner else subject.text(value)
-        is_loose, is_tensor = fitting.fit(site, target, value) == "loose", inner or fitting.is_tensor(site, value)
+        is_loose = self.expands or fitting.fit(site, target, value) == "loose"
+        is_tensor = inner or fitting.is_tensor(site, value)
         buffer, stored = indexing.parse(subject, target).base, fitting.stored_value(site)
         converts = casts.conversion(subject, buffer, stored, "", value)
-        if converts and not casts.may_move(subject, buffer, stored) and stored.dtype not in EXACT:
+        # Integers that are stacked with floats take their dtype, which may be narrower than the matrix's.
+        is_apart = stored.may_hold_integers and not subject.value(buffer).follows_an_argument
+        may_be_rounded = stored.dtype in EXACT or (is_apart and is_tensor and value not in self.broadcast)
+        if converts and not casts.may_move(subject, buffer, stored) and not may_be_rounded:
             self.ending = f".to({self._constant('0')}.dtype)"  # `stack` keeps the widest, so one cast does for all
         elif converts:
             zero = self._constant("0")
@@ -185,7 +192,7 @@ class Matrix:
             return f"{tensor}.to({zero})" + (f".expand_as({zero})" if is_loose and batched else "")
         if not is_tensor:
             zero, self.may_hold_numbers = self._constant("0"), not batched
-            return f"{zero} + {atom}" if batched else entry
+            return f"({zero} + {atom}).view_as({zero})" if batched else entry
         return f"{atom}.expand_as({self._constant('0')})" if is_loose and batched else entry
 
     def _number(self, buffer: ast.expr, text: str) -> str:

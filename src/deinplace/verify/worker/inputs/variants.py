@@ -105,11 +105,12 @@ def reshaped(recipe: Spec, fixed: set[Place]) -> Iterator[Spec]:
 
 
 def broadcast(recipe: Spec, fixed: set[Place]) -> Iterator[Spec]:
-    """Yields the recipe with each floating argument in turn without its first axis."""
+    """Yields the recipe with each floating argument in turn without its first axis, and with one entry there."""
     tensors = [(place, spec) for place, spec in recipe.tensors() if place[0] != TARGET and spec.value]
     for place, spec in tensors if len(tensors) > 1 else ():
         if spec.kind in FLOATS and place not in fixed:
             yield recipe.put(place, spec.shaped(spec.value[1:]))
+            yield recipe.put(place, spec.resized(0, 1))
 
 
 class _Broadcasts(TorchFunctionMode):
