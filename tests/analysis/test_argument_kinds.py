@@ -302,6 +302,49 @@ PROGRAMS = {
             return pose
         # make(1, 1)
         """,
+    "a reduction that the caller chooses": """
+        def f(pred, target, reduction="none"):
+            losses = torch.zeros_like(pred)
+            for t in range(len(pred)):
+                losses[t] = nn.functional.mse_loss(pred[t], target[t], reduction=reduction)
+            return losses
+        # make(3, 4), make(3, 4), 'mean'
+        """,
+    "a width that a branch chooses": """
+        class Net(nn.Module):
+            def __init__(self, d=4, heads=1):
+                super().__init__()
+                width = 1 if heads > 16 else d
+                self.fc = nn.Linear(d, width)
+            def forward(self, x):
+                out = torch.zeros_like(x)
+                for t in range(x.size(1)):
+                    out[:, t] = self.fc(x[:, t])
+                return out
+        def f(x, heads):
+            return Net(4, heads)(x)
+        # make(3, 5, 4), 32
+        """,
+    "a second argument through a layer": """
+        class Net(nn.Module):
+            def __init__(self, d=4, heads=1):
+                super().__init__()
+                self.fc = nn.Linear(d, d)
+            def forward(self, x, style):
+                h = x.tanh()
+                h[:, 0] = self.fc(style)
+                return h
+        def f(x, style):
+            return Net()(x, style)
+        # make(3, 5, 4), make(1, 4)
+        """,
+    "a mask over the last two axes": """
+        def f(x, mask):
+            y = torch.exp(x)
+            y[..., mask] = 0
+            return y
+        # make(3, 4), torch.arange(12).view(3, 4) > 4
+        """,
     "a frozen parameter": """
         class Merged(nn.Module):
             def __init__(self):

@@ -19,6 +19,27 @@ from deinplace.torchfacts.writes import RESHAPING
 from deinplace.transforms.editing.sites import Subject
 
 _RANK_BY_SIZES = frozenset({"squeeze", "cov", "corrcoef", *RESHAPING})
+_SET_AXES = frozenset(
+    {None, "dim", "dims", "axis", "keepdim", "keepdims", "reduction", "reduce", "start_dim", "end_dim"}
+)
+_REDUCTIONS = frozenset(
+    {
+        "sum",
+        "mean",
+        "prod",
+        "norm",
+        "std",
+        "var",
+        "amax",
+        "amin",
+        "logsumexp",
+        "median",
+        "any",
+        "all",
+        "argmax",
+        "argmin",
+    }
+)
 _PLAIN_BUILTINS = frozenset({"len", "int", "float", "abs", "range", "enumerate", "zip", "reversed", "tuple", "list"})
 _CHOOSING = (ast.IfExp, ast.BoolOp, ast.ListComp, ast.GeneratorExp, ast.NamedExpr, ast.Lambda)
 
@@ -44,6 +65,8 @@ def _sources(subject: Subject, node: ast.expr) -> Iterator[ast.expr]:
         return
     if isinstance(node, _CHOOSING):
         raise _Undetermined
+    if isinstance(node, ast.Attribute) and _is_set_again(subject, node):
+        raise _Undetermined
     if isinstance(node, ast.Name):
         if value.may_be(Kind.LIST | Kind.OTHER_OBJECT) and _is_changed(subject, node):
             raise _Undetermined
@@ -52,6 +75,15 @@ def _sources(subject: Subject, node: ast.expr) -> Iterator[ast.expr]:
         yield from (*_results(subject, node), *node.args, *(keyword.value for keyword in node.keywords))
     else:
         yield from (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
+
+
+def _is_set_again(subject: Subject, field: ast.Attribute) -> bool:
+    """Whether an attribute has any other value than the one that a constructor gives it."""
+    nodes = ((use.node, use.definitions) for use in subject.module.uses(field.attr))
+    owner = next((each for each in subject.whole.ancestors(field) if isinstance(each, ast.ClassDef)), None)
+    stores = [around for node, around in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    own = [around for around in stores if owner in around or not is_self(field.value)]
+    return len(own) > 1 or any([each.name for each in around[-1:]] != ["__init__"] for around in own)
 
 
 def _is_changed(subject: Subject, container: ast.Name) -> bool:
@@ -100,7 +132,7 @@ def _given_by(subject: Subject, name: str, statement: ast.stmt, *, is_carried: b
 def _results(subject: Subject, call: ast.Call) -> Iterator[ast.expr]:
     """Yields a method's tensor, or what a function of the file returns."""
     callee, name = call.func, last_name(call)
-    if name in _RANK_BY_SIZES:
+    if name in _RANK_BY_SIZES or _has_chosen_axes(subject, call):
         raise _Undetermined
     if dotted := subject.names.dotted(callee):
         if not (operators.function(dotted) or dotted.startswith("math.") or name == "Variable"):
@@ -117,6 +149,20 @@ def _results(subject: Subject, call: ast.Call) -> Iterator[ast.expr]:
         raise _Undetermined
 
 
+def _has_chosen_axes(subject: Subject, call: ast.Call) -> bool:
+    """Whether a variable says which axes an operator or a layer reduces."""
+    dotted = subject.names.dotted(call.func)
+    operator = operators.function(dotted) or operators.layer(dotted) if dotted else operators.method(last_name(call))
+    names = operator.parameters[dotted is None :] if operator else ()
+    given = [*zip(names, call.args, strict=False), *((each.arg, each.value) for each in call.keywords)]
+    is_reduction = operator is not None and operator.name in _REDUCTIONS
+    options = [
+        *(value for name, value in given if name in _SET_AXES),
+        *(call.args[bool(dotted) :] if is_reduction else ()),
+    ]
+    return any(map(names_in, options))
+
+
 def _of_member(subject: Subject, member: ast.Attribute) -> Iterator[ast.expr]:
     """Yields what a method returns, or the `forward` of a layer that is not one of torch's."""
     owner = next((each for each in subject.whole.ancestors(member) if isinstance(each, ast.ClassDef)), None)
@@ -125,12 +171,30 @@ def _of_member(subject: Subject, member: ast.Attribute) -> Iterator[ast.expr]:
     if not built:
         yield from _returned([node for node in nodes if getattr(node, "name", "") == member.attr])
     for layer in built:
-        if not isinstance(layer, ast.Call):
+        if len(built) > 1 or not (isinstance(layer, ast.Call) and _has_plain_sizes(subject, layer)):
             raise _Undetermined
         if not _is_torch_alone(subject, layer):
             classes = subject.module.bindings.get(getattr(layer.func, "id", ""), [])
             members = [each for node in classes if isinstance(node, ast.ClassDef) for each in node.body]
             yield from _returned([each for each in members if getattr(each, "name", "") == "forward"])
+
+
+def _has_plain_sizes(subject: Subject, built: ast.expr) -> bool:
+    """Whether no branch and no table chooses what a layer is built with."""
+    for node in walk(built):
+        if isinstance(node, ast.Call):
+            is_layer = last_name(node)[:1].isupper()
+            if _has_chosen_axes(subject, node) or not (is_layer or last_name(node) in _PLAIN_BUILTINS):
+                return False
+        elif isinstance(node, _CHOOSING) or (isinstance(node, ast.Subscript) and names_in(node.slice)):
+            return False
+        elif isinstance(node, ast.Name):
+            givers = _givers(subject, node.id, subject.whole.statement_of(node))
+            if not all(
+                each is built or _has_plain_sizes(subject, each) for each in givers if each.lineno < node.lineno
+            ):
+                return False
+    return True
 
 
 def _is_torch_alone(subject: Subject, layer: ast.Call) -> bool:

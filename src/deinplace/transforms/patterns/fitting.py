@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from deinplace.analysis.facts import ExprFacts, Kind
 from deinplace.records.reasons import Reason, ReasonKind
+from deinplace.symbols.bindings import bindings_in
 from deinplace.syntax.spelling import last_name, names_in
 from deinplace.torchfacts import operators
 from deinplace.transforms.cst.template import VALUE
@@ -53,9 +54,8 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
         return [Fitting(VALUE)]
     tensor = VALUE if is_tensor(site, node) else converted
     # A store also takes a batch of one, which `expand_as` alone would refuse.
-    expandable = f"{tensor}.squeeze(0)" if fits == "loose" or tensor != VALUE else tensor
-    templates = [tensor, f"{expandable}.expand_as({slot})", f"{tensor}.reshape_as({slot})"]
-    templates = templates[fits == "loose" or tensor != VALUE :]
+    templates = [tensor, f"{tensor}.expand_as({slot})"] if fits == "computed" and tensor == VALUE else []
+    templates.append(f"{tensor}.squeeze(0).expand_as({slot})")
     if tensor == VALUE and node and has_no_dimensions(site.subject, target):
         # A store drops the dimension of a one-element parameter, whether or not a test run passed one.
         templates = [VALUE] * is_scalar(site.subject, node) + [SQUEEZED]
@@ -137,8 +137,26 @@ def fit(site: Site, target: ast.Subscript, node: ast.expr | None, *, trusts_size
     given = [origin for origin in origins if _is_given(bindings, origin)]
     if not is_determined(subject, node) or any(_is_indexed_by_caller(subject, bindings, origin) for origin in origins):
         return "loose"
+    behind = _arguments_behind(bindings, node)
+    if behind and behind.isdisjoint(_arguments_behind(bindings, target.value)):  # it may have a batch of one
+        return "loose"
     tied = any(isinstance(origin, ast.Name) and origin.id in models for origin in given)
     return "loose" if len(given) == len(origins) and not tied else "computed"
+
+
+def _arguments_behind(bindings: ScopeBindings, root: ast.expr) -> set[str]:
+    """Returns the arguments, other than numbers, from which an expression has its values or its sizes."""
+    found, seen, pending = set(), set(), [root]
+    while pending:
+        for node in ast.walk(pending.pop()):
+            if isinstance(node, ast.Name) and node.id not in seen:
+                seen.add(node.id)
+                found |= set() if bindings.subject.value(node).is_presumed_number else {node.id}
+                statements = map(bindings.subject.statement_of, bindings.stores.get(node.id, ()))
+                pending += filter(
+                    None, (value or source for each in statements for _, value, source in bindings_in(each))
+                )
+    return (found & bindings.parameters) - {"self"}
 
 
 def _is_indexed_by_caller(subject: Subject, bindings: ScopeBindings, origin: ast.expr) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice
 from deinplace.analysis.facts import Kind
 from deinplace.records.reasons import ReasonKind
 from deinplace.syntax.precedence import as_atom
+from deinplace.syntax.spelling import last_name
 from deinplace.torchfacts.promotion import LONG, POSITIONS
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.sites import Site
@@ -158,7 +159,8 @@ class Scatter:
             apart = ReasonKind.INDEX_MAY_BE_SCALAR() if dims[-1] - dims[0] >= len(dims) else None
             for form, doubt, _ in self._put_values():
                 yield Fitting(f"{self.torch}.ops.aten.index_put({view}, [{gapped}], {form})", doubt or apart)
-        elif dims == list(range(dims[0], dims[0] + len(dims))):
+        elif dims == list(range(dims[0], dims[0] + len(dims))) and not any(map(self._may_be_mask, parts)):
+            # A mask would take as many of the last axes as it has.
             front, there = (0, dims[0]) if len(dims) == 1 else (tuple(range(len(dims))), tuple(dims))
             for form, *_ in self._full_values():
                 moved = form if is_number else f"{form}.movedim({dims[-1]}, 0)"
@@ -195,6 +197,8 @@ class Scatter:
         return node if operands.is_literal(node) else None
 
     def _may_be_mask(self, part: Part) -> bool:
+        if last_name(part.node) == "range" and isinstance(part.node, ast.Call):
+            return False
         return part.kind == "convertible" or self.subject.value(part.node).dtype not in (POSITIONS, LONG)
 
     def _is_positions(self, part: Part) -> bool:

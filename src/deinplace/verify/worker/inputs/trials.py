@@ -178,7 +178,7 @@ def _options(
     elif isinstance(value, float) and value in (0.0, 1.0):
         yield const(0.25), False
     elif isinstance(value, int):
-        yield from ((const(count), True) for count in (0, 1) if constructs and count < value)
+        yield from ((const(count), not count) for count in (0, 1) if constructs and count < value)
         if not constructs and value > 1:
             yield const(1), False
         if value == 1:  # what fills a width of one may have to be broadcast to more
