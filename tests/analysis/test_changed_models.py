@@ -52,6 +52,10 @@ def run(x):
 """
 KEEP = "lambda layer, given, output: seen.append(output)"
 STRIP = "for name, layer in net.named_children():\n    if isinstance(layer, nn.LayerNorm):\n        {}"
+RUNS_THE_REST = (
+    "h, small = x, globals()['model'].__dict__['small'.title()]()\n"
+    "for each in Spy(small, seen).rest:\n    seen.append(h := each(h))"
+)
 USES = {
     "running statistics": {"body": "pass"},
     "a hook through another name": {
@@ -76,19 +80,19 @@ USES = {
     },
     "regrouped in order, and tapped": {
         "hook": "self.rest = nn.Sequential(*list(watched.children())[:2])",
-        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+        "body": RUNS_THE_REST,
     },
     "regrouped in a list": {
         "hook": "self.rest = list(watched.children())",
-        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+        "body": RUNS_THE_REST,
     },
     "regrouped from its table": {
         "hook": "self.rest = nn.ModuleList(watched._modules.values())",
-        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+        "body": RUNS_THE_REST,
     },
     "a copy regrouped": {
         "hook": "self.rest = nn.Sequential(*copy.deepcopy(watched).children())",
-        "body": "h, small = x, globals()['model'].__dict__['small'.title()]()\nfor each in Spy(small, seen).rest:\n    seen.append(h := each(h))",
+        "body": RUNS_THE_REST,
     },
     "a loaded model that is called self": {
         "body": "self, h = copy.copy(getattr(model, 'net'.title())()), x\n"
@@ -98,6 +102,22 @@ USES = {
         "body": "found, h = getattr(model, 'net'.title())(), x\nfor each in found.tail:\n    seen.append(h := each(h))"
     },
 }
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "def convert(net):\n    for name, child in net.named_children():\n"
+        "        net.add_module(name, convert(child))\n    return net\n",
+        "def head(layers):\n    body = nn.Sequential(layers)\n    return nn.Sequential(*list(body.children())[1:])\n",
+        "class Head(nn.Module):\n    def __init__(self, net):\n"
+        "        self.body = nn.Sequential(*list(net.children())[:-1])\n"
+        "    def forward(self, x):\n        return self.body(x)\n",
+    ],
+)
+def test_code_that_keeps_the_order_of_the_layers_or_lists_other_ones_leaves_the_flag_free(other):
+    files, _ = fixing.fix({"model.py": MODEL, "other.py": f"from torch import nn\n{other}"}, verify=False)
+    assert "nn.Linear(4, 4), nn.ReLU(inplace=False)" in files["model.py"]
 
 
 @pytest.mark.parametrize("use", USES.values(), ids=USES)

@@ -22,7 +22,7 @@ _MAY_DISSECT = (
     r"\]\s*\(",
     r"children\(\)",
 )
-_CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict", "add_module"})
+_CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict"})
 _OF_A_WHOLE_MODEL = frozenset({"parameters", "named_parameters", "train", "eval", "to", "cuda", "requires_grad_"})
 _BINDS_SELF = r"self\s*(?::?=|in\b)", r"\n\s*self, [\w, ]+ = ", r"as\s+self\b"
 _LISTING = frozenset({"children", "named_children", "values", "items", "enumerate", "list", "zip", "Sequential"})
@@ -119,11 +119,15 @@ def _is_kept(use: Use, scope: ast.AST) -> bool:
     statement = next(node for node in use.around if isinstance(node, ast.stmt))
     is_stored = any(isinstance(target, ast.Attribute) for target, _, _ in bindings_in(statement))
     is_built_in = getattr(scope, "name", "") == "__init__" and not isinstance(statement, ast.For)
-    return (
-        is_stored
-        or is_built_in
-        or any(isinstance(node, ast.Call) and last_name(node) in _CONTAINERS for node in walk(scope))
-    )
+    return is_stored or is_built_in or any(map(_fills_a_container, walk(scope)))
+
+
+def _fills_a_container(node: ast.AST) -> bool:
+    """Whether a call adds layers to a container. A converter's `add_module` only puts them back in another object."""
+    match node:
+        case ast.Call(ast.Attribute(owner, "add_module")):
+            return is_self(owner)
+    return isinstance(node, ast.Call) and last_name(node) in _CONTAINERS
 
 
 def _keeps_head(module: Module, use: Use) -> bool:

@@ -107,7 +107,8 @@ class Strangers:
         def is_known(call: ast.Call) -> bool:
             callee = top_level_frame(self.program, module).quietly(call.func)
             is_given_none = all(isinstance(each, ast.Constant) for each in call.args)  # unlike `deepcopy(model)`
-            kinds = (External, Class) if is_given_none else Class
+            is_container = (module.names.dotted(call.func) or "").startswith("torch.nn.")
+            kinds = (External, Class) if is_given_none or is_container else Class
             return bool(callee.atoms) and not callee.objects and all(isinstance(item, kinds) for item in callee.atoms)
 
         return bool(regrouping.builders) and all(map(is_known, regrouping.builders))
