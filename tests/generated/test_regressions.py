@@ -34,6 +34,18 @@ BODIES = {
         m += 1
         return m
         """,
+    **{
+        f"a write to memory that is lent by `{lend}`": f"""
+            m, box = x.sigmoid(), torch.empty(0)
+            {lend}
+            out = m * y
+            if n > 5:
+                m += 1
+            box[1] = w.detach()
+            return out
+            """
+        for lend in ("box.data = m", "box.set_(m.detach())")
+    },
     "`out=` keeps its layout": "m = torch.ones(3, 3); m[0] = w; torch.mul(-y, x, out=m); return m.view(9)",
     "a dtype that is given by position": "m = x.sin(); m *= m.softmax(-1, torch.float64); return m",
     "a write through data to a saved result": (
@@ -157,6 +169,18 @@ BODIES = {
     "a cure allows the functional form": "m = y.flip(0); m[order - 3] *= m; return m",
 }
 MODULES = {
+    **{
+        f"no step over `{steps}`, where `n` passes for a tensor": f"""
+            class Net(nn.Module):
+                def forward(self, x, y, w, flag, n):
+                    for i in {steps}:
+                        y = y * y
+                    y += 1
+                    return x
+            run = Net()
+            """
+        for steps in ("range(n - 1)", "range(n // 2)", "torch.zeros(n - 1)", "x.new_ones(n - 1)")
+    },
     "a cast of a receiver that is an expression": """
         class Net(nn.Module):
             def __init__(self):

@@ -48,6 +48,25 @@ def test_an_option_under_which_a_layer_returns_its_input(bench, option, set_up, 
     assert [each.run for each in bench.compare(text, ("h *= 2", "h = h * 2"))] == ["not-run"]
 
 
+@pytest.mark.parametrize(("option", "test"), [("remember=False", "remember"), ("forget", "not forget")])
+def test_an_option_that_only_matters_beside_another(bench, option, test):
+    text = f"""
+        class Net(nn.Module):
+            def __init__(self, depth=2):
+                super().__init__()
+                self.f = nn.Tanh() if depth > 1 else nn.Identity()
+
+            def forward(self, x, {option}):
+                skip = x.sin()
+                if {test}:
+                    self.memory = skip
+                h = self.f(skip)
+                h *= 2
+                return h
+        """
+    assert [each.run for each in bench.compare(text, ("h *= 2", "h = h * 2"))] == ["not-run"]
+
+
 @pytest.mark.parametrize(
     ("line", "run"),
     [

@@ -236,6 +236,7 @@ def store(frame: Frame, owner: Value, name: Hashable, value: Value) -> None:
     for obj in owner.objects:
         if obj.kind == TENSOR or (obj.kind == OPAQUE and name in ("data", "grad")):
             frame.keep(join(value, owner), doubtful=False)
+            frame.lend_memory(value if name == "data" else NOTHING)
             continue
         if obj.kind == OPAQUE:  # if it is a tensor, a new one would lack the attribute
             frame.state.kept = join(frame.state.kept, holding(obj))

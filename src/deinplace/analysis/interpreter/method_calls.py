@@ -150,6 +150,8 @@ def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> 
     if all(obj.kind == ARRAY for obj in value.objects) or name == "astype":
         viewed = frozenset() if name == "copy" else value.objects | value.doubtful
         return fresh(ARRAY, SCALAR, MIXED).with_doubtful(viewed)
+    if name == "set_":
+        frame.lend_memory(join_all(call.values))
     frame.program.memo.note(UntypedCall(name))
     watched = frame.program.sightings.watched(frame.module, name)
     result = NOTHING if watched is NOTHING else frame.invoke(watched, call)

@@ -236,6 +236,18 @@ class Memory(ABC):
         for obj in value.objects:
             if obj.is_buffer:
                 saved[obj] = saved[obj] | saves if obj in saved else saves
+                if obj in self.tampered:
+                    self._tamper_with(obj)
+
+    def lend_memory(self, value: Value) -> None:
+        """Gives the memory to another tensor, whose writes autograd does not count as this one's."""
+        for obj in value.objects:
+            self._tamper_with(obj)
+
+    def _tamper_with(self, obj: Obj) -> None:
+        """Backward may read what an uncounted write leaves in it, so a copy cannot be saved in its place."""
+        self.tampered.add(obj)
+        self.ledger.uncopyable.update((s.copyable, s.is_result) for s in self.state.saved.get(obj, ()) if s.copyable)
 
     def write(self, event: Event, target: Value, rebound: Collection[Cell] = ()) -> None:
         """Overwrites `target`, and marks as stale each reference to it but the `rebound` ones, which a rewrite sets."""
@@ -261,8 +273,7 @@ class Memory(ABC):
                 if site is not event.site:
                     self._rely_on_layout(self.ledger.facts[site])
             if hidden and obj in self.state.saved:
-                self.tampered.add(obj)
-                self.ledger.uncopyable.update((s.copyable, s.is_result) for s in self.state.saved[obj] if s.copyable)
+                self._tamper_with(obj)
             elif event.site and obj in self.tampered:
                 self.record_conflict(Mark(event, True), ReasonKind.UNCHECKED_BACKWARD())
             self.writers.setdefault(obj, set()).update([event.site] if event.site else ())

@@ -17,6 +17,7 @@ from deinplace.analysis.domain.values import (
     ORDER,
     REPEATED,
     SOME_SIZES,
+    TENSOR,
     TUPLE,
     Constant,
     Obj,
@@ -158,7 +159,8 @@ def next_entry(frame: Frame, call: Call) -> Value:
 
 def counts(frame: Frame, call: Call) -> Value:
     sized = join_all(call.values).traits & DATA_SIZED
-    return SOME_SIZES.with_traits(sized | MAY_BE_ZERO | (MAY_SKIP if sized else 0))
+    may_skip = sized or any(value.has(TENSOR) for value in call.values)  # such as `n - 1`, if `n` may be a tensor
+    return SOME_SIZES.with_traits(sized | MAY_BE_ZERO | (MAY_SKIP if may_skip else 0))
 
 
 def length(frame: Frame, call: Call) -> Value:

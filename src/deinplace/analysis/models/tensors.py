@@ -271,6 +271,8 @@ def _emptiness(operator: Operator, call: Call, operands: list[Value], everything
     if name in SHORTENING and not (name == "arange" and len(call.positional) == 1):
         return MAY_BE_ZERO
     takes_sizes = name.startswith("new_") or name in _TAKE_COUNTS or dtypes.takes_only_sizes(operator, operands)
+    if takes_sizes and any(size.has(TENSOR) for size in call.values[name.startswith("new_") or name in _TAKE_COUNTS :]):
+        return MAY_BE_ZERO  # such as `n - 1`, if `n` may be a tensor
     return (everything if takes_sizes else join_all(each for each in operands if each.tensor_like)).traits & MAY_BE_ZERO
 
 

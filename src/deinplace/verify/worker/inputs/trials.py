@@ -46,9 +46,19 @@ class Trials:
         self._job, self._changed = job, changed
         self._budget = Budget(FILE_WORK[job.patient])
 
+        self._branching: list[tuple[Spec, Run]] = []
+        self._reached: set[Probe] = set()
+
     def around(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool) -> Iterator[Scenario]:
+        """Varies one thing at a time. A patient job goes on from each call that has thereby reached new code."""
         if recipe.kind != "call" or recipe.value is None or self._changed.isdisjoint(run.trace.hits):
             return
+        self._branching = [(recipe, run)]
+        self._reached |= run.trace.hits
+        for call in self._branching:
+            yield from self._vary(searcher, *call, helper)
+
+    def _vary(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool) -> Iterator[Scenario]:
         base, budget, cost = searcher.setting, self._budget.share(self._budget.work / 2), RUNS_TO_COMPARE * run.work
         if self._job.uses_autocast:
             yield Scenario(recipe, base._replace(autocast=True), helper, unusual=True, trial=True)
@@ -92,6 +102,9 @@ class Trials:
                     found = searcher.solve(recipe.put(place, option), budget, patience, keep=place)
                     if found and self._is_worthwhile(found.run, run, is_count):
                         yield found.recipe, base
+                        if self._job.patient and not self._reached >= found.run.trace.hits:
+                            self._reached |= found.run.trace.hits
+                            self._branching.append((found.recipe, found.run))
                         if self._job.patient and base.training and recipe.has_state():
                             # Dropout then returns its input, and a second call may write to the first one's result.
                             yield found.recipe, base._replace(training=False, calls=2)
@@ -181,6 +194,8 @@ def _options(
         yield from ((const(count), not count) for count in (0, 1) if constructs and count < value)
         if not constructs and value > 1:
             yield const(1), False
+        if value and usage_of(searcher.world.sources, parameter.function, parameter.name, run.built).is_tested:
+            yield const(0), False
         if value == 1:  # what fills a width of one may have to be broadcast to more
             yield const(2), False
     elif isinstance(value, (list, tuple)):

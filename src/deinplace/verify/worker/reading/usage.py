@@ -38,6 +38,8 @@ TAKES_SIZES = re.compile(
 class Usage:
     roles: set[str] = field(default_factory=set)
     """Such as `tensor`, `index`, `mask`, `count`, `flag`, `called`, `factory`, `iterated` and `mapping`."""
+    is_tested: bool = False
+    """Whether its truth decides something, as a flag's does, but also a list's or a count's."""
     attributes: dict[str, bool] = field(default_factory=dict)
     """Whether each is called."""
     keys: dict[str, None] = field(default_factory=dict)
@@ -138,6 +140,9 @@ class _Use:
 
     def read(self, node: ast.AST) -> None:
         parent, usage = self._parents[node], self._usage
+        usage.is_tested |= getattr(parent, "test", None) is node or isinstance(
+            getattr(parent, "op", None), (ast.Not, ast.And, ast.Or)
+        )
         if isinstance(parent, ast.Attribute):
             self._attribute(parent)
         elif isinstance(parent, ast.Subscript) and parent.value is node:
