@@ -179,8 +179,18 @@ MODULES = {
                     return x
             run = Net()
             """
-        for steps in ("range(n - 1)", "range(n // 2)", "torch.zeros(n - 1)", "x.new_ones(n - 1)")
+        for steps in ("range(n - 1)", "range(n // 2)", "torch.zeros((n - 1, 3))", "x.new_ones(n - 1)", "'a' * (n - 1)")
     },
+    "no step over a count that was lowered in place": """
+        class Net(nn.Module):
+            def forward(self, x, y, w, flag, n):
+                n -= 1
+                for i in range(n):
+                    y = y * y
+                y += 1
+                return x
+        run = Net()
+        """,
     "a cast of a receiver that is an expression": """
         class Net(nn.Module):
             def __init__(self):

@@ -69,7 +69,8 @@ METHODS: dict[type[ast.AST], str] = {
 def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right: Argument) -> Value:
     both = join(left.value, right.value)
     result = NOTHING
-    if left.value.is_text and (isinstance(node.op, ast.Mod) or not right.value.tensor_like):  # keys pass for text
+    is_shown = isinstance(node.op, ast.Mod) or isinstance(left.node, ast.Constant | ast.JoinedStr)
+    if left.value.is_text and (is_shown or not right.value.tensor_like):  # keys pass for text
         frame.read_all(both)
         return A_TEXT
     modelled = (LIST, TUPLE, SEQUENTIAL) if isinstance(node.op, ast.Add | ast.Mult) else ()

@@ -159,7 +159,8 @@ def next_entry(frame: Frame, call: Call) -> Value:
 
 def counts(frame: Frame, call: Call) -> Value:
     sized = join_all(call.values).traits & DATA_SIZED
-    may_skip = sized or any(value.has(TENSOR) for value in call.values)  # such as `n - 1`, if `n` may be a tensor
+    # If `n` may be a tensor, `n - 1` is a new one and `n -= 1` is a write.
+    may_skip = sized or any(obj.kind == TENSOR or obj in frame.writers for obj in join_all(call.values).objects)
     return SOME_SIZES.with_traits(sized | MAY_BE_ZERO | (MAY_SKIP if may_skip else 0))
 
 

@@ -270,8 +270,9 @@ def _emptiness(operator: Operator, call: Call, operands: list[Value], everything
         return DATA_SIZED
     if name in SHORTENING and not (name == "arange" and len(call.positional) == 1):
         return MAY_BE_ZERO
-    takes_sizes = name.startswith("new_") or name in _TAKE_COUNTS or dtypes.takes_only_sizes(operator, operands)
-    if takes_sizes and any(size.has(TENSOR) for size in call.values[name.startswith("new_") or name in _TAKE_COUNTS :]):
+    is_method = name.startswith("new_") or name in _TAKE_COUNTS
+    takes_sizes = is_method or dtypes.takes_only_sizes(operator, operands)
+    if takes_sizes and any(size.has(TENSOR) for size in operands[1 if is_method else 0 :]):
         return MAY_BE_ZERO  # such as `n - 1`, if `n` may be a tensor
     return (everything if takes_sizes else join_all(each for each in operands if each.tensor_like)).traits & MAY_BE_ZERO
 
