@@ -46,6 +46,10 @@ BODIES = {
             """
         for lend in ("box.data = m", "box.set_(m.detach())")
     },
+    "a buffer by its table": (
+        "m, box = w.sin(), nn.Module(); box.register_buffer('a', m); return box._buffers['a'].mul_(x[0]), m"
+    ),
+    "a tensor that is attached to another": "m = x.sin(); box = m * 2; box.extra = m; return box.extra.tanh_(), m",
     "`out=` keeps its layout": "m = torch.ones(3, 3); m[0] = w; torch.mul(-y, x, out=m); return m.view(9)",
     "a dtype that is given by position": "m = x.sin(); m *= m.softmax(-1, torch.float64); return m",
     "a write through data to a saved result": (
@@ -236,6 +240,17 @@ MODULES = {
         """,
 }
 SCRIPTS = {
+    "an operand that is written under another parameter's name": """
+        def wrapped(function):
+            return lambda x, *rest: function(x, *rest)
+        @wrapped
+        def scale(a, b):
+            return a * b.uniform_()
+        w0 = torch.randn(3, 3, requires_grad=True)
+        m = scale(w0.sin(), w0 * 2)
+        m1 = scale(m, m)
+        m += 1
+        """,
     "a row outlives its loop in a script": """
         x = torch.randn(3, requires_grad=True)
         m = torch.full((3, 3), 2.0)

@@ -122,6 +122,8 @@ def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
     for obj in value.objects:
         obj.known.setdefault(name, sketches.UNKNOWN._replace(traits=value.traits & GRAD))
         result = join(result, frame.load(obj, name) or NOTHING)
+    if value.has(TENSOR) and not operators.method(name):  # whoever attached it may still hold it
+        result = join(result, fresh(OPAQUE, sharing=SHARED))
     # A field of what unseen code made may be one of that code's inputs.
     result = result.with_doubtful(result.doubtful | value.doubtful).with_traits(value.traits & LIKELY)
     return join(result, frame.program.sightings.watched(frame.module, name))
@@ -131,6 +133,8 @@ def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
     kind = obj.kind
     if isinstance(kind, Instance):
         return _of_instance(frame, obj, kind.cls, name)
+    if isinstance(kind, Layer) and name.startswith("_"):  # such as `_buffers`, another way to its fields
+        return externals.unknown(frame, Call([Argument(holding(obj))]))
     if isinstance(kind, Layer):
         is_tensor = "weight" in name or "bias" in name
         return tensors.parameter_of(frame, obj, name) if is_tensor else _unknown_field(frame, obj, name)

@@ -277,7 +277,7 @@ class Memory(ABC):
             elif event.site and obj in self.tampered:
                 self.record_conflict(Mark(event, True), ReasonKind.UNCHECKED_BACKWARD())
             self.writers.setdefault(obj, set()).update([event.site] if event.site else ())
-        if self.judged and any(_overlap(value, target, sure, every) for value in self.pending):
+        if self.judged and any(_overlap(v, target, sure, every) or _both_given(v, target) for v in self.pending):
             self.ledger.written_midway.add(self.line)
         if event.site is None:
             return
@@ -346,6 +346,11 @@ def _overlap(value: Value, target: Value, sure: frozenset[Obj], every: frozenset
     if not sure.isdisjoint(value.objects):
         return SHARED
     return 0 if every.isdisjoint(value.objects) and every.isdisjoint(value.doubtful) else UNSEEN
+
+
+def _both_given(*values: Value) -> bool:
+    """Whether each is a tensor from outside the call, so that a caller may have made them one."""
+    return all(value.tensor_like and any(obj.argument or obj.lasting for obj in value.objects) for value in values)
 
 
 def _stale_read(cell: Cell, at: Location) -> Reason:
