@@ -50,6 +50,8 @@ BODIES = {
         "m, box = w.sin(), nn.Module(); box.register_buffer('a', m); return box._buffers['a'].mul_(x[0]), m"
     ),
     "a tensor that is attached to another": "m = x.sin(); box = m * 2; box.extra = m; return box.extra.tanh_(), m",
+    "a draw in the order of a caller's layout": "m = y.clone(); m.masked_fill_(x > 0, 0.5); m.normal_(); return m + x",
+    "a draw for what follows it": "m = y.sin(); m.masked_fill_(x > 0, 0.5); return (m * 2).normal_() + m + x",
     "`out=` keeps its layout": "m = torch.ones(3, 3); m[0] = w; torch.mul(-y, x, out=m); return m.view(9)",
     "a dtype that is given by position": "m = x.sin(); m *= m.softmax(-1, torch.float64); return m",
     "a write through data to a saved result": (

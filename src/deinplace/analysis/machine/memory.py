@@ -62,6 +62,7 @@ class Memory(ABC):
         self.writes: dict[Write, None] = {}
         self.written: list[Value] = []  # what calls have written to or kept, and so must not be given a copy of
         self.touched: dict[Obj, None] = {}  # cells of the arguments that were read
+        self.laid_out_by_caller: set[Obj] = set()
         self.tampered: set[Obj] = set()
         self.writers: dict[Obj, set[ast.AST]] = {}
         self.stored: dict[Obj, list[tuple[ast.AST, bool]]] = {}  # stores, by their source (True) or target

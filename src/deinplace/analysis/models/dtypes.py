@@ -264,8 +264,13 @@ def _is_strided(operator: Operator, call: Call, operands: list[Value]) -> bool:
     name = operator.name.rstrip("_")
     if name in _TRANSPOSING or "memory_format" in call.keywords or _LAY_OUT_FREELY.search(name.lower()):
         return True
-    follows = operator.elementwise or operator.returns != "fresh" or any(p in name.lower() for p in _KEEP_CHANNELS_LAST)
-    return follows and name != "contiguous" and any(value.traits & STRIDED for value in operands)
+    return any(value.traits & STRIDED for value in operands) and keeps_layout(operator)
+
+
+def keeps_layout(operator: Operator) -> bool:
+    name = operator.name.lower()
+    follows = operator.elementwise or operator.returns != "fresh" or any(part in name for part in _KEEP_CHANNELS_LAST)
+    return follows and name != "contiguous"
 
 
 def _counts_up(call: Call) -> bool:

@@ -82,7 +82,9 @@ _RELY_ON_LAYOUT = frozenset({"view", "view_as", "as_strided", "view_as_complex",
 _ADDRESS_MEMORY = frozenset({"as_strided", "as_strided_", "as_strided_scatter", "storage_offset"})
 _COPY_BY_LAYOUT = frozenset({"contiguous", "reshape", "reshape_as", "flatten", "ravel"})
 _TAKE_PARTS = SPLITTING | {"narrow", "select", "diagonal", "tensor_split"}
-_DRAWS = re.compile(r"dropout|rand\w*_like|bernoulli|rrelu|gumbel|(normal|uniform)_$")
+_DRAWS = re.compile(
+    r"dropout|rand\w*_like|bernoulli|rrelu|gumbel|(normal|uniform|random|exponential|cauchy|geometric)_$"
+)
 _NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | BY_ARGUMENT | SPARSE | AS_CHOSEN
 PARAMETER = Sketch(shapes=frozenset({Shape(TENSOR, sharing=SHARED)}), traits=GRAD | LEAF, dtype=MODEL)
 
@@ -124,6 +126,10 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
     if operands and operands[0].traits & STRIDED and _relies_on_layout(operator):
         for site in (site for sites in frame.writers.values() for site in sites):
             frame.ledger.facts[site].layout_is_used = True
+    elif operands and frame.writers and _DRAWS.search(operator.name.lower()):  # a caller may have transposed it
+        drawn = (sites for obj, sites in frame.writers.items() if _may_be_laid_out_by_caller(frame, obj))
+        for site in (site for sites in drawn for site in sites):
+            frame.ledger.facts[site].layout_is_used = True
     if operator.name in _ADDRESS_MEMORY and operands:
         for site in (site for obj in operands[0].objects for site in frame.writers.get(obj, ())):
             frame.ledger.facts[site].doubts.add(Doubt(ReasonKind.ADDRESSED(operator.name)))
@@ -140,6 +146,8 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
         result = _write(frame, operator, call, operands[0], join_all([*operands[1:], *named]), tracked=tracked)
     else:
         result = _result(operator, call, operands, everything, tracked=tracked)
+        if any(_may_be_laid_out_by_caller(frame, obj) for obj in everything.objects) and dtypes.keeps_layout(operator):
+            frame.laid_out_by_caller |= result.objects
         if flags and operands:
             result = write_by_flag(frame, flags, call, result)
         elif (out := call.keywords.get("out")) and out.value.objects and call.node:
@@ -150,6 +158,10 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
     if OUTPUT in saves:
         save_result(frame, operator.name, result, call)
     return _several(frame, operator, call, result)
+
+
+def _may_be_laid_out_by_caller(frame: Frame, obj: Obj) -> bool:
+    return obj.argument or obj.kind == OPAQUE or obj in frame.laid_out_by_caller
 
 
 def _relies_on_layout(operator: Operator) -> bool:
