@@ -20,7 +20,7 @@ class Net(nn.Module):
 """
 
 
-@pytest.mark.parametrize("statement", ["h *= self.gain", "h[mask] = 0", "h[..., mask] = 0", "h[~mask] = 0"])
+@pytest.mark.parametrize("statement", ["h *= self.gain", "h[mask] = 0", "h[:, mask] = 0", "h[~mask] = 0"])
 def test_an_edit_takes_what_the_write_took(statement):
     source = LAYER.format(statement)
     text = fixing.fix({"model.py": source}, verify=True)[0]["model.py"]
