@@ -158,9 +158,10 @@ def next_entry(frame: Frame, call: Call) -> Value:
 
 
 def counts(frame: Frame, call: Call) -> Value:
-    sized = join_all(call.values).traits & DATA_SIZED
+    bounds = join_all(call.values)
+    sized = bounds.traits & DATA_SIZED
     # If `n` may be a tensor, `n - 1` is a new one and `n -= 1` is a write.
-    may_skip = sized or any(obj.kind == TENSOR or obj in frame.writers for obj in join_all(call.values).objects)
+    may_skip = sized or any(obj.kind == TENSOR or obj in frame.writers for obj in bounds.objects)
     return SOME_SIZES.with_traits(sized | MAY_BE_ZERO | (MAY_SKIP if may_skip else 0))
 
 

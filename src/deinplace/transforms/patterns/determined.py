@@ -77,10 +77,14 @@ def _sources(subject: Subject, node: ast.expr) -> Iterator[ast.expr]:
         yield from (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
 
 
+def _class_around(subject: Subject, node: ast.AST) -> ast.ClassDef | None:
+    return next((each for each in subject.whole.ancestors(node) if isinstance(each, ast.ClassDef)), None)
+
+
 def _is_set_again(subject: Subject, field: ast.Attribute) -> bool:
     """Whether an attribute has any other value than the one that a constructor gives it."""
     nodes = ((use.node, use.definitions) for use in subject.module.uses(field.attr))
-    owner = next((each for each in subject.whole.ancestors(field) if isinstance(each, ast.ClassDef)), None)
+    owner = _class_around(subject, field)
     stores = [around for node, around in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
     own = [around for around in stores if owner in around or not is_self(field.value)]
     return len(own) > 1 or any([each.name for each in around[-1:]] != ["__init__"] for around in own)
@@ -165,7 +169,7 @@ def _has_chosen_axes(subject: Subject, call: ast.Call) -> bool:
 
 def _of_member(subject: Subject, member: ast.Attribute) -> Iterator[ast.expr]:
     """Yields what a method returns, or the `forward` of a layer that is not one of torch's."""
-    owner = next((each for each in subject.whole.ancestors(member) if isinstance(each, ast.ClassDef)), None)
+    owner = _class_around(subject, member)
     nodes = list(statements(owner.body if owner else (), nested=True))
     built = [value for node in nodes for target, value, _ in bindings_in(node) if last_name(target) == member.attr]
     if not built:
