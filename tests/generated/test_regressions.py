@@ -52,6 +52,31 @@ BODIES = {
     "a tensor that is attached to another": "m = x.sin(); box = m * 2; box.extra = m; return box.extra.tanh_(), m",
     "a draw in the order of a caller's layout": "m = y.clone(); m.masked_fill_(x > 0, 0.5); m.normal_(); return m + x",
     "a draw for what follows it": "m = y.sin(); m.masked_fill_(x > 0, 0.5); return (m * 2).normal_() + m + x",
+    **{
+        f"a caller's layout shows in `{use}`, after `{write}`": f"""
+            def filled(t):
+                m = t.sin()
+                m.masked_fill_(x > 0, 0.5)
+                return m
+            def window(t):
+                return t.as_strided((2, 2), (1, 2))
+            def double(t):
+                t.t().contiguous().mul_(2)
+            {write}
+            return {use}, m
+            """
+        for write in ("m = filled(y)", "m = y.sin(); m.masked_fill_(x > 0, 0.5)")
+        for use in ("window(m * 2)", "m.stride()", "m.is_contiguous()", "m.t().contiguous().mul_(2)", "double(m)")
+    },
+    "a helper's slice is addressed by another": """
+        def part(t):
+            m = t.sin()[:, 1:]
+            m += 1
+            return m
+        def window(t):
+            return t.as_strided((2, 2), (1, 2))
+        return window(part(x))
+        """,
     "`out=` keeps its layout": "m = torch.ones(3, 3); m[0] = w; torch.mul(-y, x, out=m); return m.view(9)",
     "a dtype that is given by position": "m = x.sin(); m *= m.softmax(-1, torch.float64); return m",
     "a write through data to a saved result": (

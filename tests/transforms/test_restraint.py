@@ -98,3 +98,20 @@ def test_a_store_into_a_new_buffer_needs_no_copy():
     )
     files, _ = fixing.fix({"model.py": source}, verify=False)
     assert files["model.py"].count(".clone()") == 1
+
+
+def test_the_diagonal_of_what_may_be_a_cube_is_not_scattered():
+    text, _ = fixed(
+        """\
+    def links(nodes):
+        scores = torch.relu(nodes)
+        scores.fill_diagonal_(0)
+        return scores
+    """,
+        verify=True,
+    )
+    scope = {}
+    exec(text, scope)
+    scores = scope["links"](scope["torch"].ones(2, 2, 2, requires_grad=True))
+    scores.sum().backward()
+    assert scores.sum() == 6

@@ -7,6 +7,6 @@ def orbit(rate, steps):
     y_rows = list(y.unbind(0))
     for t in range(steps - 1):
         x_rows[t + 1], y_rows[t + 1] = (x_rows[t] - rate * y_rows[t]).to(x.dtype), (y_rows[t] + rate * x_rows[t]).to(y.dtype)
-    x = torch.hstack(x_rows)
-    y = torch.hstack(y_rows)
+    x = torch.stack([entry.reshape(()) for entry in x_rows])
+    y = torch.stack([entry.reshape(()) for entry in y_rows])
     return x, y

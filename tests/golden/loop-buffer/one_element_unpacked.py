@@ -9,4 +9,4 @@ def orbit(rate, steps):
 
 
 def drive(make):
-    return orbit(make(), 4), orbit(make(1), 4)
+    return orbit(make(), 4), orbit(make(1), 4), orbit(make(1, 1), 4)

@@ -11,4 +11,4 @@ def turn(angle):
 
 
 def drive(make):
-    return turn(make()), turn(make(1))
+    return turn(make()), turn(make(1)), turn(make(1, 1))

@@ -48,6 +48,7 @@ FRACTION = 16777216  # a number that may be a float
 MAY_SKIP = 33554432  # a range whose end may be zero
 NEGATIVE = 67108864  # a number that is negated or a difference, or a slice with such a bound
 AS_CHOSEN = 134217728  # its mixed dtype is the model's, torch's default, or one that a caller asks for
+AS_GIVEN = 268435456  # laid out as a tensor from outside the function is, which may be transposed
 _ON_EVERY_PATH = SPARSE | AS_CHOSEN  # unlike the others, a value has these only if it has them on every path
 
 # Kinds of object.
@@ -235,6 +236,14 @@ class Value(NamedTuple):
     @property
     def tensor_like(self) -> bool:
         return self.has(TENSOR) or bool(self.traits & LIKELY and self.has(OPAQUE))
+
+    @property
+    def inherited_layout(self) -> int:
+        """The traits that it hands on to a result which is laid out as it is."""
+        for obj in self.objects:
+            if obj.argument or obj.kind == OPAQUE:
+                return self.traits & STRIDED | AS_GIVEN
+        return self.traits & (STRIDED | AS_GIVEN)
 
     def with_traits(self, added: int, removed: int = 0) -> Value:
         traits = self.traits & ~removed | added

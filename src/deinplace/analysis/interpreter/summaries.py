@@ -10,7 +10,7 @@ from deinplace.analysis.domain import sketches
 from deinplace.analysis.domain.pieces import apart, numbered
 from deinplace.analysis.domain.values import (
     ANY,
-    HIDDEN,
+    AS_GIVEN,
     LIST,
     NO_ATOMS,
     NOTHING,
@@ -72,10 +72,28 @@ def summarise(frame: Frame, result: Value, parameters: Mapping[str, Value]) -> S
         frozenset(twins.get(obj, obj) for obj in frame.tampered if obj in visible or obj.argument),
         Value(NO_ATOMS, relevant(state.kept.objects), relevant(state.kept.doubtful)),
         (*given, *(obj for obj in frame.touched if obj.sharing != SHARED and obj.depth <= MAX_FIELD_DEPTH)),
+        _writers(frame, visible, twins),
+        frozenset(frame.laid_out_as_given if _may_hand_back_layout(frame, result, heap) else ()),
+        {obj: operator for obj, operator in frame.addressed.items() if obj.argument},
+        frame.relies_on_given_layout,
         frame.ends_graph,
         frame.switches_grad or frame.yields_without_grad,
         frame.mixes_modes,
     )
+
+
+def _writers(frame: Frame, visible: set[Obj], twins: Mapping[Obj, Obj]) -> dict[Obj, frozenset[ast.AST]]:
+    found: dict[Obj, frozenset[ast.AST]] = {}
+    for obj, sites in frame.writers.items():
+        if sites and obj in visible and not obj.argument:
+            kept = twins.get(obj, obj)
+            found[kept] = found.get(kept, frozenset()) | sites
+    return found
+
+
+def _may_hand_back_layout(frame: Frame, result: Value, heap: Mapping[Obj, dict[Hashable, Value]]) -> bool:
+    values = [result, *(value for cells in heap.values() for value in cells.values())]
+    return bool(frame.laid_out_as_given) and any(value.inherited_layout & AS_GIVEN for value in values)
 
 
 def _matters(frame: Frame, obj: Obj, cells: dict[Hashable, Value]) -> bool:
@@ -154,6 +172,7 @@ class Replay:
             frame.keep(join_all([result, *given, *(value for _, _, value, _, _ in stores)]), doubtful=False)
         for write in summary.writes:
             self._write(write)
+        self._follow_layouts()
         if summary.writes:
             frame.may_raise()  # before its result is bound to anything
         for owners, key, value, before, stored in stores:
@@ -180,6 +199,18 @@ class Replay:
         if summary.switches_grad:
             frame.switch_grad("either")
         return result
+
+    def _follow_layouts(self) -> None:
+        """Lets the callee's uses of a layout reach the caller's writes, and the caller's later uses the callee's."""
+        frame, summary = self.frame, self.summary
+        if summary.relies_on_given_layout:
+            frame.rely_on_given_layout()
+        for obj, operator in summary.addressed.items():
+            frame.address(self.resolve(obj), operator)
+        frame.laid_out_as_given |= summary.laid_out_as_given
+        for obj, sites in summary.writers.items():
+            for own in self.resolve(obj).objects:
+                frame.writers.setdefault(own, set()).update(sites)
 
     def _reached_twice(self, changed: set[Obj]) -> bool:
         """Whether two arguments lead to one of some objects."""
@@ -263,7 +294,7 @@ class Replay:
         reached = Value(doubtful=target.objects | target.doubtful, piece=target.piece) if write.doubtful else target
         if write.in_part and not reached.piece:
             reached = reached._replace(piece=numbered(write, 0))
-        frame.write(write.event, reached.with_traits(HIDDEN if write.hidden else 0), rebound)
+        frame.write(write.event, reached.with_traits(write.manner), rebound)
         for is_sure in self._given_twice(write.obj) if write.event.site else ():
             assert write.event.site
             frame.ledger.facts[write.event.site].source_overlaps = True

@@ -8,6 +8,7 @@ from deinplace.analysis.domain.sketches import EMPTY, NO_SHAPES, OUT_OF_SIGHT, h
 from deinplace.analysis.domain.values import (
     ANY,
     ARRAY,
+    AS_GIVEN,
     DICT,
     LIKELY,
     LIST,
@@ -42,7 +43,7 @@ def freeze(memory: Memory, value: Value, depth: int = 0, done: Done | None = Non
         if (shape := done.get((obj, depth))) is None:
             shape = done[obj, depth] = _shape(memory, obj, depth, done)
         shapes.add(shape)
-    return Sketch(atoms, _fewer(shapes), value.traits, value.dtype)
+    return Sketch(atoms, _fewer(shapes), value.traits & ~AS_GIVEN, value.dtype)  # true of any argument or field
 
 
 def _fewer(shapes: Collection[Shape]) -> frozenset[Shape]:
@@ -69,7 +70,7 @@ def of_argument(memory: Memory, value: Value) -> Sketch:
     if not value.objects or not value.only_buffers:
         return freeze(memory, value)
     kinds = {obj.kind for obj in value.objects}
-    traits = value.traits & ~REPEATED
+    traits = value.traits & ~(REPEATED | AS_GIVEN)
     if value.tensor_like and ARRAY not in kinds and (traits & LIKELY or kinds == {TENSOR}):
         kinds, traits = {TENSOR if TENSOR in kinds else OPAQUE}, traits | LIKELY
     unseen = (

@@ -15,6 +15,7 @@ from deinplace.analysis.domain.sketches import thaw
 from deinplace.analysis.domain.values import (
     ANY,
     ANY_ENTRY,
+    AS_GIVEN,
     COPY_BY_LAYOUT,
     DICT,
     GRAD,
@@ -37,7 +38,7 @@ from deinplace.analysis.domain.values import (
     Value,
     join,
 )
-from deinplace.analysis.facts import Save, SiteFacts
+from deinplace.analysis.facts import Save
 from deinplace.analysis.machine.ledger import Event
 from deinplace.analysis.machine.program import Program
 from deinplace.analysis.machine.state import Mark, State
@@ -62,9 +63,11 @@ class Memory(ABC):
         self.writes: dict[Write, None] = {}
         self.written: list[Value] = []  # what calls have written to or kept, and so must not be given a copy of
         self.touched: dict[Obj, None] = {}  # cells of the arguments that were read
-        self.laid_out_by_caller: set[Obj] = set()
         self.tampered: set[Obj] = set()
         self.writers: dict[Obj, set[ast.AST]] = {}
+        self.laid_out_as_given: set[ast.AST] = set()  # the sites so far whose tensor a caller may have transposed
+        self.relies_on_given_layout = False
+        self.addressed: dict[Obj, str] = {}  # by which operator
         self.stored: dict[Obj, list[tuple[ast.AST, bool]]] = {}  # stores, by their source (True) or target
 
     @property
@@ -256,13 +259,13 @@ class Memory(ABC):
         every = sure | {obj for obj in target.doubtful if obj.is_buffer}
         if target.piece:  # `nn.Identity` takes one argument, and a layer whose result is cut up is no other no-op
             every -= {source for obj in sure for source in obj.computed_from} - sure
-        hidden = bool(target.traits & HIDDEN)
+        hidden, manner = bool(target.traits & HIDDEN), target.traits & (HIDDEN | COPY_BY_LAYOUT)
         exported = _exported(rebound)
         for obj in every:
             if obj.argument and obj not in sure and obj.depth and event.site:
                 self.record_conflict(Mark(event, True), ReasonKind.PART_OF_ARGUMENT())
             elif obj.argument and (obj in sure or event.site):
-                self.writes[Write(event, obj, hidden, exported, obj not in sure, bool(target.piece))] = None
+                self.writes[Write(event, obj, manner, exported, obj not in sure, bool(target.piece))] = None
             for site, is_source in self.stored.get(obj, ()):
                 if is_source:
                     self.ledger.facts[site].source_overwritten = True
@@ -272,7 +275,7 @@ class Memory(ABC):
                 self.ledger.facts[site].doubts.add(Doubt(ReasonKind.LATER_HIDDEN_WRITE()))
             for site in self.writers.get(obj, ()) if target.traits & COPY_BY_LAYOUT else ():
                 if site is not event.site:
-                    self._rely_on_layout(self.ledger.facts[site])
+                    self._write_by_layout(site)
             if hidden and obj in self.state.saved:
                 self._tamper_with(obj)
             elif event.site and obj in self.tampered:
@@ -282,6 +285,8 @@ class Memory(ABC):
             self.ledger.written_midway.add(self.line)
         if event.site is None:
             return
+        if target.inherited_layout & AS_GIVEN:
+            self.laid_out_as_given.add(event.site)
         if not hidden:
             facts = self.ledger.facts[event.site]
             # The parts of what unseen code returns may be tensors of their own, and not pieces of one.
@@ -301,9 +306,23 @@ class Memory(ABC):
             if overlap := _overlap(value, target, sure, every):
                 self.state.stale[cell] = self.state.stale.get(cell, frozenset()) | {Mark(event, overlap == UNSEEN)}
 
-    def _rely_on_layout(self, earlier: SiteFacts) -> None:
-        """Notes that a write reaches an earlier one's tensor, or a copy of it, depending on that tensor's layout."""
-        earlier.layout_is_used |= earlier.may_be_strided
+    def rely_on_given_layout(self) -> None:
+        """Notes that what is computed here depends on how a tensor from outside the function is laid out."""
+        self.relies_on_given_layout = True
+        for site in self.laid_out_as_given:
+            self.ledger.facts[site].layout_is_used = True
+
+    def address(self, value: Value, operator: str) -> None:
+        """Notes that an operator counts on a tensor's place in its memory."""
+        for obj in value.objects:
+            self.addressed[obj] = operator
+            for site in self.writers.get(obj, ()):
+                self.ledger.facts[site].doubts.add(Doubt(ReasonKind.ADDRESSED(operator)))
+
+    def _write_by_layout(self, site: ast.AST) -> None:
+        """Notes that a write reaches an earlier site's tensor, or a copy of it, depending on that tensor's layout."""
+        earlier = self.ledger.facts[site]
+        earlier.layout_is_used |= earlier.may_be_strided or site in self.laid_out_as_given
         if earlier.may_have_gaps:
             earlier.doubts.add(Doubt(ReasonKind.COPY_BY_LAYOUT()))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -32,7 +33,8 @@ class Write(NamedTuple):
 
     event: Event
     obj: Obj
-    hidden: bool
+    manner: int
+    """The traits of the reference that it goes through."""
     rebound: ArgumentCell | None
     """Where a rewrite would put the new tensor, if the caller can see that."""
     doubtful: bool
@@ -55,6 +57,12 @@ class Summary:
     """What it hands to code that may hold on to it."""
     touched: tuple[Obj, ...]
     """The tensors of its arguments that it may read."""
+    writers: dict[Obj, frozenset[ast.AST]]
+    """The sites that have written to the tensors which it makes and hands back."""
+    laid_out_as_given: frozenset[ast.AST]
+    """The sites whose layout, which was a caller's, its results may have."""
+    addressed: dict[Obj, str]
+    relies_on_given_layout: bool
     ends_graph: bool
     switches_grad: bool
     mixes_modes: bool

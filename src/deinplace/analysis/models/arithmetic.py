@@ -142,8 +142,8 @@ def unary(frame: Frame, node: ast.UnaryOp, operand: Value) -> Value:
     if not operand.only_buffers:
         return externals.unknown(frame, Call([Argument(operand)]))
     kind = TENSOR if operand.tensor_like else ARRAY if operand.has(ARRAY) else OPAQUE
-    traits = operand.traits & (SCALAR | DATA_SIZED | BARE | STRIDED | BY_ARGUMENT | frame.gradient_trait)
-    traits |= 0 if operand.tensor_like else NEGATIVE
+    traits = operand.traits & (SCALAR | DATA_SIZED | BARE | BY_ARGUMENT | frame.gradient_trait)
+    traits |= operand.inherited_layout | (0 if operand.tensor_like else NEGATIVE)
     dtype = dtypes.of(operand)
     return fresh(kind, traits, dtype if isinstance(node.op, ast.Invert) else promoted(dtype, None))
 

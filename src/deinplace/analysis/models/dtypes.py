@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from functools import reduce
+from functools import cache, reduce
 
 from deinplace.analysis.domain.values import (
     ARRAY,
@@ -149,9 +149,7 @@ def result(operator: Operator, call: Call, operands: list[Value]) -> str:
 
 def placement(operator: Operator, call: Call, operands: list[Value]) -> int:
     """Returns the traits that give a result's device and layout."""
-    return (BARE if _is_bare(operator, call, operands) else 0) | (
-        STRIDED if _is_strided(operator, call, operands) else 0
-    )
+    return (BARE if _is_bare(operator, call, operands) else 0) | _layout(operator, call, operands)
 
 
 def exactness(operator: Operator, call: Call, operands: list[Value]) -> int:
@@ -260,17 +258,21 @@ def _names_another_device(value: Value) -> bool:
     return not (is_dtype or value.traits & BARE or value.atoms == {Constant("cpu")})
 
 
-def _is_strided(operator: Operator, call: Call, operands: list[Value]) -> bool:
-    name = operator.name.rstrip("_")
-    if name in _TRANSPOSING or "memory_format" in call.keywords or _LAY_OUT_FREELY.search(name.lower()):
-        return True
-    return any(value.traits & STRIDED for value in operands) and keeps_layout(operator)
+def _layout(operator: Operator, call: Call, operands: list[Value]) -> int:
+    traits = STRIDED if "memory_format" in call.keywords or _rearranges(operator.name) else 0
+    for value in operands if _keeps_layout(operator.name, operator.elementwise or operator.returns != "fresh") else ():
+        traits |= value.inherited_layout
+    return traits
 
 
-def keeps_layout(operator: Operator) -> bool:
-    name = operator.name.lower()
-    follows = operator.elementwise or operator.returns != "fresh" or any(part in name for part in _KEEP_CHANNELS_LAST)
-    return follows and name != "contiguous"
+@cache
+def _rearranges(name: str) -> bool:
+    return name.rstrip("_") in _TRANSPOSING or bool(_LAY_OUT_FREELY.search(name.rstrip("_").lower()))
+
+
+@cache
+def _keeps_layout(name: str, follows_operands: bool) -> bool:
+    return (follows_operands or any(part in name.lower() for part in _KEEP_CHANNELS_LAST)) and name != "contiguous"
 
 
 def _counts_up(call: Call) -> bool:

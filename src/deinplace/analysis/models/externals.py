@@ -315,7 +315,7 @@ def _arithmetic(frame: Frame, call: Call) -> Value:
         return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO)
     traits = given.traits & (LIKELY | frame.gradient_trait)
     dtype = MIXED if dtypes.of(given) in EXACT and len(call.values) > 1 else dtypes.of(given)  # a float may join in
-    return fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.traits & STRIDED, dtype)
+    return fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.inherited_layout, dtype)
 
 
 def _sum(frame: Frame, call: Call) -> Value:

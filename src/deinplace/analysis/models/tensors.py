@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
@@ -13,6 +12,7 @@ from deinplace.analysis.domain.values import (
     ANY_EFFECTS,
     ARRAY,
     AS_CHOSEN,
+    AS_GIVEN,
     BARE,
     BY_ARGUMENT,
     COPY_BY_LAYOUT,
@@ -59,8 +59,8 @@ from deinplace.analysis.domain.values import (
 )
 from deinplace.analysis.facts import Save
 from deinplace.analysis.machine.frame import Argument, Call, Frame
-from deinplace.analysis.models import containers, dtypes
-from deinplace.records.reasons import Doubt, ReasonKind
+from deinplace.analysis.models import containers, dtypes, layouts
+from deinplace.records.reasons import ReasonKind
 from deinplace.symbols.definitions import Function
 from deinplace.syntax.spelling import last_name, names_in
 from deinplace.syntax.trees import walk
@@ -78,14 +78,9 @@ OVERLAPS = frozenset({"expand", "expand_as", "broadcast_to", "unfold", "as_strid
 MAY_GIVE_SCALAR = frozenset(
     {"argmax", "argmin", "sum", "max", "min", "median", "squeeze", "tensor", "as_tensor", "randint", "dot", "prod"}
 )
-_RELY_ON_LAYOUT = frozenset({"view", "view_as", "as_strided", "view_as_complex", "stride", "is_contiguous"})
-_ADDRESS_MEMORY = frozenset({"as_strided", "as_strided_", "as_strided_scatter", "storage_offset"})
 _COPY_BY_LAYOUT = frozenset({"contiguous", "reshape", "reshape_as", "flatten", "ravel"})
 _TAKE_PARTS = SPLITTING | {"narrow", "select", "diagonal", "tensor_split"}
-_DRAWS = re.compile(
-    r"dropout|rand\w*_like|bernoulli|rrelu|gumbel|(normal|uniform|random|exponential|cauchy|geometric)_$"
-)
-_NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | BY_ARGUMENT | SPARSE | AS_CHOSEN
+_NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | AS_GIVEN | BY_ARGUMENT | SPARSE | AS_CHOSEN
 PARAMETER = Sketch(shapes=frozenset({Shape(TENSOR, sharing=SHARED)}), traits=GRAD | LEAF, dtype=MODEL)
 
 
@@ -123,16 +118,8 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
             operands[position] = operands[position].with_traits(0, GRAD)
     named = [operand(frame, given.value) for name, given in call.keywords.items() if name not in ("dtype", "out")]
     everything = join_all([*operands, *named, call.more_keywords])
-    if operands and operands[0].traits & STRIDED and _relies_on_layout(operator):
-        for site in (site for sites in frame.writers.values() for site in sites):
-            frame.ledger.facts[site].layout_is_used = True
-    elif operands and frame.writers and _DRAWS.search(operator.name.lower()):  # a caller may have transposed it
-        drawn = (sites for obj, sites in frame.writers.items() if _may_be_laid_out_by_caller(frame, obj))
-        for site in (site for sites in drawn for site in sites):
-            frame.ledger.facts[site].layout_is_used = True
-    if operator.name in _ADDRESS_MEMORY and operands:
-        for site in (site for obj in operands[0].objects for site in frame.writers.get(obj, ())):
-            frame.ledger.facts[site].doubts.add(Doubt(ReasonKind.ADDRESSED(operator.name)))
+    if operands:
+        layouts.note_use(frame, operator.name, operands[0])
     frame.mixes_modes |= operator.name == "requires_grad_" or "requires_grad" in call.keywords
     if operator.returns == "python":
         return _python_result(frame, operator, call, everything)
@@ -146,8 +133,6 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
         result = _write(frame, operator, call, operands[0], join_all([*operands[1:], *named]), tracked=tracked)
     else:
         result = _result(operator, call, operands, everything, tracked=tracked)
-        if any(_may_be_laid_out_by_caller(frame, obj) for obj in everything.objects) and dtypes.keeps_layout(operator):
-            frame.laid_out_by_caller |= result.objects
         if flags and operands:
             result = write_by_flag(frame, flags, call, result)
         elif (out := call.keywords.get("out")) and out.value.objects and call.node:
@@ -158,15 +143,6 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
     if OUTPUT in saves:
         save_result(frame, operator.name, result, call)
     return _several(frame, operator, call, result)
-
-
-def _may_be_laid_out_by_caller(frame: Frame, obj: Obj) -> bool:
-    return obj.argument or obj.kind == OPAQUE or obj in frame.laid_out_by_caller
-
-
-def _relies_on_layout(operator: Operator) -> bool:
-    """Whether it asks for a tensor's strides, or draws random numbers in the order of its memory."""
-    return operator.name in _RELY_ON_LAYOUT or bool(_DRAWS.search(operator.name.lower()))
 
 
 def save_operands(frame: Frame, operator: Operator, call: Call) -> list[int]:
@@ -321,7 +297,7 @@ def _result(operator: Operator, call: Call, operands: list[Value], everything: V
     if name == "detach":
         traits = traits & ~(GRAD | LEAF | SPLIT) | DETACHED
     objects = source.objects if operator.returns == "view" else source.objects | {Obj(TENSOR)}
-    piece = None if name in _ADDRESS_MEMORY else source.piece
+    piece = None if name in layouts.ADDRESS_MEMORY else source.piece
     return Value(objects=objects, doubtful=source.doubtful, traits=traits | LIKELY, dtype=dtype, piece=piece)
 
 

@@ -117,6 +117,20 @@ def is_scalar(subject: Subject, node: ast.expr) -> bool:
     )
 
 
+def is_matrix(subject: Subject, node: ast.expr) -> bool:
+    """Whether it is allocated with two dimensions, or is elementwise in a product that is written for matrices."""
+    return rank(subject, node) == 2 or any(map(_is_matrix_product, origins_of(subject, node)))
+
+
+def _is_matrix_product(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, ast.MatMult(), right):
+            return last_name(left) in ("T", "t") or last_name(right) in ("T", "t")
+        case ast.Call(args=factors) if last_name(node) == "matmul":
+            return any(last_name(factor) in ("T", "t") for factor in factors)
+    return isinstance(node, ast.Call) and last_name(node) in ("mm", "outer", "eye", "cov", "corrcoef")
+
+
 def _is_reduced(subject: Subject, node: ast.expr) -> bool:
     if not isinstance(node, ast.Call) or node.keywords:
         return False

@@ -65,8 +65,10 @@ class UnboundRows(RowList):
         return [replaced(self.code, value, form.template)] if value and form.template != VALUE else []
 
     def joined(self, rows: str, dim: int) -> str:
-        # Unlike `stack`, `hstack` takes shape (1,) beside no dimensions.
-        return f"{self.torch}.hstack({rows})" if self._unpacks_scalars() else super().joined(rows, dim)
+        if not self._unpacks_scalars():
+            return super().joined(rows, dim)
+        each = self.subject.new_name(self.region.loop, "entry")
+        return f"{self.torch}.stack([{each}.reshape(()) for {each} in {rows}])"
 
     def _unpacks_scalars(self) -> bool:
         """Whether a vector gets entries that cannot be reshaped one by one, as in `x[t], y[t] = step()`."""

@@ -15,7 +15,7 @@ from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.changes import renamed, replaced
 from deinplace.transforms.editing.edits import Change
 from deinplace.transforms.editing.sites import Site
-from deinplace.transforms.patterns import casts
+from deinplace.transforms.patterns import casts, operands
 
 _COMPARISONS = frozenset({"eq_", "ne_", "lt_", "le_", "gt_", "ge_"})
 
@@ -139,7 +139,7 @@ def _without_twin(site: Site, link: ast.Call, root: ast.expr, *, named: bool) ->
         case "fill_", [number]:
             function = "full_like" if subject.value(number).is_number and not tracked else "fill"
             text = f"{torch}.{function}({target}, {subject.text(number)})"
-        case "fill_diagonal_", [number] if named:
+        case "fill_diagonal_", [number] if named and operands.is_matrix(subject, root):  # a cube has another diagonal
             text = f"{target}.diagonal_scatter({torch}.full_like({target}.diagonal(), {subject.text(number)}))"
             doubt = ReasonKind.MAY_BE_NO_MATRIX()
         case "normal_" | "uniform_", [] if not tracked:

@@ -224,14 +224,14 @@ class Matrix:
             rows = [f"{self.entries[position]},{self.comments.get(position, '')}" for position in positions]
         batched = len(made.sizes) > len(shape)
         reshape = "" if len(shape) == 1 else f".unflatten(-1, {shape})" if batched else f".view{shape}"
-        join = "stack" if batched or self._holds_only_scalars() else "hstack"  # which also takes shape (1,)
         opening, closing = (
-            f"{self.name} = {self.torch}.{join}([",
+            f"{self.name} = {self.torch}.stack([",
             f"]{', dim=-1' if batched else ''}){reshape}{self.ending}",
         )
-        if self.may_hold_numbers:
-            each, zero = self.subject.new_name(self.statements[0], "entry"), self.constants["zero"]
-            opening = f"{self.name} = {self.torch}.stack([({zero} + {each}).reshape(()) for {each} in ["
+        if self.may_hold_numbers or not (batched or self._holds_only_scalars()):
+            each = self.subject.new_name(self.statements[0], "entry")
+            tensor = f"({self.constants['zero']} + {each})" if self.may_hold_numbers else each
+            opening += f"{tensor}.reshape(()) for {each} in ["
             closing = f"]{closing}"
         if (
             len(shape) == 1
@@ -280,8 +280,8 @@ RULE = Rule(
     "matrix-entries",
     "A small matrix that is set entry by entry becomes one `torch.stack`.",
     "Each store is an operation of its own in the graph, whose backward copies the whole matrix. "
-    "One `stack` is shorter, and shows the matrix as it is. Without a batch it is `hstack`, which also takes "
-    "entries of shape (1,).",
+    "One `stack` is shorter, and shows the matrix as it is. Without a batch, the entries are reshaped, since "
+    "a store also takes a value of shape (1,) or (1, 1).",
     before="""\
 import torch
 
