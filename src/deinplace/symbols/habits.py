@@ -127,8 +127,7 @@ def _uses_func(module: Module) -> bool:
 def _is_given_a_parameter(module: Module, use: Use) -> bool:
     is_torch = use.call and (module.names.dotted(use.call.func) or "").startswith("torch.")
     given = names_in(use.call.args[0]) if is_torch and use.call and use.call.args else set()
-    functions = (node for node in use.definitions if not isinstance(node, ast.ClassDef))
-    return any(parameter.arg in given for node in functions for parameter in node.args.args)
+    return not use.parameters.isdisjoint(given)
 
 
 def _takes(file: File, word: str) -> bool:

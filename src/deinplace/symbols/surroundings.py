@@ -35,6 +35,7 @@ class Surroundings:
         self._project, self._graph, self._concordance = project, graph, concordance
         self._are_near = cache(self._compare_folders)
         self._gathered: dict[Hashable, Any] = {}
+        self._passes: dict[tuple[Callable[[Use], object], Path, str], bool] = {}
 
     def having(self, home: Module, topic: Topic, word: str = FOUND) -> Iterator[Module]:
         """Yields `home`, and the files around it that have a word on some topic."""
@@ -92,10 +93,10 @@ class Surroundings:
             return True
         concordance = self._concordance
         for path in self._near(home, concordance.unnoted(words, word)):
-            if (key := (test, path, word)) not in self._gathered:
+            if (key := (test, path, word)) not in self._passes:
                 module = concordance.file(path).parse()
-                self._gathered[key] = module is not None and any(map(test, _references(module, word)))
-            if self._gathered[key]:
+                self._passes[key] = module is not None and any(map(test, _references(module, word)))
+            if self._passes[key]:
                 self.rest_on([path])
                 return True
         self.rest_on(self.paths(home, words, word))

@@ -20,6 +20,12 @@ class Use(NamedTuple):
     """The nodes that it lies in, innermost first."""
 
     @property
+    def parameters(self) -> set[str]:
+        """The positional parameters of the functions around it."""
+        functions = (node for node in self.definitions if not isinstance(node, ast.ClassDef))
+        return {parameter.arg for node in functions for parameter in node.args.args}
+
+    @property
     def is_called(self) -> bool:
         return getattr(self.around[0], "func", None) is self.node
 

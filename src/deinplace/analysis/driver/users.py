@@ -265,9 +265,7 @@ def _takes_from_parameter(file: File, name: str) -> bool:
 def _is_on_parameter(use: Use) -> bool:
     if not isinstance(use.node, ast.Attribute) or _is_inspected(use):
         return False
-    functions = (node for node in use.definitions if not isinstance(node, ast.ClassDef))
-    given = {parameter.arg for node in functions for parameter in node.args.args} - {"self"}
-    return getattr(use.node.value, "id", "") in given
+    return getattr(use.node.value, "id", "") in use.parameters - {"self"}
 
 
 def _is_inspected(use: Use) -> bool:

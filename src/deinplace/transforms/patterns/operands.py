@@ -13,7 +13,7 @@ from deinplace.transforms.editing.sites import Site, Subject
 from deinplace.transforms.patterns.allocations import rank
 from deinplace.transforms.patterns.sizes import ScopeBindings
 
-_REDUCTIONS = frozenset({"sum", "mean", "prod", "norm", "std", "var", "max", "min", "trace"})
+REDUCTIONS = frozenset({"sum", "mean", "prod", "norm", "std", "var", "max", "min"})
 
 
 def leaves(subject: Subject, root: ast.expr) -> Iterator[ast.expr]:
@@ -136,4 +136,4 @@ def _is_reduced(subject: Subject, node: ast.expr) -> bool:
         return False
     name, is_function = last_name(node), (subject.names.dotted(node.func) or "").startswith("torch.")
     is_loss = is_function and name.endswith(("_loss", "_entropy")) and len(node.args) == 2
-    return is_loss or name == "dot" or (name in _REDUCTIONS and len(node.args) == is_function)
+    return is_loss or name == "dot" or (name in (*REDUCTIONS, "trace") and len(node.args) == is_function)

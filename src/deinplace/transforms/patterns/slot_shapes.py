@@ -14,8 +14,6 @@ from deinplace.transforms.patterns import indexing, operands
 from deinplace.transforms.patterns.regions import Region
 from deinplace.transforms.patterns.sizes import ScopeBindings
 
-_REDUCTIONS = frozenset({"sum", "mean", "prod", "norm", "std", "var", "max", "min"})
-
 
 class _Shape(IntEnum):
     """Elementwise operations give the greatest of their operands' shapes."""
@@ -56,7 +54,7 @@ def _shape(region: Region, node: ast.expr, seen: frozenset[str]) -> _Shape:
 
 def _of_call(region: Region, operator: Operator, tensor: ast.expr, seen: frozenset[str]) -> _Shape:
     """Returns the shape of what an operator makes of one tensor, without options."""
-    if operator.name in _REDUCTIONS:
+    if operator.name in operands.REDUCTIONS:
         return _Shape.SCALAR if region.subject.value(tensor).is_only(Kind.TENSOR) else _Shape.UNKNOWN
     return _shape(region, tensor, seen) if operator.elementwise else _Shape.UNKNOWN
 

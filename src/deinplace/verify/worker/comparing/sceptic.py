@@ -40,22 +40,22 @@ class Side:
     def augmented_arguments(self, tally: Tally) -> Iterator[str]:
         """Yields each undeclared parameter that may be the target of a changed `+=` or its kin in the original."""
         for path, line in {each.place for need in tally.old_needs if need.writes for each in need.probes}:
-            outer = around(self.version.sources[path].tree.body, line)
-            functions = [node for node in outer if isinstance(node, FUNCTIONS)]
-            if functions and isinstance(outer[-1], ast.AugAssign) and isinstance(outer[-1].target, ast.Name):
-                given = functions[-1].args.args[: -len(functions[-1].args.defaults) or None]
-                held = may_hold(functions[-1], outer[-1].target.id)
+            function, statement = self._at(path, line)
+            if function and isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
+                given = function.args.args[: -len(function.args.defaults) or None]
+                held = may_hold(function, statement.target.id)
                 yield from (each.arg for each in given if each.arg in held and not each.annotation)
 
     def reshaped_arguments(self, needs: Iterable[Need]) -> Iterator[Exposure]:
         """Yields the changed statements that may reshape an argument. They write no bytes, so no watch sees them."""
         for name in {name for need in needs for name in need.probes if name.place[0] in self.version.sources}:
-            outer = around(self.version.sources[name.place[0]].tree.body, name.place[1])
-            functions = [node for node in outer if isinstance(node, FUNCTIONS)]
-            for node in own_nodes(outer[-1]) if functions else ():
+            function, statement = self._at(*name.place)
+            if not (function and statement):
+                continue
+            for node in own_nodes(statement):
                 if isinstance(node, ast.Attribute) and node.attr in RESHAPING and isinstance(node.value, ast.Name):
-                    held = may_hold(functions[-1], node.value.id)
-                    if any(each.arg in held for each in functions[-1].args.args):
+                    held = may_hold(function, node.value.id)
+                    if any(each.arg in held for each in function.args.args):
                         yield Exposure(frozenset({name}), frozenset({name}), passed_a_layer=False)
 
     def unseen_reads(self, tally: Tally) -> Iterator[str]:
@@ -63,9 +63,8 @@ class Side:
         for start, variable in sorted(self.holders[tally]):
             path, line = start.place
             source = self.version.sources[path]
-            outer = around(source.tree.body, line)
-            body = next((node.body for node in outer[::-1] if isinstance(node, FUNCTIONS)), source.tree.body)
-            for node in statements(body):
+            function, _ = self._at(path, line)
+            for node in statements((function or source.tree).body):
                 if node.lineno < line or isinstance(node, ast.Raise) or variable not in mentions(own_nodes(node)):
                     continue
                 parts = [probe(path, arm, ARM) for _, arm in arms(source, node) if variable in mentions(ast.walk(arm))]
@@ -74,6 +73,11 @@ class Side:
                         f"`{variable}` may hold memory that only one version overwrites, "
                         f"and its use at line {node.lineno} of {self.name} did not run"
                     )
+
+    def _at(self, path: str, line: int) -> tuple[ast.FunctionDef | ast.AsyncFunctionDef | None, ast.stmt | None]:
+        """Returns the innermost function and the innermost statement around a line."""
+        outer = around(self.version.sources[path].tree.body, line)[::-1]
+        return next((node for node in outer if isinstance(node, FUNCTIONS)), None), next(iter(outer), None)
 
 
 class Sceptic:

@@ -45,20 +45,20 @@ class Trials:
     def __init__(self, job: Job, changed: Set[Probe]) -> None:
         self._job, self._changed = job, changed
         self._budget = Budget(FILE_WORK[job.patient])
-
-        self._branching: list[tuple[Spec, Run]] = []
         self._reached: set[Probe] = set()
 
     def around(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool) -> Iterator[Scenario]:
         """Varies one thing at a time. A patient job goes on from each call that has thereby reached new code."""
         if recipe.kind != "call" or recipe.value is None or self._changed.isdisjoint(run.trace.hits):
             return
-        self._branching = [(recipe, run)]
+        calls = [(recipe, run)]
         self._reached |= run.trace.hits
-        for call in self._branching:
-            yield from self._vary(searcher, *call, helper)
+        for call in calls:
+            yield from self._vary(searcher, *call, helper, calls)
 
-    def _vary(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool) -> Iterator[Scenario]:
+    def _vary(
+        self, searcher: Searcher, recipe: Spec, run: Run, helper: bool, calls: list[tuple[Spec, Run]]
+    ) -> Iterator[Scenario]:
         base, budget, cost = searcher.setting, self._budget.share(self._budget.work / 2), RUNS_TO_COMPARE * run.work
         if self._job.uses_autocast:
             yield Scenario(recipe, base._replace(autocast=True), helper, unusual=True, trial=True)
@@ -68,15 +68,16 @@ class Trials:
                 yield Scenario(
                     recipe, base._replace(precision="complex64", cast=cast), helper, unusual=True, trial=True
                 )
-        for other, setting in self._candidates(searcher, recipe, run, budget, helper):
+        for other, setting in self._candidates(searcher, recipe, run, budget, helper, calls):
             if budget.work < cost:
                 return
             budget.spend(cost)
             yield Scenario(other, setting, helper, unusual=True, trial=True)
 
     def _candidates(
-        self, searcher: Searcher, recipe: Spec, run: Run, budget: Budget, helper: bool
+        self, searcher: Searcher, recipe: Spec, run: Run, budget: Budget, helper: bool, calls: list[tuple[Spec, Run]]
     ) -> Iterator[tuple[Spec, Setting]]:
+        """Yields the variations of a call, and adds to `calls` those to go on from."""
         base, function = searcher.setting, callee(run.built, recipe.value)
         yield from ((recipe, base._replace(precision=name)) for name in self._job.precisions)
         if any("dtype" in each.__code__.co_names for each in _own_code(run.built, function)):
@@ -104,7 +105,7 @@ class Trials:
                         yield found.recipe, base
                         if self._job.patient and not self._reached >= found.run.trace.hits:
                             self._reached |= found.run.trace.hits
-                            self._branching.append((found.recipe, found.run))
+                            calls.append((found.recipe, found.run))
                         if self._job.patient and base.training and recipe.has_state():
                             # Dropout then returns its input, and a second call may write to the first one's result.
                             yield found.recipe, base._replace(training=False, calls=2)
