@@ -104,6 +104,12 @@ def _variables_behind(operands: Iterable[ast.expr]) -> Iterator[str]:
             yield node.id
 
 
+def _factors(operands: Sequence[ast.expr]) -> list[str]:
+    """Returns the variables in an operation for floats. A matrix of integers may well be multiplied by itself."""
+    names = list(_variables_behind(operands))
+    return [] if len(names) == 2 and names[0] == names[1] else names
+
+
 def _is_view(node: ast.expr) -> bool:
     operator = operators.method(getattr(node.func, "attr", "")) if isinstance(node, ast.Call) else None
     return operator is not None and operator.returns == "view"
@@ -111,7 +117,7 @@ def _is_view(node: ast.expr) -> bool:
 
 def _note_other(node: ast.AST, scope: Scope) -> None:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
-        scope.floating.update(_variables_behind((node.left, node.right)))
+        scope.floating.update(_factors((node.left, node.right)))
     elif isinstance(node, ast.Subscript):
         parts = getattr(node.slice, "elts", [node.slice])
         plain = (part for part in parts if not any(isinstance(inner, ast.Attribute) for inner in walk(part)))
@@ -159,7 +165,8 @@ def _note_call(node: ast.Call, scope: Scope, names: Names) -> None:
         scope.counts.update(argument.id for argument in node.args if isinstance(argument, ast.Name))
     owner = [callee.value] if isinstance(callee, ast.Attribute) else []
     if name in _FOR_FLOATS or any(getattr(each, "id", "") == "self" for each in owner):
-        scope.floating.update(_variables_behind([*owner, *node.args[: None if name in _FOR_FLOATS else 1]]))
+        receiver = [] if names.dotted(callee) else owner
+        scope.floating.update(_factors([*receiver, *node.args[: None if name in _FOR_FLOATS else 1]]))
     if (position := _TAKE_INDICES.get(name)) is not None:
         given = node.args if names.dotted(callee) else [*owner, *node.args]
         scope.indices.update(_variables_behind(given[position : position + 1]))

@@ -133,6 +133,8 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
         return given._replace(traits=given.traits | PRESUMED)
     if annotation == "bool" or given.atoms in ({Constant(True)}, {Constant(False)}):
         return Sketch(frozenset({PLAIN}))
+    if function.name == "__init__" and name in scope.arrays_or_tensors:
+        return given.merged(UNKNOWN._replace(traits=exact))
     if function.name == "__init__" or holds_code(given) or annotation == "str" or TEXT in given.atoms:
         return given.merged(UNKNOWN)
     types = set(map(last_name, walk(parameter.annotation))) if parameter.annotation else set()

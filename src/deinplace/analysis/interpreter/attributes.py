@@ -21,6 +21,7 @@ from deinplace.analysis.domain.values import (
     HIDDEN,
     LEAF,
     LIKELY,
+    MAY_BE_EXACT,
     NONE,
     NOTHING,
     NUMBER,
@@ -120,7 +121,7 @@ def _of_tensor(frame: Frame, value: Value, name: str) -> Value:
         frame.read_all(value)
         return join(result, fresh(OPAQUE, value.traits & GRAD, sharing=UNSEEN).with_doubtful(frame.tensors_in(value)))
     for obj in value.objects:
-        obj.known.setdefault(name, sketches.UNKNOWN._replace(traits=value.traits & GRAD))
+        obj.known.setdefault(name, sketches.UNKNOWN._replace(traits=value.traits & (GRAD | MAY_BE_EXACT)))
         result = join(result, frame.load(obj, name) or NOTHING)
     if value.has(TENSOR) and not operators.method(name):  # whoever attached it may still hold it
         result = join(result, fresh(OPAQUE, sharing=SHARED))

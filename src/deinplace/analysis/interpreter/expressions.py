@@ -118,7 +118,11 @@ class Evaluator(Frame):
         self.drained.update(laziness.drained(node, stepwise=stepwise))
 
     def index(self, node: ast.Subscript, owner: Value | None = None) -> list[Argument]:
-        return self.eval_all(node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice], owner)
+        parts = self.eval_all(node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice], owner)
+        for part in parts if self.judged else ():
+            if part.node and part.value.has(LIST) and containers.may_be_empty(self, part.value):
+                self.ledger.seen[part.node].append(part.value.with_traits(MAY_BE_ZERO))
+        return parts
 
     def flagged(self, name: str, node: ast.expr, value: Value) -> Value:
         """Returns a flag for a `True` that is given a name like `inplace`, and else the value itself."""

@@ -13,6 +13,7 @@ from deinplace.analysis.domain.values import (
     ANY,
     ARRAY,
     CONTAINERS,
+    DATA_SIZED,
     DICT,
     GRAD,
     LEAF,
@@ -149,7 +150,8 @@ def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> 
         return result.only(obj for obj in result.objects if obj.kind != TENSOR).with_traits(0, LIKELY)
     if all(obj.kind == ARRAY for obj in value.objects) or name == "astype":
         viewed = frozenset() if name == "copy" else value.objects | value.doubtful
-        return fresh(ARRAY, SCALAR, MIXED).with_doubtful(viewed)
+        listed = SOMETHING_PLAIN.with_traits(DATA_SIZED) if name == "tolist" else NOTHING
+        return join(fresh(ARRAY, SCALAR, MIXED).with_doubtful(viewed), listed)
     if name == "set_":
         frame.lend_memory(join_all(call.values))
     frame.program.memo.note(UntypedCall(name))
@@ -257,7 +259,8 @@ def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | No
         value = arguments[1].value if len(arguments) > 1 else NOTHING
         if name == "register_buffer" and value.objects:
             frame.keep(value, doubtful=False)
-            value = fresh(TENSOR, 0, dtypes.in_module(value, is_parameter=False), SHARED)._replace(atoms=value.atoms)
+            dtype = dtypes.in_module(value, is_parameter=False)
+            value = fresh(TENSOR, dtypes.exactness_as_buffer(value), dtype, SHARED)._replace(atoms=value.atoms)
         attributes.store(frame, module, attributes.name_given(call.first), value)
         return NONE
     if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):

@@ -21,6 +21,7 @@ from deinplace.analysis.domain.values import (
     LIST,
     MAY_BE_ZERO,
     NEGATIVE,
+    NONE,
     NOTHING,
     NUMBER,
     OPAQUE,
@@ -47,7 +48,7 @@ from deinplace.analysis.facts import Save
 from deinplace.analysis.machine.frame import Argument, Call, Frame
 from deinplace.analysis.models import containers, dtypes, externals, tensors
 from deinplace.torchfacts import operators
-from deinplace.torchfacts.promotion import BOOL, POSITIONS, promoted
+from deinplace.torchfacts.promotion import BOOL, INTEGERS, LONG, POSITIONS, promoted
 
 METHODS: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -172,7 +173,7 @@ def subscript(frame: Frame, node: ast.Subscript, owner: Value, parts: list[Argum
             result = result.with_traits(DATA_SIZED if any(map(_drops_entries, bounded)) else MAY_BE_ZERO)
     if owner.atoms:
         plain = Value(owner.atoms, traits=owner.traits & DATA_SIZED)
-        result = join(result, plain if sliced else containers.view_of(frame, plain))
+        result = join(result, plain.with_traits(MAY_BE_ZERO) if sliced else containers.view_of(frame, plain))
     for obj in owner.objects - own.objects:
         if isinstance(obj.kind, Instance) and (method := frame.program.classes.method(obj.kind.cls, "__getitem__")):
             key = parts[0] if len(parts) == 1 else Argument(containers.make(frame, TUPLE, parts))
@@ -206,21 +207,25 @@ def _drops_entries(part: ast.Slice) -> bool:
 def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: bool) -> Value:
     indexed_by_tensor = any(part.value.has(TENSOR) for part in parts)
     likely = LIKELY if indexed_by_tensor and (not owner.has(ARRAY)) else 0
+    if any(part.value.maybe_tensor and part.value.dtype not in INTEGERS for part in parts):
+        likely |= MAY_BE_ZERO  # it may be a mask
     save_indices(frame, owner, parts)
     copying = [part.value for part in parts if _copies(part.value)]
     if not copying:
         view = owner if sliced else containers.view_of(frame, owner)
         if len(parts) == 1 and not sliced and owner.has(OPAQUE) and (parts[0].value.is_text or not owner.tensor_like):
             view = view.with_traits(ANY_ENTRY)
-        keeps_rank = any(isinstance(part.node, ast.Slice) or part.value.atoms - {NUMBER} for part in parts)
-        return view.with_traits(likely | (GAPS if len(parts) > 1 or sliced else 0), SCALAR if keeps_rank else 0)
+        has_axes = any(isinstance(part.node, ast.Slice) or part.value == NONE for part in parts)
+        return view.with_traits(likely | (GAPS if len(parts) > 1 or sliced else 0), SCALAR if has_axes else 0)
     masked = DATA_SIZED if any(index.dtype == BOOL for index in copying) else join_all(copying).traits & DATA_SIZED
     traits = owner.traits & (LIKELY | BARE | BY_ARGUMENT | frame.gradient_trait) | masked | likely
     kind = TENSOR if owner.tensor_like else ARRAY if owner.has(ARRAY) else OPAQUE
-    result = fresh(kind, traits, owner.dtype)
     # A tensor without dimensions selects a view, as an integer does.
     may_be_view = kind == OPAQUE or all(index.has(TENSOR) and index.dtype not in (BOOL, POSITIONS) for index in copying)
-    return result.with_doubtful(owner.objects | owner.doubtful) if may_be_view else result
+    if not may_be_view:
+        return fresh(kind, traits, owner.dtype)
+    dtype = LONG if owner.dtype == POSITIONS else owner.dtype  # it may be such a tensor in turn
+    return fresh(kind, traits, dtype).with_doubtful(owner.objects | owner.doubtful)
 
 
 def _copies(index: Value) -> bool:

@@ -337,7 +337,7 @@ def view_of(frame: Frame, value: Value) -> Value:
         if part == SIZES:
             result = join(result, A_NUMBER.with_traits(value.traits & DATA_SIZED))
         elif part == PLAIN:
-            result = join(result, A_NUMBER.with_traits(PRESUMED))
+            result = join(result, A_NUMBER.with_traits(PRESUMED | value.traits & DATA_SIZED))
         elif part == TEXT or (isinstance(part, Constant) and isinstance(part.value, str)):
             result = join(result, A_TEXT)
     return result

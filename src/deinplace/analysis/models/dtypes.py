@@ -63,7 +63,9 @@ _TRANSPOSING = frozenset(
 _LAY_OUT_FREELY = re.compile(
     r"^(rnn|gru|lstm)$|attention|transformer|einsum|tensordot|fft|stft|inv(erse)?$|cholesky|solve|svd|qr|eig|^lu|lstsq"
 )
-_KEEP_INTEGERS = SELECTS | {"sum", "cumsum", "stack", "max", "min", "amax", "amin", "where", "masked_fill"}
+# Layers, and these, give floats or show that their operands hold them. Any other operator may keep integers.
+_FOR_FLOATS = re.compile(r"^[A-Z]|norm|conv|linear|embedding|attention|pool|loss|entropy|mean|^(std|var)$|interpolate")
+_PRODUCTS = frozenset({"matmul", "mm", "bmm", "mv", "dot", "einsum", "tensordot", "addmm", "baddbmm"})
 _KEEP_CHANNELS_LAST = ("conv", "norm", "pool", "interpolate", "upsample", "pad", "cat")
 
 
@@ -91,6 +93,12 @@ def in_module(value: Value, *, is_parameter: bool) -> str:
     dtype = of(value)
     is_chosen = is_parameter and dtype == MIXED and value.traits & AS_CHOSEN
     return MODEL if dtype in (None, FACTORY, PRESUMED_MODEL) or is_chosen else str(dtype)
+
+
+def exactness_as_buffer(value: Value) -> int:
+    """Returns the trait of a buffer that may hold a caller's integers, which a module's casts leave as they are."""
+    is_given = value.dtype is None and any(obj.argument for obj in value.objects)
+    return MAY_BE_EXACT if is_given else value.traits & MAY_BE_EXACT
 
 
 def is_as_chosen(operator: Operator, call: Call, operands: list[Value]) -> bool:
@@ -158,9 +166,14 @@ def exactness(operator: Operator, call: Call, operands: list[Value]) -> int:
     is_like = name.startswith("new_") or name.endswith("_like")
     if name in NAMED or name in _CONVERSIONS or "dtype" in call.keywords or not operands:
         return 0
-    if not (is_like or operator.elementwise or operator.returns != "fresh" or name in _KEEP_INTEGERS):
+    if not (operator.elementwise or operator.returns != "fresh") and (
+        operator.dtype in ("bool", "long") or _FOR_FLOATS.search(name) or takes_only_sizes(operator, operands)
+    ):
         return 0
-    data = operands if operator.elementwise and not is_like else operands[:1]
+    if name in _PRODUCTS and any(value.traits & MAY_BE_DEFAULT for value in operands):
+        return 0  # its factors have one dtype, so none holds integers
+    takes_all = operator.elementwise or operator.dtype == "promoted" or name in _PRODUCTS
+    data = operands if takes_all and not is_like else operands[:1]
     floating = [value for value in data if (value.tensor_like or value.traits & BY_ARGUMENT) and of(value) not in EXACT]
     if not floating or not all(value.traits & BY_ARGUMENT for value in floating):
         return 0

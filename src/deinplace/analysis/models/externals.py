@@ -14,6 +14,7 @@ from deinplace.analysis.domain.values import (
     ANY,
     ARRAY,
     BARE,
+    BY_ARGUMENT,
     DATA_SIZED,
     DETACHED,
     DEVICE,
@@ -119,7 +120,7 @@ def unknown(frame: Frame, call: Call) -> Value:
     traits = LIKELY | frame.gradient_trait if inputs.tensor_like else inputs.traits & frame.gradient_trait | MAY_BE_ZERO
     result = fresh(
         OPAQUE,
-        traits | inputs.traits & STRIDED,
+        traits | inputs.traits & (STRIDED | DATA_SIZED),
         dtypes.made_unseen([tensors.operand(frame, value) for value in call.values]),
         UNSEEN,
     )
@@ -313,7 +314,7 @@ def _arithmetic(frame: Frame, call: Call) -> Value:
     given = tensors.operand(frame, join_all(call.values))
     if not given.maybe_tensor:
         return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO)
-    traits = given.traits & (LIKELY | frame.gradient_trait)
+    traits = given.traits & (LIKELY | DATA_SIZED | BY_ARGUMENT | frame.gradient_trait)
     dtype = MIXED if dtypes.of(given) in EXACT and len(call.values) > 1 else dtypes.of(given)  # a float may join in
     return fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.inherited_layout, dtype)
 

@@ -15,6 +15,7 @@ from deinplace.analysis.domain.values import (
     NONE,
     NOTHING,
     ORDER,
+    PLAIN,
     REPEATED,
     SOME_SIZES,
     TENSOR,
@@ -168,7 +169,8 @@ def counts(frame: Frame, call: Call) -> Value:
 def length(frame: Frame, call: Call) -> Value:
     given = call.first.value
     known = given.only(obj for obj in given.objects if not obj.is_buffer)
-    return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO * containers.may_be_empty(frame, known))
+    may_be_empty = PLAIN in given.atoms or containers.may_be_empty(frame, known)
+    return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO * may_be_empty)
 
 
 def default_dict(frame: Frame, call: Call) -> Value:

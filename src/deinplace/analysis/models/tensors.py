@@ -28,6 +28,7 @@ from deinplace.analysis.domain.values import (
     MAY_BE_EXACT,
     MAY_BE_ZERO,
     NOTHING,
+    NUMBER,
     OPAQUE,
     OVERLAPPING,
     PRESUMED,
@@ -74,10 +75,20 @@ SHORTENING = frozenset({"diff", "arange", "narrow", "tensor_split", "triu_indice
 _TAKE_COUNTS = frozenset({"topk", "repeat", "repeat_interleave", "tile", "expand"})
 WITH_INDICES = frozenset({"max", "min", "median", "mode", "kthvalue", "topk", "sort", "cummax", "cummin"})
 SPLITTING = frozenset({"chunk", "split", "unbind", "split_with_sizes", "hsplit", "vsplit", "dsplit"})
-OVERLAPS = frozenset({"expand", "expand_as", "broadcast_to", "unfold", "as_strided"})
+OVERLAPS = frozenset({"expand", "expand_as", "broadcast_to", "broadcast_tensors", "meshgrid", "unfold", "as_strided"})
 MAY_GIVE_SCALAR = frozenset(
     {"argmax", "argmin", "sum", "max", "min", "median", "squeeze", "tensor", "as_tensor", "randint", "dot", "prod"}
 )
+# Positions from any other operator may have no dimensions, and then select a view.
+_GIVE_AXES = frozenset(
+    {"arange", "randperm", "nonzero", "argwhere", "multinomial", "triu_indices", "tril_indices", "masked_select"}
+    | {"unique", "cat", "flatten", "ravel", "unsqueeze", "repeat", "index_select"}
+)
+_KEEP_AXES = frozenset(
+    {"argsort", "sort", "topk", "cummax", "cummin", "gather", "t", "transpose", "permute", "narrow", "chunk", "split"}
+    | {"to", "long", "cpu", "cuda", "contiguous", "detach", "LongTensor"}
+)
+_TAKE_A_SHAPE = frozenset({"view", "reshape", "expand"})
 _COPY_BY_LAYOUT = frozenset({"contiguous", "reshape", "reshape_as", "flatten", "ravel"})
 _TAKE_PARTS = SPLITTING | {"narrow", "select", "diagonal", "tensor_split"}
 _NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | AS_GIVEN | BY_ARGUMENT | SPARSE | AS_CHOSEN
@@ -265,15 +276,23 @@ def _emptiness(operator: Operator, call: Call, operands: list[Value], everything
     return (everything if takes_sizes else join_all(each for each in operands if each.tensor_like)).traits & MAY_BE_ZERO
 
 
+def _may_be_scalar(operator: Operator, call: Call, operands: list[Value], *, are_positions: bool) -> bool:
+    name, keepdim = operator.name, call.keywords.get("keepdim")
+    if operator.elementwise or name in _KEEP_AXES or (keepdim and keepdim.value == TRUE):
+        return bool(operands and operands[0].traits & SCALAR)
+    if name in ("tensor", "as_tensor"):
+        return not call.first.value.has(LIST, TUPLE)
+    if name in _TAKE_A_SHAPE and any(size.value.atoms == {NUMBER} for size in call.positional[1:]):
+        return False
+    return name in MAY_GIVE_SCALAR or (are_positions and name not in _GIVE_AXES)
+
+
 def _result(operator: Operator, call: Call, operands: list[Value], everything: Value, *, tracked: bool) -> Value:
     name = operator.name
     dtype = dtypes.result(operator, call, operands)
     tracked &= dtype != BOOL and dtype not in INTEGERS
     traits = (GRAD if tracked else 0) | _emptiness(operator, call, operands, everything)
-    is_listed = name in ("tensor", "as_tensor") and call.first.value.has(LIST, TUPLE)
-    if (name in MAY_GIVE_SCALAR and not is_listed) or (
-        operator.elementwise and operands and operands[0].traits & SCALAR
-    ):
+    if _may_be_scalar(operator, call, operands, are_positions=dtype == POSITIONS):
         traits |= SCALAR
     if (wanted := call.keywords.get("requires_grad")) and Constant(False) not in wanted.value.atoms:
         traits |= GRAD | (LEAF if wanted.value == TRUE else 0)
@@ -347,7 +366,8 @@ def _several(frame: Frame, operator: Operator, call: Call, result: Value) -> Val
     name = operator.name
     by_dimension = "dim" in call.keywords or (len(call.positional) > 1 and not call.positional[1].value.maybe_tensor)
     if name in WITH_INDICES and (operator.many or by_dimension):
-        positions = fresh(TENSOR, result.traits & (SCALAR | DATA_SIZED), POSITIONS)
+        is_scalar = _may_be_scalar(operator, call, [call.first.value], are_positions=True)
+        positions = fresh(TENSOR, result.traits & DATA_SIZED | SCALAR * is_scalar, POSITIONS)
         return containers.make(frame, TUPLE, [Argument(result), Argument(positions)])
     if "as_tuple" in call.keywords or (name == "where" and len(call.positional) == 1):
         return containers.of_many(frame, TUPLE, fresh(TENSOR, DATA_SIZED, POSITIONS))
@@ -358,8 +378,10 @@ def _several(frame: Frame, operator: Operator, call: Call, result: Value) -> Val
         if name[0].isupper():  # a recurrent or attention layer: its output, then its state or weights
             return containers.make(frame, TUPLE, [Argument(result), Argument(other)])
         return containers.of_many(frame, TUPLE, result.with_traits(REPEATED), is_filled=True)
-    is_split = name in SPLITTING and not frame.is_guessing
-    return containers.of_many(frame, TUPLE, result.with_traits(REPEATED | (SPLIT if is_split else 0)), is_filled=True)
+    is_sure = not frame.is_guessing  # a text splits into no words at all
+    part = result.with_traits(REPEATED | (SPLIT if name in SPLITTING and is_sure else 0))
+    is_filled = is_sure and not (name == "unbind" and result.traits & DATA_SIZED)
+    return containers.of_many(frame, TUPLE, part, is_filled=is_filled)
 
 
 def _python_result(frame: Frame, operator: Operator, call: Call, everything: Value) -> Value:
@@ -375,7 +397,7 @@ def _python_result(frame: Frame, operator: Operator, call: Call, everything: Val
     if name in ("size", "stride") and len(call.positional) + len(call.keywords) == 1:
         return SOME_SIZES.with_traits(sized)
     if name == "tolist":
-        return SOMETHING_PLAIN.with_traits(sized)
+        return SOMETHING_PLAIN.with_traits(DATA_SIZED)
     return A_NUMBER.with_traits(DATA_SIZED if name == "item" else sized)
 
 
@@ -435,7 +457,7 @@ def _saves_output_in_place(operator: Operator) -> bool:
 def call_supplied(frame: Frame, flags: Collection[Flag], call: Call, effects: LayerEffects = ANY_EFFECTS) -> Value:
     """Calls a layer that a caller may pass in place of a default. It may hand back its input."""
     inputs = join_all(operand(frame, value) for value in call.values)
-    traits = LIKELY | frame.gradient_trait | inputs.traits & STRIDED
+    traits = LIKELY | frame.gradient_trait | inputs.traits & (STRIDED | DATA_SIZED)
     result = fresh(OPAQUE, traits, dtypes.made_by_layer(call.first.value), UNSEEN if effects.unseen else 0)
     if effects.unseen:
         frame.keep(inputs, doubtful=True)

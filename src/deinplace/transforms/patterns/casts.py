@@ -9,7 +9,7 @@ from deinplace.analysis.facts import ExprFacts, Kind, Purpose
 from deinplace.records.reasons import Doubt, Reason, ReasonKind
 from deinplace.records.verdicts import DoubtKind
 from deinplace.symbols.definitions import Module
-from deinplace.syntax.spelling import last_name
+from deinplace.syntax.spelling import is_self, last_name
 from deinplace.syntax.trees import walk
 from deinplace.torchfacts import operators, promotion
 from deinplace.torchfacts.operators import Operator
@@ -28,6 +28,7 @@ from deinplace.transforms.patterns.sizes import ScopeBindings
 
 _MAKE_COMPLEX = ("fft", "stft", "view_as_complex", "complex", "eig", "eigvals")
 _WORK_ON_COMPLEX = ("complex64", "complex128", "cfloat", "cdouble", "conj", "imag", "polar")
+_MAKE_REAL = frozenset({"abs", "absolute", "angle", "real", "imag", "norm", "vector_norm", "std", "var", "dist"})
 _PRECISIONS = ("double", "half", "bfloat16", "float16", "float64", "autocast")
 # Their results have their operand's shape, and are laid out row by row whatever it was.
 MAKE_CONTIGUOUS = frozenset(
@@ -105,6 +106,7 @@ def conversion(subject: Subject, buffer: ast.expr, stored: ExprFacts, like: str,
     mine, theirs = (settled(value.dtype) for value in (subject.value(buffer), stored))
     is_same = mine == theirs != MIXED and (mine in EXACT or not subject.habits.has_autocast)
     is_same = is_same and not _may_cut_fractions(subject, buffer, stored, node)
+    is_same = is_same and not _may_be_real_part(subject, buffer, node)
     return "" if is_same or (node and _follows(subject, node, buffer)) else f".to({like}.dtype)"
 
 
@@ -114,10 +116,31 @@ def _may_cut_fractions(subject: Subject, buffer: ast.expr, stored: ExprFacts, no
         return False
     is_whole = stored.may_hold_integers and not stored.may_have_default_dtype
     bindings = ScopeBindings.around(subject, buffer)
-    behind, made_by = bindings.parameters_behind, [node, *bindings.values(getattr(node, "id", ""))] if node else []
-    if any(last_name(part) in WIDENING for root in made_by for part in walk(root) if isinstance(part, ast.Call)):
+    if node and not WIDENING.isdisjoint(_operations_between(bindings, buffer, node)):
         return True
-    return not (is_whole and (node is None or behind(node) <= behind(buffer)))
+    return not (is_whole and (node is None or bindings.parameters_behind(node) <= bindings.parameters_behind(buffer)))
+
+
+def _may_be_real_part(subject: Subject, buffer: ast.expr, node: ast.expr | None) -> bool:
+    """Whether a buffer has the dtype of an argument, which may be complex, and the stored value is then real."""
+    if node is None or subject.value(buffer).dtype not in (MODEL, PRESUMED_MODEL):
+        return False
+    return not _MAKE_REAL.isdisjoint(_operations_between(ScopeBindings.around(subject, buffer), buffer, node))
+
+
+def _operations_between(bindings: ScopeBindings, buffer: ast.expr, node: ast.expr) -> set[str]:
+    """Returns the functions and attributes that make a stored value, through every variable but its buffer."""
+    found, seen, pending = set(), {getattr(buffer, "id", "")}, [node]
+    while pending:
+        for part in walk(pending.pop()):
+            if isinstance(part, ast.Attribute) and not is_self(part.value):
+                found.add(part.attr)
+            elif isinstance(part, ast.Call) and isinstance(part.func, ast.Name):
+                found.add(part.func.id)
+            elif isinstance(part, ast.Name) and part.id not in seen:
+                seen.add(part.id)
+                pending += bindings.values(part.id)
+    return found
 
 
 def may_move(subject: Subject, buffer: ast.expr, stored: ExprFacts) -> bool:

@@ -48,7 +48,7 @@ class Scatter:
 
     def spellings(self) -> Iterator[Fitting]:
         indexed = self.indexed
-        if any(part.kind == "other" for part in indexed.parts):
+        if any(part.kind == "other" or self._may_be_an_empty_list(part) for part in indexed.parts):
             return
         match indexed.advanced:
             case [part] if part.dim != 0 and indexing.may_be_int(self.subject, part):
@@ -59,6 +59,11 @@ class Scatter:
         yield from best
         yield from self._spellings(indexed)
         yield from others
+
+    def _may_be_an_empty_list(self, part: Part) -> bool:
+        """Whether `as_tensor` may make floats of an index. It can be given no dtype, since the list may hold bools."""
+        value = self.subject.value(part.node)
+        return value.may_be(Kind.LIST) and value.may_be_zero and not loops.collects_counters(self.subject, part.node)
 
     def _for_complex(self, indexed: Indexed) -> tuple[list[Fitting], list[Fitting]]:
         """Returns the spellings that also take complex tensors: any that reads better than a scatter, and the rest."""
@@ -151,7 +156,7 @@ class Scatter:
                 yield Fitting(
                     f"{view}.masked_scatter({mask}, {self._cast()})", fitting.MAY_BROADCAST, keeps_layout=False
                 )
-        elif len(parts) == 1 and self._is_positions(parts[0]):
+        elif len(parts) == 1 and self._is_positions(parts[0]) and (not is_number or self._takes_any_number()):
             yield from self._along(view, parts[0], dims[0], is_number=is_number)
         elif min(dims) >= 0:
             # Unlike the method, the operator takes None for a whole dimension, as the store itself does.
