@@ -23,6 +23,7 @@ from deinplace.syntax.words import Use, find_uses, offsets_of
 Found = TypeVar("Found")
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 FLAG_NAME = re.compile(r"in_?place", re.IGNORECASE)
+ADDING = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "appendleft"})
 _INITIALISER = re.compile(r"(init|reset)\w*_(weight|param|bias|buffer)|weights?_init")
 
 
@@ -188,7 +189,24 @@ class Function:
     @cached_property
     def is_initialiser(self) -> bool:
         """Whether it only gives values to parameters and buffers that exist."""
-        return bool(_INITIALISER.search(self.name)) and not self.scope.attributes_set - {"data", "requires_grad"}
+        if not _INITIALISER.search(self.name):
+            return False
+        return not (self.scope.attributes_set - {"data", "requires_grad"} or self.may_fill_containers)
+
+    @property
+    def may_fill_containers(self) -> bool:
+        """Whether its own code may put something into a list or a dict that is older than the call."""
+        for node in walk(self.node):
+            match node:
+                case ast.Call(ast.Attribute(owner, method)) if method in ADDING:
+                    pass
+                case ast.Subscript(owner, ast.Constant(str()) | ast.Name(), ast.Store()):
+                    pass
+                case _:
+                    continue
+            if getattr(owner, "id", "") not in self.scope.local - {each.arg for each in self.parameters}:
+                return True
+        return bool(self.scope.declared_global or self.scope.nonlocal_names)
 
     @property
     def is_special(self) -> bool:

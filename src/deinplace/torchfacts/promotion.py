@@ -23,9 +23,9 @@ def either(first: str | None, second: str | None) -> str | None:
 
 
 def promoted(first: str | None, second: str | None) -> str | None:
-    """Returns the dtype of arithmetic on two operands."""
+    """Returns the dtype of arithmetic on two operands. A wider float does not count if it has no dimensions."""
     for low, high in ((first, second), (second, first)):
-        if low is None or low in (high, BOOL) or (high == "float64" and low != MIXED):
+        if low is None or low in (high, BOOL):
             return LONG if high == POSITIONS else high or (LONG if low == BOOL else low)
         if low in INTEGERS and high is not None and high not in EXACT:
             return high
@@ -42,6 +42,8 @@ def may_promote(target: str | None, operand: str | None) -> bool:
     if operand is None or operand == BOOL:
         return False
     same = settled(target) or MODEL
+    if same == "float64":
+        return operand == MIXED
     return same == MIXED or promoted(same, settled(operand)) != same
 
 

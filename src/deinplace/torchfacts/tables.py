@@ -20,6 +20,7 @@ GRAD_MODES: dict[str, GradMode] = {
     "no_grad": "off",
     "inference_mode": "off",
     "set_grad_enabled": "either",
+    "_set_grad_enabled": "either",
     "enable_grad": "on",
 }
 

@@ -68,6 +68,7 @@ PLAIN = "plain"  # any other Python value that holds no tensor
 
 # Special keys of an object's cells.
 ANY, KEYS, ORDER, TARGET = "*", "#keys", "#order", "#target"
+ITSELF = "#itself"  # marks an instance whose constructor gives it another name, as a stored method or a hook does
 
 
 class Constant(NamedTuple):

@@ -209,7 +209,10 @@ class Assigner(Evaluator):
     def _augment_others(self, node: ast.AugAssign, current: Value, operand: Argument) -> Value:
         result = NOTHING
         for obj in current.objects:
-            if obj.kind in (LIST, SEQUENTIAL, DICT):
+            if obj.kind in (LIST, SEQUENTIAL) and isinstance(node.op, ast.Mult):
+                containers.repeat(self, obj, node, containers.entries(self, obj))
+                containers.take_from(self, obj)
+            elif obj.kind in (LIST, SEQUENTIAL, DICT):
                 containers.extend(self, obj, operand.value, node, surely=len(current.objects) == 1)
             elif isinstance(obj.kind, Instance | Layer):
                 self.publish(join(operand.value, holding(obj)), doubtful=False)

@@ -56,6 +56,8 @@ from deinplace.analysis.limits import MANY_CLASSES, MAX_ALTERNATIVES, MAX_UNKNOW
 from deinplace.analysis.machine.frame import Argument, Call, Frame
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.models import containers, dtypes, externals, tensors
+from deinplace.records.reasons import ReasonKind
+from deinplace.records.verdicts import DoubtKind
 from deinplace.symbols.activations import activated_layers
 from deinplace.symbols.definitions import Class, Function, Package
 from deinplace.syntax.spelling import prefix_of
@@ -137,6 +139,7 @@ def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
     if isinstance(kind, Layer) and name.startswith("_"):  # such as `_buffers`, another way to its fields
         return externals.unknown(frame, Call([Argument(holding(obj))]))
     if isinstance(kind, Layer):
+        frame.doubt(kind.flags if name == "inplace" else (), ReasonKind.FLAG_IS_TESTED(), DoubtKind.UNTESTABLE)
         is_tensor = "weight" in name or "bias" in name
         return tensors.parameter_of(frame, obj, name) if is_tensor else _unknown_field(frame, obj, name)
     if kind == TUPLE and name in ("values", "indices"):
@@ -162,7 +165,10 @@ def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
     if frame.program.classes.intercepts(cls, name):
         return externals.unknown(frame, Call([Argument(holding(obj))]))
     if (value := frame.load(obj, name)) is not None:
-        value = _overridden(frame, obj, cls, name, value) if value.atoms else value
+        if value.atoms:
+            value = _overridden(frame, obj, cls, name, value)
+        elif value.tensor_like and obj in frame.state.heap:
+            value = join(value, _stored_under_any_name(frame, obj, cls, name).buffers)
         is_activated = frame.judged and (cls.node, name) in cls.module.remembered(activated_layers).fields
         return value.with_traits(ACTIVATED) if is_activated else value
     if (value := of_class(frame, cls, name, holding(obj))) is not None:
@@ -178,6 +184,8 @@ def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
     if name in ("_modules", "__dict__"):
         fields = containers.of_many(frame, DICT, any_field(frame, obj))
         next(iter(fields.objects)).sharing = SHARED  # what is stored in it is stored in the object
+        if name == "__dict__":  # and so any field may be another tensor from now on
+            frame.keep(holding(obj), doubtful=False)
         return fields
     if inherited := frame.peek(obj, TARGET):
         return load(frame, inherited, name)
@@ -195,13 +203,16 @@ def _of_instance(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
 
 def _overridden(frame: Frame, obj: Obj, cls: Class, name: str, default: Value) -> Value:
     """Adds what may have replaced a field's default: a store under a computed name, or anyone who holds the object."""
-    classes = frame.program.classes
-    if not classes.is_container(cls):
-        computed = [key for key in frame.keys(obj) if containers.is_computed(key)]
-        matching = [key for key in computed if not isinstance(key, ast.expr) or name.startswith(prefix_of(key))]
-        default = join(default, containers.entries(frame, obj, matching))
-    is_setting = not classes.is_module(cls) and any(isinstance(item, Constant) for item in default.atoms)
+    default = join(default, _stored_under_any_name(frame, obj, cls, name))
+    is_setting = not frame.program.classes.is_module(cls) and any(isinstance(item, Constant) for item in default.atoms)
     return join(default, SOMETHING_PLAIN) if is_setting else default
+
+
+def _stored_under_any_name(frame: Frame, obj: Obj, cls: Class, name: str) -> Value:
+    """Returns what has been stored under a computed name that may be this one."""
+    computed = [] if frame.program.classes.is_container(cls) else filter(containers.is_computed, frame.keys(obj))
+    matching = [key for key in computed if not isinstance(key, ast.expr) or name.startswith(prefix_of(key))]
+    return containers.entries(frame, obj, matching)
 
 
 def may_have(frame: Frame, obj: Obj, name: str) -> bool:

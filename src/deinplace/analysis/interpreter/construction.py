@@ -3,7 +3,20 @@
 from __future__ import annotations
 
 from deinplace.analysis.domain import sketches
-from deinplace.analysis.domain.values import FALSE, NONE, NOTHING, TARGET, TRUE, UNSEEN, Instance, Value, fresh, join
+from deinplace.analysis.domain.values import (
+    FALSE,
+    NONE,
+    NOTHING,
+    SHARED,
+    TARGET,
+    TRUE,
+    UNSEEN,
+    Instance,
+    Value,
+    fresh,
+    join,
+    join_all,
+)
 from deinplace.analysis.interpreter import relevance
 from deinplace.analysis.interpreter.functions import bind, call_function
 from deinplace.analysis.machine.frame import Argument, Call, Frame
@@ -11,6 +24,9 @@ from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.models import containers, externals, tensors
 from deinplace.symbols.definitions import Class
 from deinplace.torchfacts.tables import LAYER_CONTAINERS
+
+# They take a field out of the constructor's positional parameters.
+_MOVE_FIELDS = ("init", "kw_only", "KW_ONLY", "InitVar")
 
 
 def construct(frame: Frame, cls: Class, call: Call) -> Value:
@@ -66,7 +82,13 @@ def _construct(frame: Frame, cls: Class, call: Call) -> Value:
 
 def _fill_declared(frame: Frame, cls: Class, instance: Value, call: Call) -> None:
     (obj,) = instance.objects
-    names = [name for base in reversed(frame.program.classes.ancestry(cls)) for name in base.declared]
+    bases = [base for base in reversed(frame.program.classes.ancestry(cls)) if base.declared]
+    names = list(dict.fromkeys(name for base in bases for name in base.declared))
+    is_inherited_plainly = any(not base.node.decorator_list for base in bases) and len(bases) > 1
+    if is_inherited_plainly or any(base.module.mentions(base.node, *_MOVE_FIELDS) for base in bases):
+        frame.keep(join_all(argument.value for argument in call.positional), doubtful=False)
+        obj.sharing = SHARED if call.positional else obj.sharing
+        names = []
     known = {**dict(zip(names, call.positional, strict=False)), **call.keywords}
     is_spread = call.more_keywords.objects or any(argument.starred for argument in call.positional)
     if len(call.positional) > len(names) or is_spread:

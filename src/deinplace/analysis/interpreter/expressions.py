@@ -15,6 +15,7 @@ from deinplace.analysis.domain.values import (
     A_TEXT,
     ACTIVATED,
     ANY,
+    CLOCK,
     DATA_SIZED,
     DICT,
     FRACTION,
@@ -145,6 +146,7 @@ class Evaluator(Frame):
                 never = value.atoms and not value.objects and all(_is_something(item) for item in value.atoms)
                 return isinstance(op, ast.IsNot) if never or _is_torch_layer(value) else None
         value = self.eval(node)
+        self.ask(value)
         flags = [item for item in value.atoms if isinstance(item, Flag)]
         self.doubt(flags, ReasonKind.FLAG_IS_TESTED())
         truths = {bool(item.value) if isinstance(item, Constant) else None for item in value.atoms}
@@ -226,6 +228,7 @@ class Evaluator(Frame):
     def _boolean(self, node: ast.BoolOp) -> Value:
         result = self.eval(node.values[0])
         for operand in node.values[1:]:
+            self.ask(result)
             skipped = self.state.copy()
             if isinstance(node.op, ast.Or):
                 result = result._replace(atoms=result.atoms - NONE.atoms)
@@ -350,6 +353,7 @@ class Evaluator(Frame):
         value = containers.elements(self, value) if isinstance(node, ast.YieldFrom) else value
         self.keep(value, doubtful=False)
         self.yielded = join(self.yielded, value)
+        self.suspended_at = next(CLOCK)
         self.yields_without_grad |= self.grad in ("off", "either")
         return fresh(OPAQUE, sharing=UNSEEN)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from functools import partial
 
 from deinplace.analysis.domain import sketches
 from deinplace.analysis.domain.values import (
+    ARRAY,
     DICT,
+    ITSELF,
     LEAF,
     LIKELY,
     LIST,
@@ -15,6 +18,7 @@ from deinplace.analysis.domain.values import (
     NUMBER,
     SHARED,
     TENSOR,
+    Home,
     Instance,
     Shape,
     Sketch,
@@ -42,11 +46,14 @@ def constructed(program: Program, instance: Instance) -> dict[Hashable, Sketch]:
     frame.state.heap = summary.heap
     cells = _cells_of_self(constructor, summary)
     held = [obj for value in cells.values() for obj in value.objects]
+    inside = {key: frame.reachable(value) for key, value in cells.items()}
+    holders = Counter(obj for objects in inside.values() for obj in objects if obj.kind in (TENSOR, ARRAY))
     changed = {name for base in program.classes.ancestry(instance.cls) for name in base.reassigned}
     module, surroundings = instance.cls.module, program.surroundings
     fields, outside = {}, partial(surroundings.is_set_from_outside, module)
     for key, value in cells.items():
         others_hold = any(obj.home or obj in summary.kept.objects or held.count(obj) > 1 for obj in value.objects)
+        others_hold |= any(holders[obj] > 1 for obj in inside[key])
         sketch = changeable(freeze(frame, value), SHARED if others_hold else 0)
         if others_hold:
             sketch = _shared(program, sketch, layers_too=any(held.count(obj) > 1 for obj in value.objects))
@@ -60,6 +67,9 @@ def constructed(program: Program, instance: Instance) -> dict[Hashable, Sketch]:
         is_parameter = sketch.dtype == MODEL and sketch.traits & LEAF
         is_set_elsewhere = isinstance(key, str) and _is_tensor(sketch) and not is_parameter and outside(key)
         fields[key] = sketch._replace(dtype=MIXED) if is_set_elsewhere else sketch
+    elsewhere = (summary.kept.objects, summary.kept.doubtful, *inside.values())
+    if any(obj.home == _home_of_self(constructor) for objects in elsewhere for obj in objects):
+        fields[ITSELF] = sketches.EMPTY
     return _with_later_dtypes(program, instance.cls, fields)
 
 
@@ -94,8 +104,11 @@ def _with_later_dtypes(program: Program, cls: Class, fields: dict[Hashable, Sket
 
 
 def _cells_of_self(method: Function, summary: Summary) -> dict[Hashable, Value]:
-    itself = (None, method.positional[0].arg) if method.positional else None
-    return next((cells for obj, cells in summary.heap.items() if obj.home == itself), {})
+    return next((cells for obj, cells in summary.heap.items() if obj.home == _home_of_self(method)), {})
+
+
+def _home_of_self(method: Function) -> Home:
+    return Home(None, method.positional[0].arg if method.positional else "")
 
 
 def _is_tensor(sketch: Sketch) -> bool:

@@ -38,3 +38,13 @@ def drained(node: ast.expr, *, stepwise: bool = False) -> Iterator[ast.expr]:
         yield node
         for argument in node.args:
             yield from drained(argument, stepwise=stepwise)
+
+
+def viewed(node: ast.expr) -> Iterator[ast.expr]:
+    """Yields the variables and attributes that the lazy parts of a loop's source are views of."""
+    for call in drained(node, stepwise=True):
+        assert isinstance(call, ast.Call)
+        for source in call.args or [getattr(call.func, "value", call)]:
+            source = source.value if isinstance(source, ast.Starred) else source
+            if isinstance(source, ast.Name | ast.Attribute):
+                yield source

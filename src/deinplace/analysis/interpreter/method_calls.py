@@ -46,17 +46,19 @@ from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.memo import UntypedCall
 from deinplace.analysis.models import containers, dtypes, externals, iterables, tensors
 from deinplace.symbols.bindings import spells_a_write
-from deinplace.symbols.definitions import Class, Function, Package
+from deinplace.symbols.definitions import ADDING, Class, Function, Package
 from deinplace.symbols.scopes import proves_tensor
+from deinplace.syntax.spelling import last_name
+from deinplace.syntax.trees import walk
 from deinplace.torchfacts import operators
 from deinplace.torchfacts.promotion import MIXED
+from deinplace.torchfacts.writes import is_underscored
 
 _RETURNS_MODULE = frozenset(
     {"to", "cuda", "cpu", "double", "float", "half", "train", "eval", "requires_grad_", "apply"}
 )
 _CHILDREN = frozenset({"children", "modules"})
-_ADDING = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "appendleft"})
-_OF_CONTAINERS = _ADDING | {"get", "pop", "items", "values", "keys"}
+_OF_CONTAINERS = ADDING | {"get", "pop", "items", "values", "keys"}
 
 
 def call_inherited(frame: Frame, instance: Value, after: Class, name: str, call: Call) -> Value:
@@ -124,7 +126,18 @@ def _apply_function(frame: Frame, classes: frozenset[Hashable], call: Call) -> V
     for forward in forwards:
         if forward and forward.mentions("save_for_backward"):
             tensors.save_parameters(frame, forward, call)
-    return tensors.call_supplied(frame, (), call)
+    result = tensors.call_supplied(frame, (), call)
+    if any(forward and (forward.may_fill_containers or _hands_on(forward)) for forward in forwards):
+        frame.keep(join_all([result, *call.values]), doubtful=False)
+    return result
+
+
+def _hands_on(forward: Function) -> bool:
+    """Whether a custom `forward` calls something for its effect, other than on its context or on a tensor."""
+    context = forward.positional[0].arg if forward.positional else ""
+    dropped = (each.value for each in walk(forward.node) if isinstance(each, ast.Expr))
+    callees = (each.func for each in dropped if isinstance(each, ast.Call) and not is_underscored(last_name(each)))
+    return any(getattr(getattr(callee, "value", None), "id", "") != context for callee in callees)
 
 
 def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> Value:
@@ -164,7 +177,7 @@ def _call_on_tensor(frame: Frame, receiver: Argument, name: str, call: Call) -> 
 
 def _call_on_unknown_container(frame: Frame, value: Value, name: str, call: Call) -> Value:
     given = join_all(call.values)
-    if name in _ADDING:
+    if name in ADDING:
         frame.publish(given, doubtful=name == "add" and not frame.drops(call))
     inside = containers.view_of(frame, value)
     if name in ("items", "keys"):

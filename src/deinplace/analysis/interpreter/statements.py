@@ -7,6 +7,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from deinplace.analysis.domain.values import (
+    DICT,
+    LIST,
     NO_ATOMS,
     NONE,
     NOTHING,
@@ -21,6 +23,7 @@ from deinplace.analysis.domain.values import (
     join,
     join_all,
 )
+from deinplace.analysis.interpreter import laziness
 from deinplace.analysis.interpreter.assignments import Assigner
 from deinplace.analysis.limits import FIRST_SWEEP, MAX_ITERATIONS
 from deinplace.analysis.machine import wrappers
@@ -40,6 +43,8 @@ from deinplace.syntax.trees import walk
 class Loop:
     holder: str
     """A variable for what it runs over, which it holds on to whatever becomes of that value's name."""
+    viewed: Value = NOTHING
+    """The containers that it reads as it goes, through `zip` or its kin."""
     breaks: list[State] = field(default_factory=list)
     continues: list[State] = field(default_factory=list)
 
@@ -113,6 +118,7 @@ class Interpreter(Assigner):
             case ast.Raise(exception):
                 self.keep(self.eval(exception) if exception else NONE, doubtful=False)
                 self.keep(self._stored_for_callers(), doubtful=False)
+                self.read_all(Value(objects=frozenset(obj for obj, _ in self.state.stale if obj and obj.argument)))
                 self._kept_by_raising = join(self._kept_by_raising, self.state.kept)
                 self.live = False
             case ast.Break() | ast.Continue():
@@ -178,13 +184,14 @@ class Interpreter(Assigner):
         self.read_variables_later(sorted(each for each in captured if self.module.mentions(node, each)))
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        source = NOTHING
+        source = viewed = NOTHING
         if not isinstance(node, ast.While):
             self.drain(node.iter, stepwise=True)
             source = self.eval(node.iter)
-        loop = Loop(f"#loop{len(self.loops)}")
+            viewed = join_all(map(self.quietly, laziness.viewed(node.iter)))
+        loop = Loop(f"#loop{len(self.loops)}", viewed.only(obj for obj in viewed.objects if obj.kind in (LIST, DICT)))
         self.loops.append(loop)
-        self.state.variables[loop.holder] = source
+        self.state.variables[loop.holder] = join(source, loop.viewed) if loop.viewed.objects else source
         if not isinstance(node, ast.While) and (layers := sequences.in_order(self, source)):
             ends = self._iterate_in_order(node, layers, loop)
         else:
@@ -210,7 +217,7 @@ class Interpreter(Assigner):
                 return ends
             outlines.add(outline if iteration else None)
             if not isinstance(node, ast.While):
-                self._next_element(node, source, loop.holder, first=iteration == 0)
+                self._next_element(node, source, loop, first=iteration == 0)
             self._run_body(node.body, source, loop)
             if not self.live:
                 return ends
@@ -241,9 +248,10 @@ class Interpreter(Assigner):
         self.program.budget.spend(self.state.size // 4)
         self.state.compact(spared=self.stored.keys() | source.objects)
 
-    def _next_element(self, node: ast.For | ast.AsyncFor, source: Value, holder: str, *, first: bool) -> None:
+    def _next_element(self, node: ast.For | ast.AsyncFor, source: Value, loop: Loop, *, first: bool) -> None:
         self.line = node.lineno
-        self.observe((None, holder))
+        self.observe((None, loop.holder))
+        self.read_all(loop.viewed)
         element = containers.elements(self, source, "first" if first else "later")
         self.assign(node.target, containers.elements(self, source) if element is NOTHING else element)
 
@@ -304,7 +312,9 @@ class Interpreter(Assigner):
             for states, earlier in jumps:  # a path that jumps out runs it too
                 jumped, states[earlier:] = states[earlier:], []
                 self.resume(jumped)
+                self.pending.append(self.result if states is self.exits else NOTHING)
                 self.block(node.finalbody)
+                self.pending.pop()
                 states += self.live_states()
             self.resume([raised])
             self.block(node.finalbody)

@@ -114,6 +114,7 @@ class Frame(Memory):
         self.switches_grad = False
         self.mixes_modes = False  # a tensor that it made may have a history which the present mode would not give it
         self.yields_without_grad = False  # its caller then goes on in that mode
+        self.suspended_at = 0  # the time of the latest `yield`
         self.ends_graph = False
         self.live = True  # false after `return`, `raise`, `break` and `continue`
         self.yielded = NOTHING
@@ -292,6 +293,8 @@ class Frame(Memory):
                 facts.obstacles.add(ReasonKind.GRADIENTS_OFF())
         elif (tracked or operand.traits & GRAD) and target.dtype != BOOL and target.dtype not in INTEGERS:
             facts.recorded = True
+            if self.suspended_at:  # it may be resumed with gradients off, which only a write outlasts
+                facts.deliberate |= any(obj.home or obj.serial < self.suspended_at for obj in target.objects)
             if self.grad != "on" and not self._is_made_in_this_mode(target):
                 kind = DoubtKind.FORM if self.grad == "presumed" else DoubtKind.UNTESTABLE
                 facts.doubts.add(Doubt(ReasonKind.GRADIENTS_MAY_BE_OFF(), kind))

@@ -20,6 +20,7 @@ from deinplace.analysis.domain.values import (
     DICT,
     GRAD,
     HIDDEN,
+    ITSELF,
     KEYS,
     LIKELY,
     LIST,
@@ -27,6 +28,7 @@ from deinplace.analysis.domain.values import (
     NOTHING,
     OPAQUE,
     ORDER,
+    SCOPE,
     SHARED,
     UNSEEN,
     Cell,
@@ -115,7 +117,7 @@ class Memory(ABC):
     def keys(self, obj: Obj) -> list[Hashable]:
         fields = self.program.fields(obj.kind) if isinstance(obj.kind, Instance) else {}
         cells = {**fields, **obj.known, **obj.children, **self.state.heap.get(obj, {})}
-        return [key for key in cells if key not in (ORDER, KEYS)]
+        return [key for key in cells if key not in (ORDER, KEYS, ITSELF)]
 
     def put(self, obj: Obj, key: Hashable, value: Value, *, replace: bool) -> None:
         if not obj.is_buffer and obj.stands_for_many:  # the others keep what they had, and may be given the same
@@ -183,6 +185,11 @@ class Memory(ABC):
             for obj, key in cells:
                 if obj in owners:
                     self.observe((obj, key))
+
+    def ask(self, value: Value) -> None:
+        """Asks for a value's truth or length, for which an object's own method may read all that it holds."""
+        if self.state.stale:
+            self.read_all(Value(objects=frozenset(obj for obj in value.objects if isinstance(obj.kind, Instance))))
 
     def keep(self, value: Value, *, doubtful: bool) -> None:
         """Hands a value to code that may hold on to it."""
@@ -299,12 +306,30 @@ class Memory(ABC):
         self._check_holders(event, target, sure, every)
         self.program.budget.spend(len(self.state.heap) // 8)
         homes = ((obj.home, self.peek(obj.home.owner, obj.home.key)) for obj in every if obj.home and obj.home.owner)
+        in_objects: list[Cell] = []
         for cell, value in [*self.state.cells_holding(every), *homes]:
             owner, _ = cell
             if not value or cell in rebound or owner in every:
                 continue
             if overlap := _overlap(value, target, sure, every):
                 self.state.stale[cell] = self.state.stale.get(cell, frozenset()) | {Mark(event, overlap == UNSEEN)}
+                in_objects += [cell] if owner else []
+        if in_objects:
+            self._show_to_other_names(in_objects)
+
+    def _show_to_other_names(self, stale: list[Cell]) -> None:
+        """Reads the stale cells of objects that code which is not followed can reach at any time."""
+        kept = self.state.kept.objects | self.state.kept.doubtful
+        changed = {*(owner for owner, _ in stale if owner), *self.state.heap}
+        with_fields = (obj for obj in changed if isinstance(obj.kind, Instance) or obj.kind == SCOPE)
+        held = (obj for obj in with_fields if obj in kept or self._holds_itself(obj))
+        self.read_all(Value(objects=frozenset(held)))
+        for owner, key in stale:  # a caller may catch an error, and find what was stored so far
+            if owner and owner.argument and key in self.state.heap.get(owner, ()):
+                self.observe((owner, key))
+
+    def _holds_itself(self, obj: Obj) -> bool:
+        return isinstance(obj.kind, Instance) and ITSELF in self.program.fields(obj.kind)
 
     def rely_on_given_layout(self) -> None:
         """Notes that what is computed here depends on how a tensor from outside the function is laid out."""

@@ -135,6 +135,7 @@ def _of_sequences(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Value, ri
 
 def unary(frame: Frame, node: ast.UnaryOp, operand: Value) -> Value:
     if isinstance(node.op, ast.Not):
+        frame.ask(operand)
         return SOMETHING_PLAIN
     if isinstance(node.op, ast.UAdd):
         return operand

@@ -235,8 +235,10 @@ def item(frame: Frame, obj: Obj, key: Hashable) -> Value:
 
 def set_item(frame: Frame, obj: Obj, key: Hashable, value: Value, *, surely: bool) -> None:
     keys, key = entry_keys(frame, obj), _from_start(frame, obj, key)
-    if key in keys and key != ANY:
+    if key in keys and key != ANY and isinstance(key, int | str):
         frame.put(obj, key, value, replace=surely)
+    elif key in keys and key != ANY:  # a computed key may be another one each time
+        frame.put(obj, key, _noting_repeats(frame, obj, value), replace=False)
     elif isinstance(key, str) and key != ANY:
         append(frame, obj, key, value, surely=surely)
     elif key == 0 and obj.kind == LIST and surely and frame.peek(obj, ORDER):
@@ -255,7 +257,7 @@ def rebindable(frame: Frame, obj: Obj, key: Hashable) -> list[Cell]:
     keys = keys_for(frame, obj, key)
     seen: set[Obj] = set()
     for value in (frame.peek(obj, key) or NOTHING for key in keys):
-        if value.traits & REPEATED or not seen.isdisjoint(value.objects):
+        if value.traits & REPEATED or not seen.isdisjoint(value.objects | value.doubtful):
             return []
         seen |= value.objects | value.doubtful
     return [(obj, key) for key in keys] if obj.kind != TUPLE else []

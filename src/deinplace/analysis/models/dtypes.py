@@ -65,6 +65,7 @@ _LAY_OUT_FREELY = re.compile(
 )
 # Layers, and these, give floats or show that their operands hold them. Any other operator may keep integers.
 _FOR_FLOATS = re.compile(r"^[A-Z]|norm|conv|linear|embedding|attention|pool|loss|entropy|mean|^(std|var)$|interpolate")
+_DIVIDING = frozenset({"div", "true_divide"})
 _PRODUCTS = frozenset({"matmul", "mm", "bmm", "mv", "dot", "einsum", "tensordot", "addmm", "baddbmm"})
 _KEEP_CHANNELS_LAST = ("conv", "norm", "pool", "interpolate", "upsample", "pad", "cat")
 
@@ -177,8 +178,12 @@ def exactness(operator: Operator, call: Call, operands: list[Value]) -> int:
     floating = [value for value in data if (value.tensor_like or value.traits & BY_ARGUMENT) and of(value) not in EXACT]
     if not floating or not all(value.traits & BY_ARGUMENT for value in floating):
         return 0
-    has_fractions = operator.dtype == "float" or (not is_like and _may_bring_fractions(operator, call))
-    return MAY_BE_DEFAULT if has_fractions or any(v.traits & MAY_BE_DEFAULT for v in floating) else MAY_BE_EXACT
+    has_float = any(given.node and _is_float(given.node) for given in call.positional)
+    if operator.dtype == "float" or name in _DIVIDING or (operator.elementwise and has_float and not is_like):
+        return MAY_BE_DEFAULT
+    may_have_fractions = not is_like and _may_bring_fractions(operator, call)
+    fractions = MAY_BE_DEFAULT if may_have_fractions or any(v.traits & MAY_BE_DEFAULT for v in floating) else 0
+    return fractions | MAY_BE_EXACT * all(value.traits & MAY_BE_EXACT for value in floating)
 
 
 def _names_a_dtype(argument: Argument) -> bool:
@@ -249,7 +254,7 @@ def _may_bring_fractions(operator: Operator, call: Call) -> bool:
     """Whether arithmetic on integer tensors may give floats, which then have torch's default dtype."""
     numbers = (given.node for given in (*call.positional, *call.keywords.values()) if _may_be_number(given.value))
     is_whole = all(isinstance(node, ast.Constant) and isinstance(node.value, int) for node in numbers)
-    return operator.name in ("div", "true_divide") or (operator.elementwise and not is_whole)
+    return operator.name in _DIVIDING or (operator.elementwise and not is_whole)
 
 
 def _is_bare(operator: Operator, call: Call, operands: list[Value]) -> bool:
@@ -292,6 +297,8 @@ def _counts_up(call: Call) -> bool:
     nodes = [argument.node for argument in call.positional]
     if any(value.traits & FRACTION for value in call.values):
         return False
+    if any(isinstance(given.node, ast.BinOp) and given.value.traits & GRAD for given in call.positional):
+        return False  # an argument that nothing shows to be a count, such as a rate
     if any(isinstance(part, ast.Div) or _is_float(part) for node in nodes if node for part in walk(node)):
         return False
     return len(nodes) == 1 or (len(nodes) > 1 and all(isinstance(node, ast.Constant) for node in nodes[::2]))

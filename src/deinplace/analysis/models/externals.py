@@ -21,7 +21,6 @@ from deinplace.analysis.domain.values import (
     DICT,
     FALSE,
     FRACTION,
-    FROM_DATA,
     GRAD,
     LEAF,
     LIKELY,
@@ -30,6 +29,7 @@ from deinplace.analysis.domain.values import (
     NEGATIVE,
     NONE,
     NOTHING,
+    NUMBER,
     OPAQUE,
     PARTIAL,
     PRESUMED,
@@ -74,6 +74,7 @@ _ONLY_READING = (
     *("os.", "re.", "time.", "warnings.warn", "json.dump"),
     *("torch.jit.is_", "torch.is_", "torch.backends.", "torch._assert", "torch.nn.init.calculate"),
 )
+_GIVE_INTEGERS = frozenset({"floor", "ceil", "trunc", "prod", "comb", "perm", "factorial", "gcd", "lcm", "isqrt"})
 _SCALAR_MATH = frozenset(
     {"sqrt", "log", "log2", "log10", "exp", "prod", "ceil", "floor", "sin", "cos", "tanh", "power"}
 )
@@ -155,7 +156,9 @@ def _model(dotted: str) -> Model | None:
         return Model(_keeping(SOMETHING_PLAIN), ALL, None)
     if package == "numpy":
         return Model(partial(_numpy, name), ALL, None)
-    return {"math": Model(_number, ALL), "einops": Model(_rearranged, ALL, None)}.get(package)
+    if package == "math":
+        return Model(_number if name in _GIVE_INTEGERS else _fraction, ALL)
+    return Model(_rearranged, ALL, None) if package == "einops" else None
 
 
 def _of_torch(dotted: str, name: str) -> Apply | None:
@@ -198,10 +201,14 @@ def _number(frame: Frame, call: Call) -> Value:
     return A_NUMBER.with_traits(traits | given.traits & NEGATIVE)
 
 
+def _fraction(frame: Frame, call: Call) -> Value:
+    return _number(frame, call).with_traits(FRACTION)
+
+
 def _numpy(name: str, frame: Frame, call: Call) -> Value:
     given = join_all(call.values)
     if name in _SCALAR_MATH and not given.has(ARRAY, TENSOR):
-        return A_NUMBER.with_traits(MAY_BE_ZERO | (PRESUMED if given.objects else 0))
+        return A_NUMBER.with_traits(MAY_BE_ZERO | FRACTION * (name != "prod") | (PRESUMED if given.objects else 0))
     frame.read_all(given)
     has_axes = name in _MAKE_ARRAYS or "size" in call.keywords or (name == "array" and given.has(LIST, TUPLE))
     return fresh(ARRAY, 0 if has_axes else SCALAR, MIXED).with_doubtful(frame.tensors_in(given))
@@ -316,7 +323,8 @@ def _arithmetic(frame: Frame, call: Call) -> Value:
         return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO)
     traits = given.traits & (LIKELY | DATA_SIZED | BY_ARGUMENT | frame.gradient_trait)
     dtype = MIXED if dtypes.of(given) in EXACT and len(call.values) > 1 else dtypes.of(given)  # a float may join in
-    return fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.inherited_layout, dtype)
+    result = fresh(TENSOR if given.has(TENSOR) else OPAQUE, traits | given.inherited_layout, dtype)
+    return join(result, A_NUMBER) if NUMBER in call.first.value.atoms else result
 
 
 def _sum(frame: Frame, call: Call) -> Value:
@@ -324,7 +332,7 @@ def _sum(frame: Frame, call: Call) -> Value:
     start = call.named("start", ("", "start"))
     if start and start.value.objects:
         return join(_arithmetic(frame, call), start.value.buffers)
-    return join(_arithmetic(frame, call), A_NUMBER if call.first.value.traits & FROM_DATA else NOTHING)
+    return join(_arithmetic(frame, call), A_NUMBER if containers.may_be_empty(frame, call.first.value) else NOTHING)
 
 
 def _type(frame: Frame, call: Call) -> Value:
@@ -410,7 +418,7 @@ MODELS: dict[str, Model] = {
     "builtins.type": Model(_type),
     "builtins.vars": Model(_vars),
     **{f"builtins.{name}": Model(_number, 2) for name in ("int", "round", "ord")},
-    "builtins.float": Model(lambda frame, call: _number(frame, call).with_traits(FRACTION)),
+    "builtins.float": Model(_fraction),
     **{f"builtins.{name}": _READS for name in ("bool", "any", "all", "str", "repr", "format", "print")},
     **{f"builtins.{name}": Model(_test, 2) for name in ("isinstance", "issubclass", "hasattr", "callable")},
     **dict.fromkeys(("builtins.id", "builtins.hash"), Model(_keeping(A_NUMBER))),  # a new tensor has another

@@ -168,6 +168,7 @@ def counts(frame: Frame, call: Call) -> Value:
 
 def length(frame: Frame, call: Call) -> Value:
     given = call.first.value
+    frame.ask(given)
     known = given.only(obj for obj in given.objects if not obj.is_buffer)
     may_be_empty = PLAIN in given.atoms or containers.may_be_empty(frame, known)
     return A_NUMBER.with_traits(given.traits & DATA_SIZED | MAY_BE_ZERO * may_be_empty)

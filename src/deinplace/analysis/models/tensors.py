@@ -269,6 +269,8 @@ def _emptiness(operator: Operator, call: Call, operands: list[Value], everything
         return DATA_SIZED
     if name in SHORTENING and not (name == "arange" and len(call.positional) == 1):
         return MAY_BE_ZERO
+    if name == "pad" and any(isinstance(part, ast.USub) for part in ast.walk(call.node or ast.Pass())):
+        return MAY_BE_ZERO
     is_method = name.startswith("new_") or name in _TAKE_COUNTS
     takes_sizes = is_method or dtypes.takes_only_sizes(operator, operands)
     if takes_sizes and any(size.has(TENSOR) for size in operands[1 if is_method else 0 :]):
@@ -392,7 +394,7 @@ def _python_result(frame: Frame, operator: Operator, call: Call, everything: Val
         frame.keep(call.first.value, doubtful=False)
     elif name == "register_hook":
         frame.keep(call.first.value, doubtful=False)  # a write to a view takes its hooks out of the graph
-        frame.escape(call.values[1], doubtful=True)
+        frame.publish(call.values[1], doubtful=False)
     sized = call.first.value.traits & DATA_SIZED
     if name in ("size", "stride") and len(call.positional) + len(call.keywords) == 1:
         return SOME_SIZES.with_traits(sized)

@@ -190,7 +190,7 @@ def _tiles(bindings: ScopeBindings, piece: ast.Slice, counting: Counting, counte
     """Whether the slices lie side by side and cover the dimension."""
     if piece.step or not (piece.lower and piece.upper) or counting.descending or constant(counting.start) != 0:
         return False
-    upper = bindings.only_value(piece.upper.id) or piece.upper if isinstance(piece.upper, ast.Name) else piece.upper
+    upper = bindings.value_for(piece.upper) or piece.upper if isinstance(piece.upper, ast.Name) else piece.upper
     match upper:
         case ast.Call(ast.Name("min"), [one, other]) if any(same(bindings.sum(n), size) for n in (one, other)):
             upper = other if same(bindings.sum(one), size) else one

@@ -9,7 +9,7 @@ from deinplace.analysis.facts import ExprFacts, Kind, Purpose
 from deinplace.records.reasons import Doubt, Reason, ReasonKind
 from deinplace.records.verdicts import DoubtKind
 from deinplace.symbols.definitions import Module
-from deinplace.syntax.spelling import is_self, last_name
+from deinplace.syntax.spelling import is_self, last_name, names_in
 from deinplace.syntax.trees import walk
 from deinplace.torchfacts import operators, promotion
 from deinplace.torchfacts.operators import Operator
@@ -28,7 +28,10 @@ from deinplace.transforms.patterns.sizes import ScopeBindings
 
 _MAKE_COMPLEX = ("fft", "stft", "view_as_complex", "complex", "eig", "eigvals")
 _WORK_ON_COMPLEX = ("complex64", "complex128", "cfloat", "cdouble", "conj", "imag", "polar")
-_MAKE_REAL = frozenset({"abs", "absolute", "angle", "real", "imag", "norm", "vector_norm", "std", "var", "dist"})
+MAKE_REAL = frozenset(
+    {"abs", "absolute", "angle", "real", "imag", "norm", "vector_norm", "matrix_norm", "std", "var", "dist"}
+    | {"svd", "svdvals", "eigh", "eigvalsh", "slogdet"}
+)
 _PRECISIONS = ("double", "half", "bfloat16", "float16", "float64", "autocast")
 # Their results have their operand's shape, and are laid out row by row whatever it was.
 MAKE_CONTIGUOUS = frozenset(
@@ -46,6 +49,9 @@ def may_promote(subject: Subject, target: ast.expr, operand: ExprFacts, *nodes: 
         return False
     if operand.tensor_like and theirs not in EXACT and subject.habits.has_autocast:
         return True
+    is_widened = any(last_name(part) in WIDENING for node in nodes for part in walk(node))
+    if (theirs in INTEGERS or (is_widened and operand.may_hold_integers)) and _may_hold_integers(subject, target):
+        return True  # its own integers may be narrower
     if nodes and all(_is_made_of(node, target) for node in nodes):
         return False
     if operand.may_have_default_dtype and mine != FACTORY and not _has_same_arguments(subject, target, nodes):
@@ -103,44 +109,62 @@ def conversion(subject: Subject, buffer: ast.expr, stored: ExprFacts, like: str,
     """
     if may_move(subject, buffer, stored):
         return f".to({like})"
+    if _may_hold_integers(subject, buffer):  # it cuts fractions off, and wraps what is too large
+        is_cast = isinstance(node, ast.Call) and _follows(subject, node, buffer)
+        is_same = is_cast or bool(node and _stays_whole(subject, node, buffer))
+    else:
+        is_same = have_one_dtype(subject, buffer, stored) and not _may_be_real_part(subject, buffer, node)
+        is_same = is_same or bool(node and _follows(subject, node, buffer))
+    return "" if is_same else f".to({like}.dtype)"
+
+
+def have_one_dtype(subject: Subject, buffer: ast.expr, stored: ExprFacts) -> bool:
     mine, theirs = (settled(value.dtype) for value in (subject.value(buffer), stored))
-    is_same = mine == theirs != MIXED and (mine in EXACT or not subject.habits.has_autocast)
-    is_same = is_same and not _may_cut_fractions(subject, buffer, stored, node)
-    is_same = is_same and not _may_be_real_part(subject, buffer, node)
-    return "" if is_same or (node and _follows(subject, node, buffer)) else f".to({like}.dtype)"
+    return mine == theirs != MIXED and (mine in EXACT or not subject.habits.has_autocast)
 
 
-def _may_cut_fractions(subject: Subject, buffer: ast.expr, stored: ExprFacts, node: ast.expr | None) -> bool:
-    """Whether a buffer has the dtype of an argument that may hold integers, and the stored value need not."""
-    if not subject.value(buffer).may_hold_integers or last_name(buffer) in subject.names_in_scope(buffer).floating:
-        return False
-    is_whole = stored.may_hold_integers and not stored.may_have_default_dtype
-    bindings = ScopeBindings.around(subject, buffer)
-    if node and not WIDENING.isdisjoint(_operations_between(bindings, buffer, node)):
-        return True
-    return not (is_whole and (node is None or bindings.parameters_behind(node) <= bindings.parameters_behind(buffer)))
+def _may_hold_integers(subject: Subject, buffer: ast.expr) -> bool:
+    return subject.value(buffer).may_hold_integers and last_name(buffer) not in subject.names_in_scope(buffer).floating
+
+
+def _stays_whole(subject: Subject, node: ast.expr, buffer: ast.expr) -> bool:
+    """Whether it only adds and multiplies a buffer's entries, or those of the argument that the buffer is like."""
+    match node:
+        case ast.BinOp(ast.Constant(int()), ast.Add() | ast.Sub() | ast.Mult(), other) | ast.BinOp(
+            other, ast.Add() | ast.Sub() | ast.Mult(), ast.Constant(int())
+        ):  # a number would make integers of the argument's bools
+            return _stays_whole(subject, other, buffer) and last_name(buffer) in names_in(other)
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right):
+            return _stays_whole(subject, left, buffer) and _stays_whole(subject, right, buffer)
+        case ast.Subscript(ast.Name(name)):
+            return name in (last_name(buffer), _model_of(ScopeBindings.around(subject, buffer), last_name(buffer)))
+    return False
+
+
+def _model_of(bindings: ScopeBindings, name: str) -> str | None:
+    """Returns `x`, for a variable that is only bound to `torch.zeros_like(x)` or its kin."""
+    match bindings.only_value(name):
+        case ast.Call(ast.Attribute(attr=maker), [ast.Name(model)], []) if maker.endswith("_like"):
+            return None if bindings.stores.get(model) else model
+    return None
 
 
 def _may_be_real_part(subject: Subject, buffer: ast.expr, node: ast.expr | None) -> bool:
     """Whether a buffer has the dtype of an argument, which may be complex, and the stored value is then real."""
     if node is None or subject.value(buffer).dtype not in (MODEL, PRESUMED_MODEL):
         return False
-    return not _MAKE_REAL.isdisjoint(_operations_between(ScopeBindings.around(subject, buffer), buffer, node))
-
-
-def _operations_between(bindings: ScopeBindings, buffer: ast.expr, node: ast.expr) -> set[str]:
-    """Returns the functions and attributes that make a stored value, through every variable but its buffer."""
-    found, seen, pending = set(), {getattr(buffer, "id", "")}, [node]
+    bindings, seen, pending = ScopeBindings.around(subject, buffer), {last_name(buffer)}, [node]
     while pending:
         for part in walk(pending.pop()):
-            if isinstance(part, ast.Attribute) and not is_self(part.value):
-                found.add(part.attr)
-            elif isinstance(part, ast.Call) and isinstance(part.func, ast.Name):
-                found.add(part.func.id)
-            elif isinstance(part, ast.Name) and part.id not in seen:
+            match part:
+                case ast.Attribute(owner, name) if name in MAKE_REAL and not is_self(owner):
+                    return True
+                case ast.Call(ast.Name(name)) if name in MAKE_REAL:
+                    return True
+            if isinstance(part, ast.Name) and part.id not in seen:
                 seen.add(part.id)
                 pending += bindings.values(part.id)
-    return found
+    return False
 
 
 def may_move(subject: Subject, buffer: ast.expr, stored: ExprFacts) -> bool:

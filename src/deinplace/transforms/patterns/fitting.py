@@ -42,13 +42,11 @@ def fittings(site: Site, target: ast.Subscript, node: ast.expr | None, slot: str
     torch = site.subject.names.torch[0]
     value = stored_value(site)
     converted = f"{torch}.as_tensor({VALUE}, dtype={base}.dtype, device={base}.device)"
-    if value.is_presumed_number and not casts.fills_with(site.subject, target.value, node):
+    if value.is_presumed_number and not (value.is_number and casts.fills_with(site.subject, target.value, node)):
         return [Fitting(f"{f'{base}.new_full((), {VALUE})' if value.is_number else converted}.expand_as({slot})")]
     if value.is_number:
         is_zero = isinstance(node, ast.Constant) and node.value == 0
         return [Fitting(f"{torch}.zeros_like({slot})" if is_zero else f"{torch}.full_like({slot}, {VALUE})")]
-    if value.is_presumed_number:
-        return [Fitting(f"{torch}.fill({slot}, {VALUE})")]
     fits = fit(site, target, node, trusts_sizes=False)
     if fits == "exact":
         return [Fitting(VALUE)]

@@ -57,13 +57,13 @@ def parse(subject: Subject, node: ast.Subscript) -> Indexed:
     gap = next((n for n, item in enumerate(items) if isinstance(item, ast.Constant) and item.value is ...), len(items))
     dims = {n: n if n < gap else n - len(items) for n in range(len(items)) if n != gap}
     parts = [_part(subject, items[n], dim) for n, dim in dims.items()]
-    if len(items) == 1 and parts and _may_be_tuple(subject, parts[0]):
+    if len(items) == 1 and parts and may_be_sequence(subject, parts[0]):
         parts = [parts[0]._replace(kind="other", may_be_tuple=True)]
     return Indexed(base, tuple(parts))
 
 
-def _may_be_tuple(subject: Subject, part: Part) -> bool:
-    """Whether an index is a parameter that nothing shows to be a tensor. A caller may pass `torch.where(m)`."""
+def may_be_sequence(subject: Subject, part: Part) -> bool:
+    """Whether an index is a parameter that nothing shows to be a tensor. A caller may pass `[]` or `torch.where(m)`."""
     if part.kind != "convertible" or subject.value(part.node).may_be(Kind.TENSOR | Kind.LIST | Kind.ARRAY):
         return False
     return _is_callers_choice(subject, part.node)

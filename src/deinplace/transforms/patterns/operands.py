@@ -41,6 +41,8 @@ def _elementwise_operands(subject: Subject, call: ast.Call) -> list[ast.expr] | 
         operator, given = operators.method(call.func.attr), [call.func.value, *given]
     else:
         return None
+    if operator and operator.name in ("to", "type"):  # another tensor only lends it a dtype
+        return given[:1]
     return given if operator and operator.elementwise and not operator.name.endswith("_as") else None
 
 
@@ -119,7 +121,8 @@ def is_scalar(subject: Subject, node: ast.expr) -> bool:
 
 def is_matrix(subject: Subject, node: ast.expr) -> bool:
     """Whether it is allocated with two dimensions, or is elementwise in a product that is written for matrices."""
-    return rank(subject, node) == 2 or any(map(_is_matrix_product, origins_of(subject, node)))
+    tensors = [origin for origin in origins_of(subject, node) if subject.value(origin).tensor_like]
+    return rank(subject, node) == 2 or (bool(tensors) and all(map(_is_matrix_product, tensors)))
 
 
 def _is_matrix_product(node: ast.expr) -> bool:

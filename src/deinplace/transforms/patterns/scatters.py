@@ -41,7 +41,12 @@ class Scatter:
     def fills_any_index(self) -> bool:
         """Whether it stores a plain number under an index of which nothing is known."""
         is_number = not self.computed and self.stored.is_number and isinstance(self.site.statement, ast.Assign)
-        return is_number and self._takes_any_number() and any(part.may_be_tuple for part in self.indexed.parts)
+        return is_number and self._takes_any_number() and self._is_left_to_callers()
+
+    def _is_left_to_callers(self) -> bool:
+        """Whether the index may be a tuple, or hold nothing but empty lists, which `as_tensor` makes floats of."""
+        chosen = [indexing.may_be_sequence(self.subject, part) for part in self.indexed.advanced]
+        return (bool(chosen) and all(chosen)) or any(part.may_be_tuple for part in self.indexed.parts)
 
     def _takes_any_number(self) -> bool:
         return casts.fills_with(self.subject, self.indexed.base, self.value)
@@ -49,6 +54,8 @@ class Scatter:
     def spellings(self) -> Iterator[Fitting]:
         indexed = self.indexed
         if any(part.kind == "other" or self._may_be_an_empty_list(part) for part in indexed.parts):
+            return
+        if self._is_left_to_callers():
             return
         match indexed.advanced:
             case [part] if part.dim != 0 and indexing.may_be_int(self.subject, part):

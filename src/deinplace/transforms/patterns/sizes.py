@@ -7,6 +7,7 @@ from collections import Counter
 from functools import lru_cache
 
 from deinplace.symbols.bindings import Bindings
+from deinplace.syntax.layout import LOOPS
 from deinplace.syntax.spelling import last_name, names_in, shape_of
 from deinplace.transforms.editing.sites import Subject
 
@@ -83,9 +84,21 @@ class ScopeBindings(Bindings):
                 return self.size(tensor, index)
             case ast.Name(name) if size := self.unpacked_size(name):
                 return self.size(*size)
-            case ast.Name(name) if (value := self.only_value(name)) and self._is_settled(name, value):
+            case ast.Name() if (value := self.value_for(node)) and self._is_settled(node.id, value):
                 return self.sum(value)
         return Counter({self._term(node): 1})
+
+    def value_for(self, use: ast.Name) -> ast.expr | None:
+        """Returns a variable's only value, unless a loop may skip its binding and keep that of an earlier step."""
+        if not (value := self.only_value(use.id)):
+            return None
+        may_be_skipped = False
+        for outer in self.subject.ancestors(self.subject.statement_of(value)):
+            if may_be_skipped and isinstance(outer, LOOPS):
+                return None
+            if isinstance(outer, ast.stmt) and not isinstance(outer, ast.With):
+                may_be_skipped |= not outer.lineno <= use.lineno <= (outer.end_lineno or 0)
+        return value
 
     def _is_settled(self, name: str, value: ast.expr) -> bool:
         names = names_in(value)
@@ -98,10 +111,15 @@ class ScopeBindings(Bindings):
     def _term(self, node: ast.expr) -> str:
         """Returns the expression's text, and the latest bindings of its names, so that a rebound name differs."""
         names = sorted(names_in(node))
-        lines = [
-            max((s.lineno for s in self.stores.get(name, ()) if s.lineno < node.lineno), default=0) for name in names
-        ]
+        lines = [self._latest_binding(name, node.lineno) for name in names]
         return f"{ast.unparse(node)}@{lines}" if self.subject.is_pure(node) else f"@{id(node)}"
+
+    def _latest_binding(self, name: str, line: int) -> int:
+        """Returns the line of the last binding before a line, or of a loop around it that binds the name further on."""
+        stores = self.stores.get(name, ())
+        later = (self.subject.ancestors(store) for store in stores if store.lineno >= line)
+        loops = (each for around in later for each in around if isinstance(each, LOOPS) and each.body[0].lineno <= line)
+        return max((each.lineno for each in (*stores, *loops) if each.lineno < line), default=0)
 
 
 def product(first: Sum, second: Sum) -> Sum:

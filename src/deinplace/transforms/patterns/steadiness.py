@@ -22,6 +22,8 @@ def is_steady(subject: Subject, root: ast.expr, first_line: int, last: ast.stmt 
     """Whether nothing that it names is rebound or resized, from a line to the end of a node."""
     named = {ast.unparse(node) for node in ast.walk(root) if isinstance(node, _REFERENCES)}
     lines = range(first_line, (last.end_lineno or 0) + 1)
+    if _may_be_set_by_a_call(subject, root, lines):
+        return False
     shared = _with_other_names(subject, named, last)
     return not any(
         node.lineno in lines and ast.unparse(node) in (shared if _is_read(node) else named)
@@ -29,7 +31,25 @@ def is_steady(subject: Subject, root: ast.expr, first_line: int, last: ast.stmt 
     )
 
 
-def _is_read(node: ast.expr) -> bool:
+def _may_be_set_by_a_call(subject: Subject, root: ast.expr, lines: range) -> bool:
+    """Whether some lines call a function of the file that may set one of its attributes."""
+    attributes = (node.attr for node in ast.walk(root) if isinstance(node, ast.Attribute))
+    stores = (use for name in attributes for use in subject.module.uses(name) if not _is_read(use.node))
+    setters = {use.definitions[-1].name for use in stores if isinstance(use.node, ast.Attribute) and use.definitions}
+    uses = (use for name in _callers(subject, setters) for use in subject.module.uses(name))
+    return any(use.is_called and use.node.lineno in lines for use in uses)
+
+
+def _callers(subject: Subject, functions: set[str]) -> set[str]:
+    """Returns the names of some functions, and of all in the file that lead to them."""
+    found = list(functions - {"__init__"})
+    for name in found:
+        callers = {use.definitions[-1].name for use in subject.module.uses(name) if use.definitions}
+        found += sorted(callers - {*found, "__init__"})
+    return set(found)
+
+
+def _is_read(node: ast.AST) -> bool:
     """Whether it is the object that changes, and not the name."""
     return isinstance(getattr(node, "ctx", None), ast.Load)
 

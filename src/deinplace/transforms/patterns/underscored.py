@@ -73,6 +73,10 @@ def _of_function(site: Site, node: ast.Call, dotted: str, receiver: ast.expr) ->
     if not (operator and operator.twin):
         return None
     twin = operators.function(dotted.removesuffix(operator.name) + operator.twin)
+    if twin and "inplace" in twin.parameters:  # `elu_` takes a scale where `elu` takes the flag
+        shared = twin.parameters[: twin.parameters.index("inplace")]
+        if len(node.args) > len(shared) or any(keyword.arg not in shared for keyword in node.keywords):
+            return None
     if isinstance(node.func, ast.Attribute):
         form = Functional([_rename(site, node, operator.twin)], receiver)
     else:

@@ -61,22 +61,22 @@ def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
         return
     target = subject.text(out)
     named = (each.value for each in call.keywords if each.value is not out and subject.value(each.value).tensor_like)
-    operands = subject.value(*call.args, *named)
+    operands = subject.value(*(each for given in call.args for each in getattr(given, "elts", [given])), *named)
     is_factory = not operands.may_be(Kind.OBJECT) or (not operands.maybe_tensor and not operator.differentiable)
     absent = [name for name in ("dtype", "device") if all(keyword.arg != name for keyword in call.keywords)]
     keywords = tuple(f"{name}={target}.{name}" for name in absent) if is_factory else ()
-    same_dtype = operator.dtype not in ("bool", "long", "other") and not casts.conversion(
-        subject, out, operands, target
-    )
+    keeps_dtype = operator.dtype not in ("bool", "long", "other") and operator.name not in casts.MAKE_REAL
+    same_dtype = keeps_dtype and casts.have_one_dtype(subject, out, operands)
+    same_dtype &= not casts.may_move(subject, out, operands)
     behind = ScopeBindings.around(subject, call).parameters_behind
     same_dtype &= not operands.may_hold_integers or behind(out) <= {name for each in call.args for name in behind(each)}
     is_own_operand = [subject.text(given) for given in call.args] == [target]
-    same_dtype |= is_own_operand and operator.elementwise and operator.dtype == "same"
+    same_dtype |= is_own_operand and keeps_dtype and operator.elementwise and operator.dtype == "same"
     if operator.name in (*casts.WIDENING, "mean") and "dtype" in absent:
         is_needed = not same_dtype or operands.may_hold_integers or operands.dtype in EXACT
         keywords, same_dtype = (f"dtype={target}.dtype",) * is_needed, True
     without_out = Change(code.span(call), Arguments(add=keywords, drop=("out",)))
-    template = VALUE if is_factory or same_dtype or not operands.maybe_tensor else f"{VALUE}.to({target}.dtype)"
+    template = VALUE if is_factory or same_dtype else f"{VALUE}.to({target}.dtype)"
     if site.rewritable and not isinstance(out, ast.Subscript) and not (site.stands_alone and site.facts.unbound):
         assignment = [assigned(code, site.statement, target)] if site.stands_alone else []
         unused = _dead_allocation(site, target) if template == VALUE and not keywords else []
