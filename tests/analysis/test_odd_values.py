@@ -3,12 +3,18 @@
 from textwrap import dedent, indent
 
 import pytest
-from support.fixing import fix
+from support.fixing import fix, shared_verifier
 from support.observing import difference
 
 HEAD = "import numpy as np\nimport torch\nimport torch.nn.functional as F\nfrom torch import nn\n\n"
 TENSORS = "x: torch.Tensor, k: torch.Tensor"
 HALVED = "for t in range(len(rows)):\n    out[t] = rows[t] * 0.5\nreturn out"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def verifier():
+    with shared_verifier():
+        yield
 
 
 def fixed(source, *, verify=False):
@@ -120,3 +126,89 @@ def test_a_number_may_overflow_a_half():
 def test_rows_of_a_broadcast_tensor_are_one():
     body = "h, _ = torch.broadcast_tensors(x.sin(), torch.zeros(2, 1))\na, b = h[0], h[1]\na += 1\nreturn a, b"
     assert_same(body, "make(3), 0")
+
+
+ROWS = "out = torch.zeros_like(x)\nfor i in range(len(x)):\n    out[i] = {}\nreturn out"
+ENTRIES = ROWS.replace("torch.zeros_like(x)", "x.new_zeros(len(x))")
+BYTES = "(torch.arange(12).view(3, 4) * 20).byte(), 0"
+HALVES = "make(3).bfloat16(), 1.5"
+
+
+@pytest.mark.parametrize(
+    ("body", "arguments"),
+    [
+        ("y = x.clone()\ny += torch.arange(4)\nreturn y", BYTES),
+        ("y = x.clone()\ny += y.cumsum(0)\nreturn y", BYTES),
+        (ROWS.format("x[i] * torch.arange(4)"), BYTES),
+        (ROWS.format("x[i] * 2"), "torch.ones(2, 2).bool(), 0"),
+        ("y = x.clone()\ny[:, 0] = x[:, 1].type_as(y) / 7\nreturn y", BYTES),
+        ("y = x.clone() * len(k)\ny[:, 0] = k\nreturn y", "torch.ones(2, 2).int(), torch.ones(2).long()"),
+        (ROWS.format("torch.linalg.svdvals(x[i])"), "torch.complex(make(2, 3, 3), make(2, 3, 3)), 0"),
+        ("y = torch.empty_like(x)\ntorch.abs(x, out=y)\nreturn y", "torch.ones(3, dtype=torch.cfloat), 0"),
+        ("y = x.new_empty(6)\ntorch.cat([k, k], out=y)\nreturn y", "make.data(3), torch.arange(3)"),
+        ("y = torch.sin(x)\ny += torch.arange(len(x) * k)[:3]\nreturn y", HALVES),
+        ("y = torch.sin(x)\ny += torch.arange(np.sqrt(9))\nreturn y", HALVES),
+        ("y = torch.sin(x) / x.double().norm()\ny += x.double().mean(0)\nreturn y", "make(3, 4), 0"),
+    ],
+)
+def test_a_write_keeps_its_dtype(body, arguments):
+    assert_same(body, arguments, verify=True)
+    assert_same(body, arguments)
+
+
+@pytest.mark.parametrize(
+    ("body", "arguments"),
+    [
+        ("y = torch.sin(x)\nk = k.to(y)\ny[k < 0] = 0\nreturn y", "make(3, 3), torch.tensor([-1.0, 1, 1])"),
+        ("y = torch.sin(x)\nF.elu_(y, 1.0, 2.0)\nreturn y", "make(3), 0"),
+        ("y = torch.sin(x)\ny[k, :] = 0\nreturn y", "make(3, 3), []"),
+        ("x = F.pad(x, (0, 0, -1, -1))\n" + ROWS.format("x[i].sin()"), "make(2, 3), 0"),
+        (ENTRIES.format("sum((x[j].sum() for j in range(i)), 0)"), "make(3, 2), 0"),
+        (ROWS.format("abs(sum(v for v in x[i:] if v > -1e6))"), "make(3) - 1e9, 0"),
+    ],
+)
+def test_a_spelling_takes_all_that_the_write_took(body, arguments):
+    assert_same(body, arguments, verify=True)
+    assert_same(body, arguments)
+
+
+def test_a_default_number_may_give_way_to_a_column():
+    body = "y = x.float() + 1\ny[:, 0] = fill\nreturn y"
+    assert_same(body, "make(3, 4), make(3)", parameters="x: torch.Tensor, fill=0.0", verify=True)
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for i in range(len(x)):\n    if i == 0 or x[i].max() < 1e6:\n        j = i\n    out[j] = x[i].sin()",
+        (
+            "n = 2\nfor i in range(0, len(x), n):\n    out[i:i + n] = x[i:i + n].sin()\n"
+            "    if x[i].max() > 1e6:\n        n = 3"
+        ),
+    ],
+)
+def test_a_binding_from_an_earlier_step_proves_no_order(loop):
+    assert_same(f"out = torch.zeros_like(x)\n{loop}\nreturn out", "make(6, 2) + 1e7, 0", verify=True)
+
+
+def test_a_method_may_change_a_count_of_rows():
+    before = HEAD + dedent("""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.head, self.n = nn.Linear(2, 2), 3
+
+            def adapt(self, x):
+                if x.max() > 1e6:
+                    self.n -= 1
+
+            def forward(self, x):
+                out = x.new_zeros(self.n, len(x), 2)
+                self.adapt(x)
+                for i in range(self.n):
+                    out[i] = self.head(x)
+                return out
+        """)
+    assert (
+        difference(before, fixed(before, verify=True), "def drive(make):\n    return Net()(make(2, 2) + 1e7)") is None
+    )

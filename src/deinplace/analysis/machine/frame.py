@@ -258,6 +258,9 @@ class Frame(Memory):
         self.written.append(target)
         event = Event(site if self.judged else None, self.location, reshapes)
         self.write(event, target.with_traits(LIKELY) if is_tensor else target, rebound)
+        for owner, key in self.state.stale:  # a caller may catch an error, and find what was stored so far
+            if owner and owner.argument and key in self.state.heap.get(owner, ()):
+                self.observe((owner, key))
 
     def overwrite_by_flag(self, flags: Collection[Flag], target: Value, rebound: Collection[Cell] = ()) -> None:
         self.written.append(target)

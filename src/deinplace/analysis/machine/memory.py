@@ -306,27 +306,24 @@ class Memory(ABC):
         self._check_holders(event, target, sure, every)
         self.program.budget.spend(len(self.state.heap) // 8)
         homes = ((obj.home, self.peek(obj.home.owner, obj.home.key)) for obj in every if obj.home and obj.home.owner)
-        in_objects: list[Cell] = []
+        owners: list[Obj] = []
         for cell, value in [*self.state.cells_holding(every), *homes]:
             owner, _ = cell
             if not value or cell in rebound or owner in every:
                 continue
             if overlap := _overlap(value, target, sure, every):
                 self.state.stale[cell] = self.state.stale.get(cell, frozenset()) | {Mark(event, overlap == UNSEEN)}
-                in_objects += [cell] if owner else []
-        if in_objects:
-            self._show_to_other_names(in_objects)
+                owners += [owner] if owner else []
+        if owners:
+            self._show_to_other_names(owners)
 
-    def _show_to_other_names(self, stale: list[Cell]) -> None:
+    def _show_to_other_names(self, owners: list[Obj]) -> None:
         """Reads the stale cells of objects that code which is not followed can reach at any time."""
         kept = self.state.kept.objects | self.state.kept.doubtful
-        changed = {*(owner for owner, _ in stale if owner), *self.state.heap}
+        changed = {*owners, *self.state.heap}
         with_fields = (obj for obj in changed if isinstance(obj.kind, Instance) or obj.kind == SCOPE)
         held = (obj for obj in with_fields if obj in kept or self._holds_itself(obj))
         self.read_all(Value(objects=frozenset(held)))
-        for owner, key in stale:  # a caller may catch an error, and find what was stored so far
-            if owner and owner.argument and key in self.state.heap.get(owner, ()):
-                self.observe((owner, key))
 
     def _holds_itself(self, obj: Obj) -> bool:
         return isinstance(obj.kind, Instance) and ITSELF in self.program.fields(obj.kind)
