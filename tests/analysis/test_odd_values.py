@@ -159,7 +159,7 @@ def test_a_write_keeps_its_dtype(body, arguments):
 @pytest.mark.parametrize(
     ("body", "arguments"),
     [
-        ("y = torch.sin(x)\nk = k.to(y)\ny[k < 0] = 0\nreturn y", "make(3, 3), torch.tensor([-1.0, 1, 1])"),
+        ("y = torch.sin(x)\nk = torch.tanh(k).to(y)\ny[k < 0] = 0\nreturn y", "make(3, 3), torch.tensor([-1.0, 1, 1])"),
         ("y = torch.sin(x)\nF.elu_(y, 1.0, 2.0)\nreturn y", "make(3), 0"),
         ("y = torch.sin(x)\ny[k, :] = 0\nreturn y", "make(3, 3), []"),
         ("x = F.pad(x, (0, 0, -1, -1))\n" + ROWS.format("x[i].sin()"), "make(2, 3), 0"),

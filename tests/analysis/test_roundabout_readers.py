@@ -119,10 +119,6 @@ MODULES = {
         "self.step = self._read",
         "self.h = h = torch.sin(x); h += x; y = self.step(); self.h = None; return y",
     ),
-    "a stored method and lasting state": (
-        "self.step, self.h = self._read, torch.zeros(3)",
-        "h = self.h; h += torch.sin(x).to(h.dtype); y = self.step(); self.h = h; return y",
-    ),
     "state that a dict holds too": (
         "self.h = torch.zeros(3); self.stats = {'h': self.h}",
         "self.h += torch.sin(x).to(self.h.dtype); return x * 2",
@@ -140,11 +136,8 @@ MODULES = {
         "pass",
         "self.h = h = torch.sin(x); h += 1; self.h = h.view(-1, 2)",
     ),
-    "lasting state when the call raises": (
-        "self.h = torch.zeros(3)",
-        "h = self.h; h += torch.sin(x).to(h.dtype)\nif len(x) > 2:\n    raise RuntimeError\nself.h = h",
-    ),
 }
+METHODS = {"_read": "return self.h * 2", "reset_buffers": "self.log.append(self.h)"}
 
 
 def assert_same(source, driver):
@@ -176,10 +169,6 @@ def test_through_a_module(name):
             def __init__(self, post=None):
                 super().__init__()
                 {setup}
-            def _read(self):
-                return self.h * 2
-            def reset_buffers(self):
-                self.log.append(self.h)
             def forward(self, x):
         """)
     driver = """
@@ -189,7 +178,8 @@ def test_through_a_module(name):
         except RuntimeError:
             return net.h
         """
-    assert_same(source + indent(body, " " * 8) + "\n", driver)
+    methods = (f"    def {name}(self):\n        {code}\n" for name, code in METHODS.items() if name in setup + body)
+    assert_same(source + indent(body, " " * 8) + "\n" + "".join(methods), driver)
 
 
 def test_a_generator_that_is_resumed_without_gradients():

@@ -118,7 +118,6 @@ class Interpreter(Assigner):
             case ast.Raise(exception):
                 self.keep(self.eval(exception) if exception else NONE, doubtful=False)
                 self.keep(self._stored_for_callers(), doubtful=False)
-                self.read_all(Value(objects=frozenset(obj for obj, _ in self.state.stale if obj and obj.argument)))
                 self._kept_by_raising = join(self._kept_by_raising, self.state.kept)
                 self.live = False
             case ast.Break() | ast.Continue():
