@@ -23,6 +23,8 @@ from deinplace.syntax.words import Use, find_uses, offsets_of
 Found = TypeVar("Found")
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 FLAG_NAME = re.compile(r"in_?place", re.IGNORECASE)
+ANY_PART = "*"
+_SET_A_PART = ("add_module", "register_module", "set_submodule")
 ADDING = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "appendleft"})
 _INITIALISER = re.compile(r"(init|reset)\w*_(weight|param|bias|buffer)|weights?_init")
 
@@ -277,13 +279,18 @@ class Class:
     @cached_property
     def reassigning(self) -> list[Function]:
         """The methods that may set an attribute after construction."""
-        others = [method for name, method in self.methods.items() if name != "__init__"]
-        later = [method for method in others if not self._only_builds(method, others)]
-        return [method for method in (*later, *self.setters.values()) if _sets_an_attribute(method.node)]
+        return [method for method in self._later_methods if _sets_an_attribute(method.node)]
 
     @cached_property
     def reassigned(self) -> frozenset[str]:
-        return frozenset(name for method in self.reassigning for name in method.scope.attributes_set)
+        """The attributes that those set. `ANY_PART` stands for a layer that is set by a computed name."""
+        by_name = (name for method in self._later_methods for name in _parts_set_by_name(method))
+        return frozenset((*by_name, *(name for method in self.reassigning for name in method.scope.attributes_set)))
+
+    @cached_property
+    def _later_methods(self) -> list[Function]:
+        others = [method for name, method in self.methods.items() if name != "__init__"]
+        return [*(method for method in others if not self._only_builds(method, others)), *self.setters.values()]
 
     def _only_builds(self, method: Function, others: list[Function]) -> bool:
         """Whether it is a private method that only the constructor mentions."""
@@ -291,6 +298,23 @@ class Class:
         if not (method.name.startswith("_") and constructor and constructor.mentions(method.name)):
             return False
         return not any(other.mentions(method.name) for other in others if other is not method)
+
+
+def _parts_set_by_name(method: Function) -> Iterator[str]:
+    for node in walk(method.node) if method.mentions("setattr", "_modules", *_SET_A_PART) else ():
+        match node:
+            case ast.Call(ast.Name("setattr"), [ast.Name("self"), name, _]):
+                pass
+            case ast.Call(ast.Attribute(ast.Name("self"), setter), [name, _]) if setter in _SET_A_PART:
+                pass
+            case ast.Subscript(ast.Attribute(ast.Name("self"), "_modules"), name, ast.Store()):
+                pass
+            case _:
+                continue
+        if isinstance(name, ast.Constant):
+            yield str(name.value)
+        elif method.mentions("named_children", "named_modules", "_modules", "Identity"):
+            yield ANY_PART
 
 
 def _sets_an_attribute(node: FunctionNode) -> bool:

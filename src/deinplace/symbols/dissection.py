@@ -21,17 +21,26 @@ _MAY_DISSECT = (
     r"for\s[\w\s,(]*?(\w+)\)?\s+in\b(?!\s*(?:enumerate\(\s*)?(?:self\.|range))(?=[\s\S]{0,2000}?\b\1\s*\()",
     r"\]\s*\(",
     r"children\(\)",
+    r"getattr\(\w+, \w+\)\(",
 )
+_CALLEES = ast.Name | ast.Subscript | ast.Call
 _CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict"})
 _OF_A_WHOLE_MODEL = frozenset({"parameters", "named_parameters", "train", "eval", "to", "cuda", "requires_grad_"})
 _BINDS_SELF = r"self\s*(?::?=|in\b)", r"\n\s*self, [\w, ]+ = ", r"as\s+self\b"
-_LISTING = frozenset({"children", "named_children", "values", "items", "enumerate", "list", "zip", "Sequential"})
+_LISTING = frozenset(
+    {"children", "named_children", "modules", "named_modules", "values", "items", "Sequential"}
+    | {"enumerate", "list", "zip", "next", "iter", "reversed"}
+)
 
 
 def dissectors(surroundings: Surroundings, home: Module) -> Iterator[tuple[Function, str]]:
     """Yields each such function around a file, with the parameter that takes the model."""
-    for module in surroundings.having(home, _dissects):
+    for module in surroundings.having(home, _has_dissectors):
         yield from module.remembered(_dissectors_in)
+
+
+def dissects(function: Function) -> bool:
+    return any(each is function for each, _ in function.module.remembered(_dissectors_in))
 
 
 def takers_apart(
@@ -61,7 +70,7 @@ def _takes_apart(use: Use, *, is_one_layer: bool) -> bool:
 
     Functions that are handed the model are followed instead.
     """
-    node, (parent, *outer) = use.node, use.around
+    node, parent = use.node, use.around[0]
     if not (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)):
         return False
     functions = [each for each in use.definitions if not isinstance(each, ast.ClassDef)]
@@ -73,24 +82,39 @@ def _takes_apart(use: Use, *, is_one_layer: bool) -> bool:
     if isinstance(parent, ast.Call) and parent.func is node:
         return is_one_layer
     if isinstance(parent, ast.Assign):
-        return any(isinstance(target, ast.Attribute) and is_self(target.value) for target in parent.targets)
-    statement = next(each for each in use.around if isinstance(each, ast.stmt))
-    if isinstance(statement, ast.For) and node in walk(statement.iter):
-        called = {last_name(each) for each in walk(statement) if isinstance(each, ast.Call)}
-        return not called.isdisjoint(names_in(statement.target))
-    return isinstance(parent, ast.Subscript) and (
-        isinstance(parent.slice, ast.Slice) or getattr(outer[0], "func", None) is parent
+        is_kept = any(isinstance(target, ast.Attribute) and is_self(target.value) for target in parent.targets)
+        return is_kept or any(_calls_entries(other) or (is_one_layer and other.is_called) for other in use.aliases())
+    return _calls_entries(use)
+
+
+def _calls_entries(use: Use) -> bool:
+    """Whether the entries of what is used are called one by one, or a slice of them is taken."""
+    parent, outer = use.around[:2]
+    is_entry_called = getattr(outer, "func", None) is parent
+    return _is_looped_over(use) or (
+        isinstance(parent, ast.Subscript) and (isinstance(parent.slice, ast.Slice) or is_entry_called)
     )
 
 
+def _is_looped_over(use: Use) -> bool:
+    """Whether it is a part of the source of a loop that calls its variable."""
+    statement = next(each for each in use.around if isinstance(each, ast.stmt))
+    if not (isinstance(statement, ast.For) and use.node in walk(statement.iter)):
+        return False
+    called = {last_name(each) for each in walk(statement) if isinstance(each, ast.Call)}
+    return not called.isdisjoint(names_in(statement.target))
+
+
 class Regrouping(NamedTuple):
-    """Code that puts the `children()` of some model into a container of its own."""
+    """Code that puts the `children()` of some model into a container of its own, or calls them one by one."""
 
     use: Use
     keeps_head: bool
     """It only drops layers from the end, and runs the rest in their order."""
     builders: list[ast.Call]
     """The calls whose results the model may be. Empty if it may come from anywhere else."""
+    calls_each: bool
+    """It calls them one by one, and so the model may as well be a sequence inside another."""
 
 
 def regroupings(surroundings: Surroundings, home: Module) -> Iterator[tuple[Module, Regrouping]]:
@@ -109,8 +133,11 @@ def _regroupings_in(module: Module) -> list[Regrouping]:
     found = []
     for use in listings:
         model, scope = getattr(use.node, "value", None), use.definitions[-1] if use.definitions else use.around[-1]
-        if isinstance(model, ast.expr) and not (is_self(model) or _takes_only_names(use)) and _is_kept(use, scope):
-            found.append(Regrouping(use, _keeps_head(module, use), _builders(use, scope, model)))
+        if not isinstance(model, ast.expr) or is_self(model) or _takes_only_names(use):
+            continue
+        calls_each = _is_looped_over(use) and names_in(model).isdisjoint(use.parameters - {"self"})
+        if calls_each or _is_kept(use, scope):
+            found.append(Regrouping(use, _keeps_head(module, use), _builders(use, scope, model), calls_each))
     return found
 
 
@@ -167,7 +194,7 @@ def _builders(use: Use, scope: ast.AST, model: ast.expr) -> list[ast.Call]:
     return calls if len(calls) == len(values) else []
 
 
-def _dissects(file: File) -> list[str]:
+def _has_dissectors(file: File) -> list[str]:
     module = file.parse() if file.matches(*_MAY_DISSECT) else None
     return [FOUND] if module and module.remembered(_dissectors_in) else []
 
@@ -201,7 +228,7 @@ def _dissected(function: Function) -> list[str]:
                 origins[name] = origin
             case ast.For(target, source) if origin := _origin(source, origins):
                 origins |= {part.id: (origin[0], True) for part in walk(target) if isinstance(part, ast.Name)}
-            case ast.Call(ast.Name() | ast.Subscript() as callee, [_, *_]) if origin := _origin(callee, origins):
+            case ast.Call(callee, [_, *_]) if isinstance(callee, _CALLEES) and (origin := _origin(callee, origins)):
                 found |= {origin[0]} if origin[1] else set()
     return sorted(found)
 
@@ -213,7 +240,9 @@ def _origin(node: ast.expr, origins: dict[str, tuple[str, bool]]) -> tuple[str, 
         if isinstance(node, ast.Subscript) and is_text(node.slice):
             return None  # a table of settings
         is_part |= isinstance(node, ast.Subscript)
-        if isinstance(node, ast.Call) and last_name(node) in _LISTING:
+        if isinstance(node, ast.Call) and last_name(node) == "getattr" and not any(map(is_text, node.args)):
+            node, is_part = next(iter(node.args), node.func), True
+        elif isinstance(node, ast.Call) and last_name(node) in _LISTING:
             node = node.args[0] if node.args else node.func
         elif isinstance(node, ast.Subscript | ast.Attribute | ast.Starred):
             node = node.value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from deinplace.symbols.concordance import FOUND, File, words
@@ -19,6 +20,7 @@ _READING = frozenset({"len", "print", "isinstance", "type", "float", "int", "str
 _RETURN_NOTHING = frozenset({"append", "extend", "add", "update", "print", "setattr", "__setitem__"})
 _METADATA = frozenset({"shape", "dtype", "device", "ndim", "requires_grad"})
 _LAYER_PATH = re.compile(r"\w+(?:\.(?:\w+|\*))*")
+Parents = dict[ast.AST, ast.AST]
 EVERY = "*"
 SOME_CLASS = "class ?"
 """Stands for a layer of unknown class, which may be one that hooks itself."""
@@ -67,8 +69,10 @@ def _hook(surroundings: Surroundings, module: Module, use: Use) -> _Hook:
     is_pre_hook = "pre_" in last_name(use.node)
     given = [*use.call.args, *(keyword.value for keyword in use.call.keywords)][:1] if use.call else []
     bodies = [body for node in given for body in _bodies(module, use, node)]
-    keeps_inputs = not bodies or any(_keeps(body, 1) for body in bodies)
-    keeps_output = not bodies or any(_keeps(body, 2) or _replaces(body) for body in bodies)
+    # A hook that runs after its layer sees what the layer has written to its input.
+    is_harmless = _is_consumed if is_pre_hook else _is_measured
+    keeps_inputs = not bodies or any(_keeps(body, 1, is_harmless) for body in bodies)
+    keeps_output = not bodies or any(_keeps(body, 2, _is_consumed) or _replaces(body) for body in bodies)
     layer = getattr(getattr(use.node, "value", None), "attr", EVERY)
     leaves = [layer] if not is_pre_hook and any(map(_asks_for_gradient, bodies)) else []
     keeps_inputs |= is_pre_hook and keeps_output
@@ -98,18 +102,28 @@ def _bodies(module: Module, use: Use, node: ast.expr) -> list[FunctionNode]:
     return [*named]
 
 
-def _keeps(hook: FunctionNode, position: int) -> bool:
-    """Whether a hook may let its inputs (1) or its output (2) outlive the call."""
+def _keeps(hook: FunctionNode, position: int, is_harmless: Callable[[ast.AST, Parents], bool]) -> bool:
+    """Whether a hook has a use for its inputs (1) or its output (2) that is not harmless."""
     names = [parameter.arg for parameter in (*hook.args.posonlyargs, *hook.args.args)]
     names = names[names[:1] == ["self"] and len(names) > 3 :]  # a plain function may call its layer `self`
     extra = max(len(names) - 3, 0)  # bound by `partial`
     watched = {*names[position : position + extra + 1], *([hook.args.vararg.arg] if hook.args.vararg else [])}
     parents = {child: node for node in walk(hook) for child in children(node)}
     uses = (node for node in parents if isinstance(node, ast.Name) and node.id in watched)
-    return not all(_is_consumed(node, parents) for node in uses if isinstance(node.ctx, ast.Load))
+    return not all(is_harmless(node, parents) for node in uses if isinstance(node.ctx, ast.Load))
 
 
-def _is_consumed(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
+def _is_measured(node: ast.AST, parents: Parents) -> bool:
+    """Whether only an expression's form is asked for, and not its entries."""
+    match parent := parents[node]:
+        case ast.Subscript():
+            return _is_measured(parent, parents)
+        case ast.Attribute(attr=name):
+            return name in (*_METADATA, "size", "dim", "numel", "nelement")
+    return isinstance(parent, ast.Call) and last_name(parent) in ("len", "isinstance", "type")
+
+
+def _is_consumed(node: ast.AST, parents: Parents) -> bool:
     """Whether an expression only goes into the making of a new value."""
     match parent := parents[node]:
         case ast.BinOp() | ast.Compare() | ast.FormattedValue() | ast.Expr():

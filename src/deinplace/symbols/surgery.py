@@ -19,7 +19,7 @@ _LISTS_LAYERS = ("named_modules", "named_children", "modules", "children", "_mod
 _FUSERS = ("fuse_modules", "fuse_modules_qat")
 _TAKE_A_FLAG = frozenset({"LU", "Dropout", "Hard", "Mish", "Threshold"})
 _SETS_A_PART = (*_SETTERS, r"_modules\[", r"\][\s\\]*=(?:[\s\\(]|#.*\n)*[\w.]*Identity")
-_OTHER_SIGNS = ("fuse_modules", r"\.inplace(?<!self\.inplace)\s*=", r"del\s+\w+\[")
+_OTHER_SIGNS = ("fuse_modules", r"\.inplace(?<!self\.inplace)\s*=", r"del\s+\w+\[", r"Identity\s*[,)]")
 ANY_LAYER = ""
 
 
@@ -60,6 +60,7 @@ def _removed_by(module: Module) -> set[str]:
     found = {name for word in _FUSERS if module.uses(word) for name in ("BatchNorm", "ReLU")}
     if any(map(_switches_on, module.uses("inplace"))):
         found |= _TAKE_A_FLAG
+    found.update(family for use in module.uses("Identity") for family in _swapped_for(module, use))
     everything = list(statements(module.code.tree.body, nested=True))
     if any(_deletes_layers(node) for node in everything if isinstance(node, ast.For)):
         found.add(ANY_LAYER)
@@ -83,10 +84,21 @@ def _removed_by(module: Module) -> set[str]:
     return found
 
 
+def _swapped_for(module: Module, use: Use) -> list[str]:
+    """Returns `LayerNorm`, for a use of `Identity` as in `swap(model, nn.LayerNorm, nn.Identity)`."""
+    call = use.around[0]
+    if not (isinstance(call, ast.Call) and use.node in call.args[1:] and last_name(call).islower()):
+        return []
+    if last_name(call) in ("isinstance", "issubclass", "getattr"):
+        return []
+    others = (part for given in call.args[1:] if given is not use.node for part in getattr(given, "elts", [given]))
+    return [_layer_family(each) for each in others if (module.names.dotted(each) or "").startswith("torch.nn.")]
+
+
 def _no_ops(module: Module) -> Iterator[Use]:
     """Yields the uses of a layer that hands back its input, other than in a test of type or as a default."""
     own = (node.name for node in statements(module.code.tree.body) if _hands_back(node))
-    for use in (use for word in ("Identity", *own) for use in module.uses(word)):
+    for use in (use for word in ("Identity", "Dropout", "Dropout2d", *own) for use in module.uses(word)):
         if use.is_called or (isinstance(use.around[0], ast.Call) and last_name(use.around[0]) != "isinstance"):
             yield use
     for use in module.uses("Sequential"):
@@ -128,8 +140,12 @@ def _deletes_layers(loop: ast.For) -> bool:
 def _replaces_layers(nodes: list[ast.AST]) -> bool:
     """Whether some code sets a part of an object by a name or a place, other than of its own `self`."""
     lists_layers = any(last_name(node) in _LISTS_LAYERS for node in nodes)
+    given = {node.arg for node in nodes if isinstance(node, ast.arg)} - {"self"}
     for node in nodes:
         match node:
+            case ast.Call(ast.Attribute(ast.Name(model), setter), [_, layer]) if model in given and setter in _SETTERS:
+                if lists_layers or last_name(layer) == "Identity":
+                    return True
             case ast.Call(ast.Name("setattr"), [owner, *_]) | ast.Call(ast.Attribute(owner)) if (
                 last_name(node) in _SETTERS and lists_layers and last_name(owner) != "self"
             ):

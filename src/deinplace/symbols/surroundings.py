@@ -137,9 +137,10 @@ class Surroundings:
         is_settable = any(map(is_near, concordance.files(_settable_names, name)))
         return is_settable or bool(concordance.passing(_assigned_names, name, _stores_in_another, is_near))
 
-    def is_reordered(self, home: Module, name: str) -> bool:
-        """Whether code other than a constructor may change which entry of this attribute follows which."""
-        return any(map(_reorders, home.uses(name))) or bool(self.passing(home, taken_attributes, name, _reorders_any))
+    def has_entries_changed(self, home: Module, name: str) -> bool:
+        """Whether code other than a constructor may add, replace or take out an entry of this attribute."""
+        is_changed_here = any(map(_changes_entries, home.uses(name)))
+        return is_changed_here or bool(self.passing(home, taken_attributes, name, _changes_any_entries))
 
     def turns_on_autocast(self, home: Module) -> bool:
         if any(self.has_reference(home, word, _switches_on) for word in ("autocast", "set_autocast_enabled")):
@@ -236,16 +237,21 @@ def _stores_in_another(file: File, name: str) -> bool:
     return any(map(_is_foreign_store, file.uses(name)))
 
 
-def _reorders_any(file: File, name: str) -> bool:
-    return any(map(_reorders, file.uses(name)))
+def _changes_any_entries(file: File, name: str) -> bool:
+    return any(map(_changes_entries, file.uses(name)))
 
 
-def _reorders(use: Use) -> bool:
+def _changes_entries(use: Use) -> bool:
     if not isinstance(use.node, ast.Attribute) or any(each.name == "__init__" for each in use.definitions):
         return False
-    is_appended = getattr(use.around[0], "attr", "") in ("append", "extend")
-    sets_entry = isinstance(use.around[0], ast.Attribute) and not isinstance(use.around[0].ctx, ast.Load)
-    return (use.changes_container and not is_appended) or sets_entry or _loses_its_head(use)
+    return _loses_its_head(use) or any(each.changes_container or _sets_entry(each) for each in (use, *use.aliases()))
+
+
+def _sets_entry(use: Use) -> bool:
+    match use.around[0]:
+        case ast.Call(ast.Name("setattr" | "delattr"), [owner, *_]):
+            return owner is use.node
+    return isinstance(use.around[0], ast.Attribute) and not isinstance(use.around[0].ctx, ast.Load)
 
 
 def _loses_its_head(use: Use) -> bool:

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from deinplace.syntax.names import WORD
 from deinplace.syntax.trees import SCOPES, children, touches, touching
 
-_CHANGING = frozenset({"append", "extend", "insert", "update", "setdefault", "pop", "remove", "reverse"})
+_CHANGING = frozenset(
+    {"append", "extend", "insert", "update", "setdefault", "pop", "remove", "reverse", "clear", "popitem"}
+    | {"move_to_end", "add_module", "register_module", "set_submodule"}
+)
 _POSITIONED = (ast.stmt, ast.expr)
 _NAMING_FIELD: dict[type, str] = {ast.Name: "id", ast.Attribute: "attr", ast.keyword: "arg", ast.arg: "arg"}
 
@@ -40,14 +43,36 @@ class Use(NamedTuple):
         match self.around[0]:
             case ast.Subscript(owner, ctx=ast.Store() | ast.Del()):
                 return owner is self.node
+            case ast.Attribute(attr="_modules") as table:
+                return Use(table, self.around[1:]).changes_container
             case ast.Attribute(attr=method):
                 return method in _CHANGING and isinstance(self.around[1], ast.Call)
         return False
+
+    def aliases(self) -> Iterator[Use]:
+        """Yields the uses of the variable that it is assigned to, or of its parameter in a function of its file."""
+        match self.around[0]:
+            case ast.Assign([ast.Name(name)], value) if value is self.node:
+                scope = next((each for each in self.around if isinstance(each, SCOPES)), self.around[-1])
+                yield from _loads(name, scope, self.around[self.around.index(scope) + 1 :])
+            case ast.Call(ast.Name(callee), arguments) if self.node in arguments:
+                position = next(place for place, each in enumerate(arguments) if each is self.node)
+                for function in getattr(self.around[-1], "body", ()):
+                    if isinstance(function, ast.FunctionDef) and function.name == callee:
+                        for parameter in function.args.args[position : position + 1]:
+                            yield from _loads(parameter.arg, function, self.around[-1:])
 
     @property
     def definitions(self) -> list[ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef]:
         """The functions and classes that it lies in, outermost first."""
         return [node for node in reversed(self.around) if isinstance(node, SCOPES)]
+
+
+def _loads(name: str, node: ast.AST, around: tuple[ast.AST, ...]) -> Iterator[Use]:
+    for child in children(node):
+        if isinstance(child, ast.Name) and child.id == name and isinstance(child.ctx, ast.Load):
+            yield Use(child, (node, *around))
+        yield from _loads(name, child, (node, *around))
 
 
 def offsets_of(word: str, text: str) -> Iterator[int]:

@@ -103,6 +103,7 @@ class LayerEffects(NamedTuple):
     unseen: bool = False
     """It hands its input or its result to code that cannot be seen."""
     saves_result: bool = False
+    keeps_dtype: bool = True
 
 
 ANY_EFFECTS = LayerEffects()

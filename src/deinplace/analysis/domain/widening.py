@@ -10,6 +10,7 @@ from deinplace.analysis.domain.values import (
     LIST,
     ORDER,
     PLAIN,
+    SEQUENTIAL,
     SHARED,
     Constant,
     Shape,
@@ -44,9 +45,13 @@ def with_unknown_entry(shape: Shape) -> Shape:
     return shape._replace(cells=frozenset(cells.items()))
 
 
-def in_any_order(sketch: Sketch) -> Sketch:
-    """Returns a container of layers of which any may come first, or follow any other."""
-    unordered = (
-        shape._replace(cells=frozenset(cell for cell in shape.cells if cell[0] != ORDER)) for shape in sketch.shapes
-    )
-    return sketch._replace(shapes=frozenset(map(sketches.interned, unordered)))
+def with_any_entries(sketch: Sketch) -> Sketch:
+    """Returns a container of layers or functions of which any may come first, or be one that is not seen."""
+    shapes = set()
+    for shape in sketch.shapes:
+        if shape.kind in (LIST, DICT, SEQUENTIAL):
+            cells = {key: inner for key, inner in shape.cells if key != ORDER}
+            cells[ANY] = cells.get(ANY, sketches.EMPTY).merged(sketches.OUT_OF_SIGHT)
+            shape = sketches.interned(shape._replace(cells=frozenset(cells.items())))
+        shapes.add(shape)
+    return sketch._replace(shapes=frozenset(shapes))

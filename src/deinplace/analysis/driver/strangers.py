@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from deinplace.analysis.domain import sketches
-from deinplace.analysis.domain.values import External, Flag, Layer, Sketch
+from deinplace.analysis.domain.values import SEQUENTIAL, External, Flag, Layer, Sketch
 from deinplace.analysis.driver.users import Users
 from deinplace.analysis.interpreter.statements import top_level_frame
 from deinplace.analysis.machine.program import Program
@@ -96,10 +96,12 @@ class Strangers:
         """Doubts the flags of a model's own children, which may come first, or after a result that is kept."""
         kinds = [shape.kind for sketch in children for shape in sketch.shapes]
         flags = [flag for kind in kinds if isinstance(kind, Layer) for flag in kind.flags]
-        for module, each in regroupings(self.surroundings, cls.module) if flags else ():
+        sequences = (sketch for sketch in children if any(shape.kind == SEQUENTIAL for shape in sketch.shapes))
+        nested = [flag for sketch in sequences for flag in sketches.judged_flags(sketch)]
+        for module, each in regroupings(self.surroundings, cls.module) if flags or nested else ():
             is_harmless = each.keeps_head and _gives_new_tensor(children[0])
             if not (is_harmless or self._has_known_model(module, each)):
-                self._doubt_flags(cls, flags, Location(module.path, each.use.node.lineno))
+                self._doubt_flags(cls, flags + nested * each.calls_each, Location(module.path, each.use.node.lineno))
 
     def _has_known_model(self, module: Module, regrouping: Regrouping) -> bool:
         """Whether the model is a library's, or one whose builder is named and so was followed."""

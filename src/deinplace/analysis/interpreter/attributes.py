@@ -150,6 +150,8 @@ def _of_object(frame: Frame, obj: Obj, name: str) -> Value:
         keywords = Obj(DICT)
         frame.state.heap[keywords] = {k: frame.load(obj, k) or NOTHING for k in frame.keys(obj) if k != TARGET}
         return holding(keywords)
+    if name == "_modules":
+        containers.disturb(frame, obj)
     found = containers.item(frame, obj, name) if kind in CONTAINERS else NOTHING
     if name in frame.keys(obj) or sketches.holds_code(freeze(frame, found)):
         return found

@@ -16,6 +16,7 @@ from deinplace.analysis.domain.values import (
     LIST,
     NONE,
     NUMBER,
+    SEQUENTIAL,
     SHARED,
     TENSOR,
     Home,
@@ -24,13 +25,13 @@ from deinplace.analysis.domain.values import (
     Sketch,
     Value,
 )
-from deinplace.analysis.domain.widening import changeable, in_any_order
+from deinplace.analysis.domain.widening import changeable, with_any_entries
 from deinplace.analysis.interpreter import relevance
 from deinplace.analysis.interpreter.statements import top_level_frame
 from deinplace.analysis.machine.freezing import freeze
 from deinplace.analysis.machine.program import Program
 from deinplace.analysis.machine.summary_store import Summary
-from deinplace.symbols.definitions import Class, Function
+from deinplace.symbols.definitions import ANY_PART, Class, Function
 from deinplace.torchfacts.promotion import MIXED, MODEL, either
 
 
@@ -57,9 +58,9 @@ def constructed(program: Program, instance: Instance) -> dict[Hashable, Sketch]:
         sketch = changeable(freeze(frame, value), SHARED if others_hold else 0)
         if others_hold:
             sketch = _shared(program, sketch, layers_too=any(held.count(obj) > 1 for obj in value.objects))
-        if isinstance(key, str) and sketches.judged_flags(sketch) and surroundings.is_reordered(module, key):
-            sketch = in_any_order(sketch)
-        if key in changed:
+        if isinstance(key, str) and _is_container_of_code(sketch) and surroundings.has_entries_changed(module, key):
+            sketch = with_any_entries(sketch)
+        if key in changed or (ANY_PART in changed and sketches.holds_code(sketch)):
             other = sketches.UNKNOWN_TENSOR if _may_become_tensor(sketch) else sketches.UNKNOWN
             sketch = sketch.merged(other._replace(dtype=None))
         elif isinstance(key, str) and (sketches.holds_code(sketch) or NUMBER in sketch.atoms) and outside(key):
@@ -109,6 +110,10 @@ def _cells_of_self(method: Function, summary: Summary) -> dict[Hashable, Value]:
 
 def _home_of_self(method: Function) -> Home:
     return Home(None, method.positional[0].arg if method.positional else "")
+
+
+def _is_container_of_code(sketch: Sketch) -> bool:
+    return any(shape.kind in (LIST, DICT, SEQUENTIAL) for shape in sketch.shapes) and sketches.holds_code(sketch)
 
 
 def _is_tensor(sketch: Sketch) -> bool:

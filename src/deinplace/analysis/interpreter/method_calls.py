@@ -47,6 +47,7 @@ from deinplace.analysis.machine.memo import UntypedCall
 from deinplace.analysis.models import containers, dtypes, externals, iterables, tensors
 from deinplace.symbols.bindings import spells_a_write
 from deinplace.symbols.definitions import ADDING, Class, Function, Package
+from deinplace.symbols.dissection import dissects
 from deinplace.symbols.scopes import proves_tensor
 from deinplace.syntax.spelling import last_name
 from deinplace.syntax.trees import walk
@@ -207,6 +208,8 @@ def _call_builtin(frame: Frame, obj: Obj, name: str, call: Call, *, surely: bool
         return found
     if (kind in CONTAINERS or isinstance(kind, Layer)) and (found := _call_on_module(frame, obj, name, call)):
         return found
+    if name not in frame.keys(obj):
+        containers.disturb(frame, obj)
     holds_layers = kind in CONTAINERS and sketches.holds_code(freeze(frame, holding(obj)))
     return None if holds_layers or name in frame.keys(obj) else _call_unseen_method(frame, holding(obj), call)
 
@@ -237,6 +240,7 @@ def _call_on_container(frame: Frame, obj: Obj, name: str, call: Call, *, surely:
                 containers.shuffle(frame, obj)
             elif name != "get":
                 containers.take_from(frame, obj)
+                containers.disturb(frame, obj)
             absent = last if len(call.positional) > 1 else NONE if name == "get" else NOTHING
             present = (
                 key == ANY
@@ -274,21 +278,22 @@ def _call_on_module(frame: Frame, obj: Obj, name: str, call: Call) -> Value | No
             frame.keep(value, doubtful=False)
             dtype = dtypes.in_module(value, is_parameter=False)
             value = fresh(TENSOR, dtypes.exactness_as_buffer(value), dtype, SHARED)._replace(atoms=value.atoms)
-        attributes.store(frame, module, attributes.name_given(call.first), value)
+        if str(key := attributes.name_given(call.first)).isdigit() and int(str(key)) in frame.keys(obj):
+            containers.disturb(frame, obj)  # it takes the place of the layer at that position
+        attributes.store(frame, module, key, value)
         return NONE
     if name.removeprefix("named_") in (*_CHILDREN, "parameters", "buffers"):
         is_child = name.removeprefix("named_") in _CHILDREN
         each = _children(frame, obj) if is_child else thaw(tensors.PARAMETER, None).with_traits(REPEATED)
+        if name.endswith("modules") and frame.function and dissects(frame.function):
+            each = _descendants(frame, obj)
         if name.endswith("buffers"):
             each = each.with_traits(0, LEAF)
         if is_child and (obj.kind == SEQUENTIAL or name.endswith("modules")):
             each = join(each, fresh(OPAQUE, sharing=(UNSEEN if name.endswith("modules") else 0)))
         return containers.of_many(frame, LIST, iterables.pair(frame, A_TEXT, each) if "named" in name else each)
     if name == "get_submodule":
-        found = {obj}
-        for _ in range(MAX_SKETCH_DEPTH):
-            found |= {child for each in found for child in _children(frame, each).objects}
-        return join(Value(objects=frozenset(found)), fresh(OPAQUE, sharing=UNSEEN))
+        return join(_descendants(frame, obj), fresh(OPAQUE, sharing=UNSEEN))
     if name.startswith("register_") or name in ("zero_grad", "state_dict", "load_state_dict", "reset_parameters"):
         return externals.unknown(frame, call)
     return None
@@ -298,6 +303,13 @@ def _children(frame: Frame, module: Obj) -> Value:
     fields = attributes.any_field(frame, module)
     layers = [obj for obj in fields.objects if obj.kind != TENSOR]
     return fields.only(layers).with_traits(0, LIKELY | GRAD | LEAF) if layers else NOTHING
+
+
+def _descendants(frame: Frame, module: Obj) -> Value:
+    found = {module}
+    for _ in range(MAX_SKETCH_DEPTH):
+        found |= {child for each in found for child in _children(frame, each).objects}
+    return Value(objects=frozenset(found))
 
 
 def is_super(node: ast.expr, function: Function | None) -> bool:

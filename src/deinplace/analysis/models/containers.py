@@ -31,6 +31,7 @@ from deinplace.analysis.domain.values import (
     PRESUMED,
     REPEATED,
     SCALAR,
+    SEQUENTIAL,
     SIZES,
     SPLIT,
     TENSOR,
@@ -40,6 +41,7 @@ from deinplace.analysis.domain.values import (
     Cell,
     Constant,
     Instance,
+    Layer,
     Obj,
     Value,
     fresh,
@@ -49,6 +51,7 @@ from deinplace.analysis.domain.values import (
 )
 from deinplace.analysis.limits import LONG_LITERAL
 from deinplace.analysis.machine.frame import Argument, Frame
+from deinplace.syntax.spelling import prefix_of
 
 START, END = "#start", "#end"
 Phase = Literal["first", "later", "any"]
@@ -249,6 +252,9 @@ def set_item(frame: Frame, obj: Obj, key: Hashable, value: Value, *, surely: boo
     elif obj.kind in (LIST, TUPLE) or isinstance(key, int):
         frame.put(obj, ANY, _noting_repeats(frame, obj, value), replace=False)
     else:
+        named = (old for old in keys if not is_computed(old))
+        if isinstance(key, ast.Subscript) and any(str(old).startswith(prefix_of(key.slice)) for old in named):
+            disturb(frame, obj)  # it may take the place of that entry
         append(frame, obj, key, value, surely=surely)
 
 
@@ -285,6 +291,15 @@ def shuffle(frame: Frame, obj: Obj) -> None:
     keys = frame.keys(obj)
     repeats = 0 if rebindable(frame, obj, ANY) else REPEATED
     frame.put(obj, ANY, entries(frame, obj, keys).with_traits(repeats), replace=False)
+
+
+def disturb(frame: Frame, obj: Obj) -> None:
+    """Notes a change that is not modelled. Only where the entries are layers does their order matter."""
+    if obj.is_buffer or not is_indexable(frame, obj):
+        return
+    held = (inner for key in entry_keys(frame, obj) for inner in (frame.peek(obj, key) or NOTHING).objects)
+    if any(isinstance(inner.kind, Layer | Instance) or inner.kind == SEQUENTIAL for inner in held):
+        shuffle(frame, obj)
 
 
 def _without_first(order: Iterable[Step]) -> set[Step]:

@@ -352,6 +352,12 @@ def _vars(frame: Frame, call: Call) -> Value:
     return unknown(frame, call) if call.positional else _introspect(frame, call)
 
 
+def _delete_attribute(frame: Frame, call: Call) -> Value:
+    for obj in call.first.value.objects:
+        containers.disturb(frame, obj)
+    return unknown(frame, call)
+
+
 def _partial(frame: Frame, call: Call) -> Value:
     obj = Obj(PARTIAL)
     cells: dict[Hashable, Value] = {index: given.value for index, given in enumerate(call.positional[1:])}
@@ -416,6 +422,7 @@ MODELS: dict[str, Model] = {
     "builtins.map": Model(iterables.mapped, ALL),
     "builtins.filter": Model(iterables.filtered, 2),
     "builtins.type": Model(_type),
+    "builtins.delattr": Model(_delete_attribute, 2),
     "builtins.vars": Model(_vars),
     **{f"builtins.{name}": Model(_number, 2) for name in ("int", "round", "ord")},
     "builtins.float": Model(_fraction),

@@ -155,6 +155,8 @@ def one_of(frame: Frame, call: Call) -> Value:
 
 
 def next_entry(frame: Frame, call: Call) -> Value:
+    for obj in call.first.value.objects:
+        containers.disturb(frame, obj)
     return join_all([containers.elements(frame, call.first.value), *call.values[1:]])
 
 

@@ -31,6 +31,7 @@ from deinplace.analysis.models import tensors
 from deinplace.records.reasons import ReasonKind
 from deinplace.symbols.definitions import Class
 from deinplace.torchfacts import operators
+from deinplace.torchfacts.promotion import MODEL, PRESUMED_MODEL
 
 
 def summed_up(frame: Frame, callees: list[Hashable], call: Call) -> tuple[Value, list[Hashable]]:
@@ -84,13 +85,14 @@ def _observed(program: Program, cls: Class) -> LayerEffects | None:
     result = summary.result
     stored = [obj for cells in summary.heap.values() for value in cells.values() for obj in value.objects]
     returned = result.objects | result.doubtful
-    if any(obj.is_buffer and (obj.home == own or obj in returned) for obj in (*stored, *summary.kept.objects)):
+    given = {(None, parameter.arg) for parameter in forward.parameters[1:]}
+    if any(obj.is_buffer and (obj.home in given or obj in returned) for obj in (*stored, *summary.kept.objects)):
         return None
     if any(not obj.is_buffer or obj.sharing == SHARED or obj.home not in (None, own) for obj in result.objects):
         return None
     writes = any(write.obj.home == own for write in summary.writes)
     surely = any(obj.home == own for obj in result.objects)
-    lent = any(obj.home == own or obj in returned for obj in summary.kept.doubtful)
+    lent = any(obj.home in given or obj in returned for obj in summary.kept.doubtful)
     saved = [obj for obj, saves in summary.saved.items() if all(save.on_every_path for save in saves)]
     perhaps = ReturnsInput.NOT_RULED_OUT if any(obj.home == own for obj in returned) else ReturnsInput.NEVER
     return LayerEffects(
@@ -98,4 +100,5 @@ def _observed(program: Program, cls: Class) -> LayerEffects | None:
         writes,
         unseen=lent or any(obj.sharing == UNSEEN for obj in result.objects),
         saves_result=bool(result.objects) and result.objects <= {*saved},
+        keeps_dtype=result.dtype in (None, MODEL, PRESUMED_MODEL),
     )

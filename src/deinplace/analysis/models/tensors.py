@@ -460,7 +460,8 @@ def call_supplied(frame: Frame, flags: Collection[Flag], call: Call, effects: La
     """Calls a layer that a caller may pass in place of a default. It may hand back its input."""
     inputs = join_all(operand(frame, value) for value in call.values)
     traits = LIKELY | frame.gradient_trait | inputs.traits & (STRIDED | DATA_SIZED)
-    result = fresh(OPAQUE, traits, dtypes.made_by_layer(call.first.value), UNSEEN if effects.unseen else 0)
+    dtype = dtypes.made_by_layer(call.first.value) if effects.keeps_dtype else MIXED
+    result = fresh(OPAQUE, traits, dtype, UNSEEN if effects.unseen else 0)
     if effects.unseen:
         frame.keep(inputs, doubtful=True)
         frame.expose(result.objects)
