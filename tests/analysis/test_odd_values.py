@@ -212,3 +212,18 @@ def test_a_method_may_change_a_count_of_rows():
     assert (
         difference(before, fixed(before, verify=True), "def drive(make):\n    return Net()(make(2, 2) + 1e7)") is None
     )
+
+
+def test_what_goes_into_an_embedding_holds_integers():
+    before = HEAD + dedent("""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.table = nn.Embedding(6, 4)
+
+            def forward(self, ids):
+                h = self.table(ids)
+                h += torch.log1p(ids).unsqueeze(-1)
+                return h
+        """)
+    assert difference(before, fixed(before), "def drive(make):\n    return Net().bfloat16()(torch.arange(3))") is None

@@ -199,3 +199,34 @@ def test_the_words_of_a_key_do_not_change_how_its_value_is_compared(bench, key):
     verdict = bench.verdict(f"def f(x):\n    return {{{key!r}: 1 + 1, 'x': x.sin()}}\n", "1 + 1", "1 + 2")
     assert verdict.run == "different"
     assert verdict.detail.startswith(f"the result[{key!r}] is 3 instead of 2")
+
+
+FORWARD = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc, self.step = nn.Linear(4, 4), 0
+
+    def forward(self, x):
+        h = self.fc(x)
+        {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new", "run"),
+    [
+        ("h.retain_grad(); self.h = h; h.mul_(2); return h", "h.mul_(2)", "self.h = h = h * 2", "different"),
+        (
+            "self.fc.bias.data.div_(2); return x.sin()",
+            "self.fc.bias.data.div_(2)",
+            "self.fc.bias = nn.Parameter(self.fc.bias.data / 2)",
+            "different",
+        ),
+        ("h += torch.linspace(0, 1, 4); return h", "h += ", "h = h + ", "not-run"),
+        ("both = [h, x]\n        h *= 2\n        return h + both[self.step < 500]", "h *= 2", "h = h * 2", "not-run"),
+        ("h += x; return h", "h += ", "h = h + ", "equal"),
+    ],
+)
+def test_equal_numbers_are_not_enough_for_a_change_by_hand(bench, body, old, new, run):
+    assert [each.run for each in bench.compare(FORWARD.format(body), (old, new))] == [run]

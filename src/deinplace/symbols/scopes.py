@@ -49,6 +49,8 @@ class Scope:
     """Those, in a file that has torch and no NumPy."""
     floating: set[str] = field(default_factory=set)
     """Names that go to a layer, a product of matrices, or another operation that is not for integers."""
+    layers_given: dict[str, set[str]] = field(default_factory=dict)
+    """The fields of `self` that each name is the first argument of."""
     indices: set[str] = field(default_factory=set)
     """Names that select entries, or go to an operation that is only for integers and masks."""
     counts: set[str] = field(default_factory=set)
@@ -167,9 +169,12 @@ def _note_call(node: ast.Call, scope: Scope, names: Names) -> None:
     if name in _FOR_FLOATS or any(getattr(each, "id", "") == "self" for each in owner):
         receiver = [] if names.dotted(callee) else owner
         scope.floating.update(_factors([*receiver, *node.args[: None if name in _FOR_FLOATS else 1]]))
+    if owner and getattr(owner[0], "id", "") == "self":
+        for given in _variables_behind(node.args[:1]):
+            scope.layers_given.setdefault(given, set()).add(name)
     if (position := _TAKE_INDICES.get(name)) is not None:
-        given = node.args if names.dotted(callee) else [*owner, *node.args]
-        scope.indices.update(_variables_behind(given[position : position + 1]))
+        operands = node.args if names.dotted(callee) else [*owner, *node.args]
+        scope.indices.update(_variables_behind(operands[position : position + 1]))
     if dotted := names.dotted(callee):
         operator = operators.function(dotted)
         first = node.args[0] if node.args else None

@@ -185,6 +185,8 @@ class Verifier:
         job = self._job(root, pair.old, {}, hunks)
         with self._lock:
             job = replace(job, uses=self._uses(root).uses_of(pair.old), new_text=pair.new.text)
+        # No analysis has tracked these changes' dtypes, so a narrower and a wider one are tried in any project.
+        job = replace(job, precisions=tuple(dict.fromkeys((*job.precisions, "bfloat16", "float64"))))
         texts = {str(other.old.path): None if other.deleted else other.new.text for other in pairs}
         rewrite = RewriteRequest(texts, {number: hunk.new for number, hunk in enumerate(hunks)}, stop_early=False)
         try:

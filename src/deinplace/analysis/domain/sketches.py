@@ -119,7 +119,7 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
     name, scope = parameter.arg, function.scope
     annotation = annotated(parameter.annotation)
     given = default or EMPTY
-    exact = 0 if name in scope.floating else MAY_BE_EXACT
+    exact = 0 if name in scope.floating and not _may_be_embedded(function, name) else MAY_BE_EXACT
     if annotation == "Tensor" or name in scope.tensors:
         presumed = 0 if annotation == "Tensor" else PRESUMED
         return Sketch(given.atoms, frozenset({Shape(TENSOR)}), GRAD | presumed | exact, MODEL)
@@ -143,6 +143,12 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
     likely = function.name == "forward" or name in scope.likely_tensors
     unknown = UNKNOWN_TENSOR if likely and not annotation else UNKNOWN._replace(traits=GRAD)
     return given.merged(unknown._replace(traits=unknown.traits | exact))
+
+
+def _may_be_embedded(function: Function, name: str) -> bool:
+    """Whether a layer that a parameter goes to may be an embedding, which takes integers, or hold one."""
+    layers = function.scope.layers_given.get(name, ())
+    return any("emb" in layer.lower() or "Embedding" in function.module.code.text for layer in layers)
 
 
 def thaw(sketch: Sketch, home: Home | None, parent: Obj | None = None) -> Value:

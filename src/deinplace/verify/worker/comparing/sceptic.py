@@ -68,7 +68,12 @@ class Side:
                 if node.lineno < line or isinstance(node, ast.Raise) or variable not in mentions(own_nodes(node)):
                     continue
                 parts = [probe(path, arm, ARM) for _, arm in arms(source, node) if variable in mentions(ast.walk(arm))]
-                if not self.hits.issuperset([probe(path, node), *parts]):
+                if any(_picks_from(part, variable) for part in own_nodes(node)):
+                    yield (
+                        f"`{variable}` may hold memory that only one version overwrites, "
+                        f"and line {node.lineno} of {self.name} may take another of its entries"
+                    )
+                elif not self.hits.issuperset([probe(path, node), *parts]):
                     yield (
                         f"`{variable}` may hold memory that only one version overwrites, "
                         f"and its use at line {node.lineno} of {self.name} did not run"
@@ -78,6 +83,14 @@ class Side:
         """Returns the innermost function and the innermost statement around a line."""
         outer = around(self.version.sources[path].tree.body, line)[::-1]
         return next((node for node in outer if isinstance(node, FUNCTIONS)), None), next(iter(outer), None)
+
+
+def _picks_from(node: ast.AST, variable: str) -> bool:
+    """Whether it reads an entry of a variable by a key that may be another in another run."""
+    if not (isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)):
+        return False
+    is_computed = not isinstance(node.slice, (ast.Tuple, ast.Slice)) and bool(mentions(ast.walk(node.slice)))
+    return is_computed and getattr(node.value, "id", "") == variable
 
 
 class Sceptic:

@@ -17,6 +17,8 @@ class Observed(str, Enum):
     PRINTED = "what is printed"
     FAILURES = "the number of statements that fail"
     GENERATOR = "the random generator's state"
+    REPLACED = "the list of parameters that were replaced"
+    RETAINING = "the list of tensors that retain their gradient"
     LOOPS = "the length of a training loop"
 
 

@@ -112,7 +112,7 @@ def execute(
             if scenario.recipe.kind == "script":
                 seen = _script(world, scenario.recipe, builder, run, strict_lines)
             else:
-                seen = _calls(scenario, builder, run, reuse)
+                seen = _calls(scenario, builder, run, reuse, is_compared=backward and not watcher)
             if run.trace.stop:
                 raise run.trace.stop
             if watcher:
@@ -136,7 +136,7 @@ def execute(
     return run
 
 
-def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) -> Values:
+def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None, *, is_compared: bool) -> Values:
     """Builds the target and calls it. Returns its results, the arguments that it changed, and its state."""
     (_, target), *parts = scenario.recipe.parts
     method = scenario.recipe.value
@@ -151,6 +151,7 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) ->
     if scenario.setting.prelude:
         getattr(built, scenario.setting.prelude)()
     seen: Values = {} if target.kind == "ref" else {Label(STATE, TARGET): built}
+    weights = dict(built.named_parameters()) if is_compared and isinstance(built, nn.Module) else {}
     for number in range(scenario.setting.calls if method is not None else 0):
         result_label = Label(RESULT, second_call=number > 0)
         arguments = builder.arguments(parts, (number,))
@@ -181,6 +182,9 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None) ->
             for label, each in given.items()
             if isinstance(each, nn.Module)
         }
+    if weights:  # an optimizer goes on with the old ones
+        replaced = [name for name, weight in built.named_parameters() if weights.get(name, weight) is not weight]
+        seen[Label(Observed.REPLACED)] = str(replaced)
     return seen
 
 
@@ -257,6 +261,7 @@ def _observe(seen: Values, builder: Builder, run: Run, backward: bool) -> None:
     if not backward:
         return
     run.values[Label(Observed.GENERATOR)] = chance.next_draws(builder.device)
+    run.values[Label(Observed.RETAINING)] = str([str(label) for label, each in tensors.items() if each.retains_grad])
     run.values[Label(Observed.LOOPS)] = str(run.trace.loop_lengths)
     try:
         # A random weighting: a plain sum would hide the gradient of a softmax.
@@ -269,7 +274,7 @@ def _observe(seen: Values, builder: Builder, run: Run, backward: bool) -> None:
         run.backward_error = error.with_traceback(None)
     inputs = {_input_label(place): source for place, source in builder.sources.items()}
     for label, leaf in {**tensors, **inputs}.items():
-        if leaf.is_leaf and leaf.requires_grad and not run.backward_error:
+        if ((leaf.is_leaf and leaf.requires_grad) or leaf.retains_grad) and not run.backward_error:
             gradient = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
             run.values[label._replace(is_gradient=True)] = observed(gradient, is_gradient=True)
 
