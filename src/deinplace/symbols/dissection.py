@@ -21,7 +21,7 @@ _MAY_DISSECT = (
     r"for\s[\w\s,(]*?(\w+)\)?\s+in\b(?!\s*(?:enumerate\(\s*)?(?:self\.|range))(?=[\s\S]{0,2000}?\b\1\s*\()",
     r"\]\s*\(",
     r"children\(\)",
-    r"getattr\(\w+, \w+\)\(",
+    r"getattr\s*\([^()]*\)\s*\(",
 )
 _CALLEES = ast.Name | ast.Subscript | ast.Call
 _CONTAINERS = frozenset({"Sequential", "ModuleList", "ModuleDict", "OrderedDict"})

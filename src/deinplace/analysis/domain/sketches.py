@@ -148,7 +148,8 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
 def _may_be_embedded(function: Function, name: str) -> bool:
     """Whether a layer that a parameter goes to may be an embedding, which takes integers, or hold one."""
     layers = function.scope.layers_given.get(name, ())
-    return any("emb" in layer.lower() or "Embedding" in function.module.code.text for layer in layers)
+    uses = function.module.uses
+    return any("emb" in layer.lower() or uses("Embedding") or uses("EmbeddingBag") for layer in layers)
 
 
 def thaw(sketch: Sketch, home: Home | None, parent: Obj | None = None) -> Value:

@@ -207,9 +207,9 @@ def _drops_entries(part: ast.Slice) -> bool:
 
 def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: bool) -> Value:
     indexed_by_tensor = any(part.value.has(TENSOR) for part in parts)
-    likely = LIKELY if indexed_by_tensor and (not owner.has(ARRAY)) else 0
+    gained = LIKELY if indexed_by_tensor and (not owner.has(ARRAY)) else 0
     if any(part.value.maybe_tensor and part.value.dtype not in INTEGERS for part in parts):
-        likely |= MAY_BE_ZERO  # it may be a mask
+        gained |= MAY_BE_ZERO  # it may be a mask
     save_indices(frame, owner, parts)
     copying = [part.value for part in parts if _copies(part.value)]
     if not copying:
@@ -217,9 +217,9 @@ def _of_buffer(frame: Frame, owner: Value, parts: list[Argument], *, sliced: boo
         if len(parts) == 1 and not sliced and owner.has(OPAQUE) and (parts[0].value.is_text or not owner.tensor_like):
             view = view.with_traits(ANY_ENTRY)
         has_axes = any(isinstance(part.node, ast.Slice) or part.value == NONE for part in parts)
-        return view.with_traits(likely | (GAPS if len(parts) > 1 or sliced else 0), SCALAR if has_axes else 0)
+        return view.with_traits(gained | (GAPS if len(parts) > 1 or sliced else 0), SCALAR if has_axes else 0)
     masked = DATA_SIZED if any(index.dtype == BOOL for index in copying) else join_all(copying).traits & DATA_SIZED
-    traits = owner.traits & (LIKELY | BARE | BY_ARGUMENT | frame.gradient_trait) | masked | likely
+    traits = owner.traits & (LIKELY | BARE | BY_ARGUMENT | frame.gradient_trait) | masked | gained
     kind = TENSOR if owner.tensor_like else ARRAY if owner.has(ARRAY) else OPAQUE
     # A tensor without dimensions selects a view, as an integer does.
     may_be_view = kind == OPAQUE or all(index.has(TENSOR) and index.dtype not in (BOOL, POSITIONS) for index in copying)
