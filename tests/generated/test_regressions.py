@@ -46,6 +46,18 @@ BODIES = {
             """
         for lend in ("box.data = m", "box.set_(m.detach())")
     },
+    **{
+        f"a write to memory that is shared by `{share}`": f"""
+            import copy
+            box = sorted([x.cos(), x.sin()], key=len)
+            out = box[1] @ w
+            if n > 1:
+                box[0] = {share}(box[1].detach())
+            box[0].add_(x)
+            return out
+            """
+        for share in ("copy.copy", "torch.from_dlpack")
+    },
     "a buffer by its table": (
         "m, box = w.sin(), nn.Module(); box.register_buffer('a', m); return box._buffers['a'].mul_(x[0]), m"
     ),

@@ -159,3 +159,20 @@ def test_options_are_also_tried_where_another_one_leads_to_the_edit(bench):
 def test_a_number_selects_a_view_where_a_tensor_copies(bench):
     text = "def f(x, order):\n    h = x * 2\n    row = h[order]\n    row += 1\n    return h, row\n"
     assert [each.run for each in bench.compare(text, ("row += 1", "row = row + 1"))] == ["not-run"]
+
+
+def test_a_model_of_no_layers_is_tried_with_other_arguments_too(bench):
+    text = """
+    class Net(nn.Module):
+        def __init__(self, depth=3):
+            super().__init__()
+            self.body = nn.Sequential(*[nn.Linear(3, 3) for _ in range(depth - 1)])
+
+        def forward(self, x, steps=2):
+            for _ in range(steps - 1):
+                x = x.sin()
+            h = self.body(x)
+            h *= 2
+            return h
+    """
+    assert [each.run for each in bench.compare(text, ("h *= 2", "h = h * 2"))] != ["equal"]

@@ -74,6 +74,11 @@ _ONLY_READING = (
     *("os.", "re.", "time.", "warnings.warn", "json.dump"),
     *("torch.jit.is_", "torch.is_", "torch.backends.", "torch._assert", "torch.nn.init.calculate"),
 )
+# Their result lies in a tensor's memory, and autograd does not count a write to it as one to that tensor.
+_SHARE_MEMORY = frozenset(
+    {"copy.copy", "torch.from_dlpack", "torch.utils.dlpack.to_dlpack", "torch.utils.dlpack.from_dlpack"}
+    | {"numpy.asarray", "numpy.asanyarray", "numpy.ascontiguousarray", "numpy.from_dlpack"}
+)
 _GIVE_INTEGERS = frozenset({"floor", "ceil", "trunc", "prod", "comb", "perm", "factorial", "gcd", "lcm", "isqrt"})
 _SCALAR_MATH = frozenset(
     {"sqrt", "log", "log2", "log10", "exp", "prod", "ceil", "floor", "sin", "cos", "tanh", "power"}
@@ -105,6 +110,8 @@ class Model(NamedTuple):
 def call(frame: Frame, dotted: str, call: Call) -> Value:
     """Calls something from outside the project. Its arguments escape unless a model accounts for them all."""
     model = _model(dotted)
+    if dotted in _SHARE_MEMORY:
+        frame.lend_memory(call.first.value.buffers)
     return model.apply(frame, call) if model and model.covers(call) else unknown(frame, call)
 
 

@@ -48,7 +48,7 @@ class Trials:
         self._reached: set[Probe] = set()
 
     def around(self, searcher: Searcher, recipe: Spec, run: Run, helper: bool) -> Iterator[Scenario]:
-        """Varies one thing at a time. A patient job goes on from each call that has thereby reached new code."""
+        """Varies one thing at a time. A patient job goes on from calls that reach new code or have fewer layers."""
         if recipe.kind != "call" or recipe.value is None or self._changed.isdisjoint(run.trace.hits):
             return
         calls = [(recipe, run)]
@@ -78,7 +78,7 @@ class Trials:
         self, searcher: Searcher, recipe: Spec, run: Run, budget: Budget, helper: bool, calls: list[tuple[Spec, Run]]
     ) -> Iterator[tuple[Spec, Setting]]:
         """Yields the variations of a call, and adds to `calls` those to go on from."""
-        base, function = searcher.setting, callee(run.built, recipe.value)
+        base, function, layers = searcher.setting, callee(run.built, recipe.value), _layer_count(run)
         yield from ((recipe, base._replace(precision=name)) for name in self._job.precisions)
         if any("dtype" in each.__code__.co_names for each in _own_code(run.built, function)):
             yield recipe, base._replace(precision="float64")
@@ -103,7 +103,9 @@ class Trials:
                     found = searcher.solve(recipe.put(place, option), budget, patience, keep=place)
                     if found and self._is_worthwhile(found.run, run, is_count):
                         yield found.recipe, base
-                        if self._job.patient and not self._reached >= found.run.trace.hits:
+                        # With fewer layers, a tensor may take a new way through the same code.
+                        is_new = not self._reached >= found.run.trace.hits or _layer_count(found.run) < layers
+                        if self._job.patient and is_new:
                             self._reached |= found.run.trace.hits
                             calls.append((found.recipe, found.run))
                         if self._job.patient and base.training and recipe.has_state():
