@@ -58,6 +58,16 @@ BODIES = {
             """
         for share in ("copy.copy", "torch.from_dlpack")
     },
+    "an operand in memory that NumPy shares with the target": """
+        import itertools
+        import numpy as np
+        box = itertools.repeat(x.sin())
+        m = torch.as_tensor(np.asarray(next(box).detach()))
+        for _ in range(n):
+            m -= w.sin()
+            out = next(box).index_add_(0, order, m) + m
+        return out, m
+        """,
     "a buffer by its table": (
         "m, box = w.sin(), nn.Module(); box.register_buffer('a', m); return box._buffers['a'].mul_(x[0]), m"
     ),

@@ -110,9 +110,10 @@ class Model(NamedTuple):
 def call(frame: Frame, dotted: str, call: Call) -> Value:
     """Calls something from outside the project. Its arguments escape unless a model accounts for them all."""
     model = _model(dotted)
-    if dotted in _SHARE_MEMORY:
-        frame.lend_memory(call.first.value.buffers)
-    return model.apply(frame, call) if model and model.covers(call) else unknown(frame, call)
+    result = model.apply(frame, call) if model and model.covers(call) else unknown(frame, call)
+    if dotted in _SHARE_MEMORY and call.first.value.maybe_tensor:
+        frame.lend_memory(join(call.first.value.buffers, result))
+    return result
 
 
 def unknown(frame: Frame, call: Call) -> Value:
