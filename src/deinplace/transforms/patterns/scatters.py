@@ -267,7 +267,7 @@ class Scatter:
             return [Fitting(tensor, None if self.stored.is_presumed_number else LEADING_ONES)]
         if fitting.has_slots_rank(self.site, self.target, self.value):
             return [Fitting(self._cast())]
-        return [Fitting(self._cast(), LEADING_ONES), Fitting(f"{self._cast()}.reshape_as({self.slot})", LEADING_ONES)]
+        return [Fitting(self._cast(), LEADING_ONES), Fitting(f"{self._cast()}.squeeze(0)", LEADING_ONES)]
 
     def _full_values(self) -> list[Fitting]:
         if self.stored.is_number or self.computed:

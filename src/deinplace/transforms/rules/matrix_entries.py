@@ -53,6 +53,7 @@ class Matrix:
         self.statements = [site.statement for site, _ in run]
         self.torch = self.subject.names.torch[0]
         self.entries: dict[Entry, str] = {}
+        self.computed: set[Entry] = set()  # those that hold more than a plain number
         self.comments: dict[Entry, str] = {}
         self.ending = ""
         self.may_hold_numbers = False  # it has no batch, and some entry need not be a tensor
@@ -160,6 +161,9 @@ class Matrix:
             sizes = ", ".join(str(len(span)) for span in ranges)
             self.broadcasts.append(f"{name} = {self._constant('0')}.new_zeros({sizes}) + {text}")
         for position in itertools.product(*([span] if isinstance(span, int) else span for span in spans)):
+            if position in self.computed:  # the value that it replaces may be all that makes the matrix need a gradient
+                return False
+            self.computed.update([] if is_number else [position])
             inner = [str(span.index(at)) for at, span in zip(position, spans, strict=True) if isinstance(span, range)]
             batched = len(made.sizes) > len(shape)
             self.entries[position] = (
