@@ -230,10 +230,24 @@ def test_what_goes_into_an_embedding_holds_integers():
 
 
 def test_a_value_of_one_entry_is_broadcast_over_listed_positions():
-    body = "out = torch.zeros_like(x)\norder = torch.tensor([2, 0, 1])\nout[order, order] = k[:1]\nreturn out"
-    assert_same(body, "make(3, 3), make(3)", verify=True)
+    before = HEAD + dedent("""
+        order = torch.tensor([2, 0, 1])
+        def run(x, y, w, flag):
+            out = torch.zeros_like(x)
+            if not flag:
+                out[order, order] = w[:1]
+            return out
+        """)
+    assert (
+        difference(
+            before,
+            fixed(before, verify=True),
+            "def drive(make):\n    return run(make(3, 3), make(3, 3), make(3), False)",
+        )
+        is None
+    )
 
 
 def test_an_entry_that_is_overwritten_still_brings_its_gradient():
-    body = "m = torch.eye(2)\nm[0, 0] = x[0].sin()\nm[0, 1] = k[1].cos()\nm[1, 0] = 2\nm[0, 0] = 3\nreturn m"
-    assert_same(body, "make(3), make.data(3)", verify=True)
+    body = "m = torch.eye(3)\nm[1, 1] = -x[2]\nm[1, 2] = x[1] * 2\nm[0, 1] = k[0, 1]\nm[1:] = 2\nreturn m"
+    assert_same(body, "make(3), make.data(3, 3)", verify=True)

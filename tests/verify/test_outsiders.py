@@ -150,3 +150,9 @@ def test_an_exported_helper_may_not_stop_reshaping_its_argument():
     )
     (result,) = fixing.compare(old, new)
     assert result.run == "not-run" and "a tensor that it is given" in result.detail
+
+
+def test_a_caller_that_did_not_run_may_see_its_tensor_detached(bench):
+    text = "def step(w):\n    w.detach_()\n    return w.sin()\n\ndef run(w):\n    return step(w * 1)\n"
+    bench.write("import importlib\ndef main(w):\n    importlib.import_module('model').step(w)\n", "train.py")
+    assert [each.run for each in bench.compare(text, ("w.detach_()", "w = w.detach()"))] != ["equal"]

@@ -21,7 +21,9 @@ from .judging import Behaviour, Judgement
 from .ledger import Tally
 from .outsiders import UntestedUsers, Version
 
-RESHAPING = frozenset({"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "as_strided_"})
+CHANGE_THE_FORM = frozenset(
+    {"t_", "transpose_", "squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "as_strided_", "detach_", "requires_grad_"}
+)
 
 
 @dataclass
@@ -46,14 +48,18 @@ class Side:
                 held = may_hold(function, statement.target.id)
                 yield from (each.arg for each in given if each.arg in held and not each.annotation)
 
-    def reshaped_arguments(self, needs: Iterable[Need]) -> Iterator[Exposure]:
-        """Yields the changed statements that may reshape an argument. They write no bytes, so no watch sees them."""
+    def reformed_arguments(self, needs: Iterable[Need]) -> Iterator[Exposure]:
+        """Yields the changed statements that may alter an argument's form. No watch sees them: they write no bytes."""
         for name in {name for need in needs for name in need.probes if name.place[0] in self.version.sources}:
             function, statement = self._at(*name.place)
             if not (function and statement):
                 continue
             for node in own_nodes(statement):
-                if isinstance(node, ast.Attribute) and node.attr in RESHAPING and isinstance(node.value, ast.Name):
+                if (
+                    isinstance(node, ast.Attribute)
+                    and node.attr in CHANGE_THE_FORM
+                    and isinstance(node.value, ast.Name)
+                ):
                     held = may_hold(function, node.value.id)
                     if any(each.arg in held for each in function.args.args):
                         yield Exposure(frozenset({name}), frozenset({name}), passed_a_layer=False)
@@ -125,8 +131,8 @@ class Sceptic:
         for name in () if tally.watched else self._old.augmented_arguments(tally):
             yield f"a caller may pass a tensor as `{name}` and see it written to, and no run passed one"
         for side, other in ((self._old, self._new), (self._new, self._old)):
-            reshaped = side.reshaped_arguments(tally.old_needs if side is self._old else tally.new_needs)
-            yield self._outsiders.objection({*side.own_writes[tally], *reshaped}, side.version, self._old.hits)
+            reformed = side.reformed_arguments(tally.old_needs if side is self._old else tally.new_needs)
+            yield self._outsiders.objection({*side.own_writes[tally], *reformed}, side.version, self._old.hits)
             yield from side.unseen_reads(tally)
             for act in side.effects.untested(other.effects) if tally.runs else ():
                 place = f" at line {act.probe.line}" if act.probe else ""
