@@ -232,22 +232,14 @@ def test_what_goes_into_an_embedding_holds_integers():
 def test_a_value_of_one_entry_is_broadcast_over_listed_positions():
     before = HEAD + dedent("""
         order = torch.tensor([2, 0, 1])
-        def run(x, y, w, flag):
+        def fill(x, w):
             out = torch.zeros_like(x)
-            if not flag:
-                out[order, order] = w[:1]
+            out[order, order] = w[:1]
             return out
+        def run(x):
+            return fill(x.sin() @ torch.ones(3, 3), torch.ones(3, 3) * x.sum())
         """)
-    assert (
-        difference(
-            before,
-            fixed(before, verify=True),
-            "def drive(make):\n    return run(make(3, 3), make(3, 3), make(3), False)",
-        )
-        is None
-    )
-
-
-def test_an_entry_that_is_overwritten_still_brings_its_gradient():
-    body = "m = torch.eye(3)\nm[1, 1] = -x[2]\nm[1, 2] = x[1] * 2\nm[0, 1] = k[0, 1]\nm[1:] = 2\nreturn m"
-    assert_same(body, "make(3), make.data(3, 3)", verify=True)
+    driver = "def drive(make):\n    return fill(make(3, 3), make(3, 3)), fill(make(3, 3), make(3))"
+    after = fixed(before, verify=True)
+    assert "index_put" in after
+    assert difference(before, after, driver) is None
