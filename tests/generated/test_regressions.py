@@ -99,6 +99,11 @@ BODIES = {
             return t.as_strided((2, 2), (1, 2))
         return window(part(x))
         """,
+    "a draw after `out=`": "m = torch.stack([w, w, w]); torch.sin(y, out=m); m.uniform_(); return m",
+    **{
+        f"a named column of the target in `{write}`": f"m = x.sin(); column = m[..., 0]; {write}; return m"
+        for write in ("m += column", "m.add_(column)")
+    },
     "`out=` keeps its layout": "m = torch.ones(3, 3); m[0] = w; torch.mul(-y, x, out=m); return m.view(9)",
     "a dtype that is given by position": "m = x.sin(); m *= m.softmax(-1, torch.float64); return m",
     "a write through data to a saved result": (

@@ -90,6 +90,8 @@ class SiteFacts:
     """Of a store: the stored tensor is written later."""
     source_overlaps: bool = False
     """The operand may be a view of the target."""
+    source_is_other_view: bool = False
+    """It may be a slice or a transpose of the target, and not only the same tensor under another name."""
     other_writers: set[ast.AST | None] = field(default_factory=set)
     """Of a store: the sites that later write to the same tensor."""
 

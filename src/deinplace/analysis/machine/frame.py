@@ -254,6 +254,9 @@ class Frame(Memory):
             written = target.objects | target.doubtful if is_rearranged else target.objects
             shares_memory = not written.isdisjoint(operand.objects)
             facts.source_overlaps |= shares_memory and not apart(target.piece, operand.piece)
+            is_other_view = operand.traits & GAPS or (operand.traits ^ target.traits) & STRIDED
+            if is_other_view and not (target.objects.isdisjoint(operand.objects) or apart(target.piece, operand.piece)):
+                facts.source_is_other_view = True
             self._note(site, target.with_traits(LIKELY) if is_tensor else target, operand)
         self.written.append(target)
         event = Event(site if self.judged else None, self.location, reshapes)

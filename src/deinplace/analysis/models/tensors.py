@@ -148,7 +148,10 @@ def apply(frame: Frame, operator: Operator, call: Call, *, parameters: bool = Fa
             result = write_by_flag(frame, flags, call, result)
         elif (out := call.keywords.get("out")) and out.value.objects and call.node:
             frame.overwrite(call.node, out.value, everything, call.rebound, is_tensor=True)
-            result = out.value
+            if frame.judged and result.traits & AS_GIVEN:  # without `out=`, it is laid out as its operands are
+                frame.laid_out_as_given.add(call.node)
+                refine(frame, getattr(out.node, "id", ""), AS_GIVEN)
+            result = out.value.with_traits(result.traits & AS_GIVEN)
             if frame.judged and tracked and not out.value.atoms and out.value.dtype not in EXACT:
                 frame.ledger.facts[call.node].forward_error = ReasonKind.OUT_ARGUMENT()
     if OUTPUT in saves:

@@ -30,7 +30,7 @@ def _rewrite(site: Site, node: ast.AugAssign) -> Rewrite:
         return Rewrite((site,), reason=ReasonKind.IMPURE_TARGET())
     if casts and subject.value(node.target).may_be(Kind.PLAIN):
         return Rewrite((site,), reason=ReasonKind.STARTS_AS_NUMBER())
-    is_view = site.facts.source_overlaps and not isinstance(node.value, ast.Name)
+    is_view = site.facts.source_is_other_view or (site.facts.source_overlaps and not isinstance(node.value, ast.Name))
     overlap = ReasonKind.OPERAND_OVERLAPS() if is_view else None
     sparse = sparse_doubt(site, subject.value(node.value)) if isinstance(node.op, ast.Mult) else None
     plain, cast = (Change(site.code.span(node), AugmentedToBinary(keep_dtype=each)) for each in (False, True))

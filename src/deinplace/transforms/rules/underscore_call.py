@@ -64,6 +64,7 @@ def _rewrite(site: Site) -> Rewrite:
     is_partial = last_name(site.node).startswith(_PARTIAL) or tensor is not form.receiver
     copies_each_step = is_partial and loops.filling(site, tensor) is not None
     overlap = site.facts.source_overlaps and not all(isinstance(a, ast.Name) for a in getattr(site.node, "args", ()))
+    overlap |= site.facts.source_is_other_view
     layout = None if form.keeps_layout else casts.layout_doubt([site])
     doubts = [form.doubt, ReasonKind.ARGUMENT_OVERLAPS() if overlap else None, layout]
     if any(last_name(link) == "mul_" for link in ast.walk(site.node)):
