@@ -195,7 +195,7 @@ class Function:
             return False
         return not (self.scope.attributes_set - {"data", "requires_grad"} or self.may_fill_containers)
 
-    @property
+    @cached_property
     def may_fill_containers(self) -> bool:
         """Whether its own code may put something into a list or a dict that is older than the call."""
         for node in walk(self.node):

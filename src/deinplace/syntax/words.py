@@ -56,7 +56,7 @@ class Use(NamedTuple):
                 scope = next((each for each in self.around if isinstance(each, SCOPES)), self.around[-1])
                 yield from _loads(name, scope, self.around[self.around.index(scope) + 1 :])
             case ast.Call(ast.Name(callee), arguments) if self.node in arguments:
-                position = next(place for place, each in enumerate(arguments) if each is self.node)
+                position = arguments.index(self.node)
                 for function in getattr(self.around[-1], "body", ()):
                     if isinstance(function, ast.FunctionDef) and function.name == callee:
                         for parameter in function.args.args[position : position + 1]:
