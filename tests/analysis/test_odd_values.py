@@ -243,3 +243,40 @@ def test_a_value_of_one_entry_is_broadcast_over_listed_positions():
     after = fixed(before, verify=True)
     assert "index_put" in after
     assert difference(before, after, driver) is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = x.float() + 1\ny *= scale\nreturn y",
+        "y = x.float() + 1\ny.mul_(scale / 2)\nreturn y",
+        "y = x.float() + 1\ny += x.float() * scale\nreturn y",
+        "y = x.float() + 1\ny.clamp_(max=scale)\nreturn y",
+    ],
+)
+@pytest.mark.parametrize("verify", [False, True])
+def test_a_tensor_in_place_of_a_default_number_does_not_widen_the_result(body, verify):
+    assert_same(body, "make(3, 4).double(), make(4).double()", parameters="x: torch.Tensor, scale=1.0", verify=verify)
+
+
+@pytest.mark.parametrize(
+    ("body", "scale"),
+    [
+        ("out = torch.zeros_like(x)\nfor t in range(len(x)):\n    out[t] = x[t] * scale\nreturn out", "make(1, 1)"),
+        ("out = x.new_zeros(len(x))\nfor t in range(len(x)):\n    out[t] = x[t].sum() * scale\nreturn out", "make(1)"),
+        ("y = x.sin()\ny[:, 0] = y[:, 0] * scale\nreturn y", "make(1, 3)"),
+        (
+            "t = x.sum(1)\nm = t.new_zeros(len(t), 2, 2)\nm[:, 0, 0] = t.cos() * scale\nm[:, 0, 1] = t\n"
+            "m[:, 1, 1] = t.cos()\nreturn m",
+            "make(1, 3)",
+        ),
+    ],
+)
+@pytest.mark.parametrize("parameter", ["scale", "scale=1.0"])
+def test_a_factor_with_a_leading_axis_of_one_adds_no_axis(body, scale, parameter):
+    assert_same(body, f"make(3, 4), {scale}", parameters=f"x: torch.Tensor, {parameter}", verify=True)
+
+
+def test_labels_may_be_an_array_of_narrow_integers():
+    body = "y = x.sin()\ny[torch.arange(len(x)), k] -= 0.3\nreturn y"
+    assert_same(body, "make(3, 4), np.array([0, 2, 1], dtype='int8')", verify=True)

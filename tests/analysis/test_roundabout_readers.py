@@ -192,3 +192,54 @@ def test_a_generator_that_is_resumed_without_gradients():
         return list(steps)
         """
     assert_same(source, driver)
+
+
+LAYERS = HEAD + dedent("""
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.act = nn.Linear(4, 4), nn.ReLU(inplace=True)
+
+        def forward(self, x):
+            return (self.act(self.first(x)) - 0.5).relu_()
+    """)
+
+
+def test_an_interpreter_of_a_traced_model_sees_its_writes():
+    inspecting = dedent("""
+        from torch import fx
+
+        def inner_values(model, x):
+            interpreter = fx.Interpreter(fx.symbolic_trace(model), garbage_collect_values=False)
+            interpreter.run(x)
+            return list(interpreter.env.values())
+        """)
+    before = {"model.py": LAYERS, "inspecting.py": inspecting}
+    driver = "def drive(make):\n    from inspecting import inner_values\n    return inner_values(Net(), make(3, 4))"
+    assert difference(before, fix(before, verify=True)[0], driver) is None
+
+
+@pytest.mark.parametrize("extractor", ["create_feature_extractor", "IntermediateLayerGetter"])
+@pytest.mark.parametrize(
+    ("folder", "names", "is_edited"),
+    [("", "layers", False), ("pack/", '{"first": "out"}', False), ("pack/", "layers", True)],
+)
+def test_writes_stay_where_a_library_extracts_features(extractor, folder, names, is_edited):
+    extracting = (
+        f"from vision import {extractor}\ndef features(model, layers):\n    return {extractor}(model, {names})\n"
+    )
+    files = {f"{folder}model.py": LAYERS, f"{folder}extracting.py": extracting, "pack/__init__.py": ""}
+    assert (fix(files, verify=False)[0] != files) == is_edited
+
+
+def test_a_caller_can_still_script_a_buffer_of_the_default_dtype():
+    before = HEAD + dedent("""
+        def run(x: torch.Tensor):  # for torch.jit
+            out = torch.zeros(len(x), 4)
+            for t in range(len(x)):
+                out[t] = x[t].tanh()
+            return out
+        """)
+    after = fix({"model.py": before}, verify=True)[0]["model.py"]
+    assert "stack" in after
+    assert difference(before, after, "def drive(make):\n    return torch.jit.script(run)(make(3, 4))") is None

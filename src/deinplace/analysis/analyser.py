@@ -121,6 +121,7 @@ def _described(seen: Iterable[Value]) -> ExprFacts:
         tensor_like=value.tensor_like,
         needs_gradient=bool(value.traits & values.GRAD),
         is_presumed=bool(value.traits & values.PRESUMED),
+        may_be_given_a_tensor=bool(value.traits & values.MAY_BE_TENSOR),
         is_shared=any(obj.sharing == values.SHARED for obj in value.objects),
         is_sized_by_data=bool(value.traits & values.FROM_DATA),
         may_be_zero=bool(value.traits & values.DATA_SIZED),

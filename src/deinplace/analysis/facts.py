@@ -158,6 +158,8 @@ class ExprFacts:
     needs_gradient: bool
     is_presumed: bool
     """Its type is only what a default or a use suggests."""
+    may_be_given_a_tensor: bool
+    """It is a number only by a default."""
     is_shared: bool
     """It lives on elsewhere, as state or in a caller."""
     is_sized_by_data: bool
@@ -193,6 +195,10 @@ class ExprFacts:
     @property
     def is_presumed_number(self) -> bool:
         return self.is_only(Kind.NUMERIC)
+
+    @property
+    def may_have_a_shape(self) -> bool:
+        return self.may_be_given_a_tensor or not self.is_presumed_number
 
     @property
     def follows_an_argument(self) -> bool:

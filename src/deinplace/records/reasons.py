@@ -62,6 +62,7 @@ class ReasonKind(Enum):
     STRANGER_MAY_CALL = "{file_line} may call `{name}` and see the change to its `{other}`"
     STRANGER_MAY_HOLD = "{file_line} may hold on to the tensor in `{name}`"
     STRANGER_MAY_TAKE_APART = "{file_line} may call the layers of `{name}` one by one"
+    STRANGER_MAY_EXTRACT = "{file_line} may take the tensors from inside a model, after they are overwritten"
     STRANGER_MAY_EXTEND = "{file_line} may extend `{name}` in a way that relies on the write"
 
     # What a write has to do with autograd and with memory

@@ -10,5 +10,5 @@ def unroll(layer, x):
     out_rows = []
     for t in range(x.size(0)):
         out_rows.append(torch.tanh(layer(x[t])).squeeze(0).expand(3))
-    out = torch.stack(out_rows).to(torch.get_default_dtype())
+    out = torch.stack(out_rows).to(torch.empty(0).dtype)
     return out

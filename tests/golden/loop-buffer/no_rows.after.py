@@ -6,7 +6,7 @@ def steps(x):
     for t in range(len(x) - 1):
         out_rows.append(x[t + 1] * x[t])
     out = (
-        torch.stack(out_rows).to(torch.get_default_dtype())
+        torch.stack(out_rows).to(torch.empty(0).dtype)
         if out_rows
         else torch.zeros(len(x) - 1, x.size(1))
     )

@@ -14,5 +14,5 @@ def energies(x):
     out_rows = []
     for i in range(len(x)):
         out_rows.append(0.5 * x[i].square().sum())
-    out = torch.stack(out_rows).to(torch.get_default_dtype())
+    out = torch.stack(out_rows).to(torch.empty(0).dtype)
     return out

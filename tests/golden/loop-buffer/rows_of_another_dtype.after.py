@@ -7,7 +7,7 @@ def scan(x):
     total = torch.zeros(x.size(1))
     for t in range(x.size(0)):
         h = torch.tanh(h + x[t])
-        out_rows.append(h.to(torch.get_default_dtype()))
+        out_rows.append(h.to(torch.empty(0).dtype))
         total = (total + h).to(total.dtype)
     out = torch.stack(out_rows)
     return out, total

@@ -12,6 +12,7 @@ from deinplace.analysis.domain.values import (
     GRAD,
     LIKELY,
     MAY_BE_EXACT,
+    MAY_BE_TENSOR,
     NO_OBJECTS,
     NUMBER,
     OPAQUE,
@@ -130,7 +131,7 @@ def for_any_caller(function: Function, parameter: ast.arg, default: Sketch | Non
     if annotation in _NUMBER_TYPES or name in scope.counts:
         return Sketch(given.atoms | {NUMBER}, traits=given.traits | (0 if annotation else PRESUMED))
     if given.atoms == {NUMBER}:
-        return given._replace(traits=given.traits | PRESUMED)
+        return given._replace(traits=given.traits | PRESUMED | MAY_BE_TENSOR)
     if annotation == "bool" or given.atoms in ({Constant(True)}, {Constant(False)}):
         return Sketch(frozenset({PLAIN}))
     if function.name == "__init__" and name in scope.arrays_or_tensors:

@@ -49,6 +49,7 @@ MAY_SKIP = 33554432  # a range whose end may be zero
 NEGATIVE = 67108864  # a number that is negated or a difference, or a slice with such a bound
 AS_CHOSEN = 134217728  # its mixed dtype is the model's, torch's default, or one that a caller asks for
 AS_GIVEN = 268435456  # laid out as a tensor from outside the function is, which may be transposed
+MAY_BE_TENSOR = 536870912  # a number only by its default, in whose place a caller may pass a tensor
 _ON_EVERY_PATH = SPARSE | AS_CHOSEN  # unlike the others, a value has these only if it has them on every path
 
 # Kinds of object.

@@ -152,6 +152,7 @@ class Judge:
         """Allows for subclasses that were not followed, and for functions that take any model apart."""
         program = self._program
         self._strangers.doubt_extended_classes()
+        self._strangers.doubt_extracted_tensors()
         instances = (program.classes.any_instance(cls) for cls in self._starts.flag_holders)
         models = {Sketch(shapes=frozenset({Shape(instance)})) for instance in instances}
         for root, summary in self._effects.open:

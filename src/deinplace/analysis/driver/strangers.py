@@ -18,6 +18,7 @@ from deinplace.records.reasons import UNPARSED, Doubt, ReasonKind
 from deinplace.symbols.concordance import FOUND, File
 from deinplace.symbols.definitions import Class, Function, Module
 from deinplace.symbols.dissection import Regrouping, regroupings, takers_apart
+from deinplace.symbols.extractors import extractor_around
 from deinplace.syntax.spelling import last_name, prefix_of
 from deinplace.syntax.trees import statements, walk
 from deinplace.syntax.words import Use
@@ -118,6 +119,12 @@ class Strangers:
     def _doubt_flags(self, cls: Class, flags: Iterable[Flag], place: Location) -> None:
         for node in filter(None, (flag.node for flag in flags)):
             self.program.ledger.facts[node].doubts.add(Doubt(ReasonKind.STRANGER_MAY_TAKE_APART(cls.name, at=place)))
+
+    def doubt_extracted_tensors(self) -> None:
+        """Doubts every write, if the project has a library hand it the tensors from inside a model."""
+        if place := self.surroundings.remembered(self.program.target, extractor_around):
+            for facts in self.program.ledger.facts.values():
+                facts.doubts.add(Doubt(ReasonKind.STRANGER_MAY_EXTRACT(at=place)))
 
     def doubt_extended_classes(self) -> None:
         """Doubts the edits and copies in each class that may have a subclass which was not followed."""

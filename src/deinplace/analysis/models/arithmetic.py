@@ -19,6 +19,7 @@ from deinplace.analysis.domain.values import (
     GRAD,
     LIKELY,
     LIST,
+    MAY_BE_TENSOR,
     MAY_BE_ZERO,
     NEGATIVE,
     NONE,
@@ -102,7 +103,7 @@ def binary(frame: Frame, node: ast.BinOp | ast.AugAssign, left: Argument, right:
     if left.value.atoms and right.value.atoms:
         numbers = both.atoms <= {NUMBER}
         plain = A_NUMBER if numbers else SOME_SIZES if SIZES in both.atoms else SOMETHING_PLAIN
-        result = join(result, plain.with_traits(both.traits & (DATA_SIZED | PRESUMED)))
+        result = join(result, plain.with_traits(both.traits & (DATA_SIZED | PRESUMED | MAY_BE_TENSOR)))
     return result if both.tensor_like or result is NOTHING else _as_number(node.op, left.value, right.value, result)
 
 

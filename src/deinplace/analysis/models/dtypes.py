@@ -16,6 +16,7 @@ from deinplace.analysis.domain.values import (
     GRAD,
     MAY_BE_DEFAULT,
     MAY_BE_EXACT,
+    MAY_BE_TENSOR,
     NUMBER,
     OPAQUE,
     STRIDED,
@@ -39,6 +40,7 @@ from deinplace.torchfacts.promotion import (
     NAMED,
     POSITIONS,
     PRESUMED_MODEL,
+    may_promote,
     promoted,
 )
 
@@ -153,7 +155,8 @@ def result(operator: Operator, call: Call, operands: list[Value]) -> str:
     dtype = _by_table(operator, call, first, operands)
     for other in () if operator.dtype in ("bool", "long") else joined:
         dtype = promoted(dtype, other) or dtype
-    return dtype
+    may_take_a_tensor = operator.elementwise and any(value.traits & MAY_BE_TENSOR for value in call.values)
+    return MIXED if may_take_a_tensor and dtype not in EXACT and may_promote(dtype, MODEL) else dtype
 
 
 def placement(operator: Operator, call: Call, operands: list[Value]) -> int:

@@ -26,6 +26,7 @@ from deinplace.analysis.domain.values import (
     LIKELY,
     LIST,
     MAY_BE_EXACT,
+    MAY_BE_TENSOR,
     MAY_BE_ZERO,
     NOTHING,
     NUMBER,
@@ -91,7 +92,9 @@ _KEEP_AXES = frozenset(
 _TAKE_A_SHAPE = frozenset({"view", "reshape", "expand"})
 _COPY_BY_LAYOUT = frozenset({"contiguous", "reshape", "reshape_as", "flatten", "ravel"})
 _TAKE_PARTS = SPLITTING | {"narrow", "select", "diagonal", "tensor_split"}
-_NOT_INHERITED = SCALAR | REPEATED | PRESUMED | BARE | STRIDED | AS_GIVEN | BY_ARGUMENT | SPARSE | AS_CHOSEN
+_NOT_INHERITED = (
+    SCALAR | REPEATED | PRESUMED | MAY_BE_TENSOR | BARE | STRIDED | AS_GIVEN | BY_ARGUMENT | SPARSE | AS_CHOSEN
+)
 PARAMETER = Sketch(shapes=frozenset({Shape(TENSOR, sharing=SHARED)}), traits=GRAD | LEAF, dtype=MODEL)
 
 

@@ -45,6 +45,8 @@ LARGEST_HALF = 65504
 def may_promote(subject: Subject, target: ast.expr, operand: ExprFacts, *nodes: ast.expr) -> bool:
     """Whether `target + operand` may have another dtype than `target`. `nodes` spell the operand."""
     mine, theirs = subject.value(target).dtype, operand.dtype
+    if operand.may_be_given_a_tensor and mine not in EXACT and promotion.may_promote(mine, MODEL):
+        return True
     if nodes and all(_follows(subject, node, target) for node in nodes):
         return False
     if operand.tensor_like and theirs not in EXACT and subject.habits.has_autocast:

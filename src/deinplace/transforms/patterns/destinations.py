@@ -48,10 +48,9 @@ def _of_factory(subject: Subject, made: Allocation) -> Destination:
         return _like(subject, made.call.args[0])
     if isinstance(function, ast.Attribute) and function.attr.startswith("new"):
         return _like(subject, function.value)
-    # `full` takes its dtype from its value, and TorchScript cannot ask for the default one.
-    if last_name(function) not in ("zeros", "ones", "empty") or subject.habits.names_any("script", "script_method"):
+    if last_name(function) not in ("zeros", "ones", "empty"):  # `full` takes its dtype from its value
         return Destination()
-    return Destination(f"{subject.names.torch[0]}.get_default_dtype()")
+    return Destination(f"{subject.names.torch[0]}.empty(0).dtype")  # TorchScript has no `get_default_dtype`
 
 
 def _like(subject: Subject, model: ast.expr) -> Destination:

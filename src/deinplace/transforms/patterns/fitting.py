@@ -20,6 +20,7 @@ from deinplace.transforms.patterns.operands import (
     is_scalar,
     leaves,
     origins_of,
+    possible_origins,
 )
 from deinplace.transforms.patterns.sizes import ScopeBindings
 
@@ -112,7 +113,7 @@ def stored_value(site: Site) -> ExprFacts:
 def has_slots_rank(site: Site, target: ast.Subscript, node: ast.expr | None) -> bool:
     """Whether the value is made of numbers and of tensors that are indexed as the target is."""
     return node is not None and all(
-        site.subject.value(leaf).is_presumed_number or _same_index(leaf, target) for leaf in leaves(site.subject, node)
+        _same_index(leaf, target) for leaf in leaves(site.subject, node) if site.subject.value(leaf).may_have_a_shape
     )
 
 
@@ -125,7 +126,7 @@ def fit(site: Site, target: ast.Subscript, node: ast.expr | None, *, trusts_size
     if node is None:
         whole = getattr(site.statement, "value", None)
         return "computed" if whole and is_determined(subject, whole) else "loose"
-    operands = [leaf for leaf in leaves(subject, node) if not subject.value(leaf).is_presumed_number]
+    operands = [leaf for leaf in leaves(subject, node) if subject.value(leaf).may_have_a_shape]
     if operands and all(ast.dump(leaf) == ast.dump(target).replace("Store()", "Load()") for leaf in operands):
         return "exact"
     bindings = ScopeBindings.around(subject, target)
@@ -135,8 +136,9 @@ def fit(site: Site, target: ast.Subscript, node: ast.expr | None, *, trusts_size
     given = [origin for origin in origins if _is_given(bindings, origin)]
     if not is_determined(subject, node) or any(_is_indexed_by_caller(subject, bindings, origin) for origin in origins):
         return "loose"
-    behind = _arguments_behind(bindings, node)
-    if behind and behind.isdisjoint(_arguments_behind(bindings, target.value)):  # it may have a batch of one
+    behind, owed = _arguments_behind(bindings, node), _arguments_behind(bindings, target.value)
+    factors = {_parameter_behind(bindings, origin) for origin in possible_origins(subject, node)} - {None}
+    if (behind and behind.isdisjoint(owed)) or factors - owed:  # it may have a batch of one
         return "loose"
     tied = any(isinstance(origin, ast.Name) and origin.id in models for origin in given)
     return "loose" if len(given) == len(origins) and not tied else "computed"

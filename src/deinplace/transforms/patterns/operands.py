@@ -48,12 +48,18 @@ def _elementwise_operands(subject: Subject, call: ast.Call) -> list[ast.expr] | 
 
 def origins_of(subject: Subject, node: ast.expr) -> list[ast.expr]:
     """Returns the tensors that an expression is an elementwise function of, looking through variables."""
+    return [origin for origin in possible_origins(subject, node) if not subject.value(origin).is_presumed_number]
+
+
+def possible_origins(subject: Subject, node: ast.expr) -> list[ast.expr]:
+    """Returns those tensors, and the numbers in whose place a caller may pass one."""
     bindings = ScopeBindings.around(subject, node)
-    operands = (leaf for leaf in leaves(subject, node) if not subject.value(leaf).is_presumed_number)
-    return [origin for leaf in operands for origin in _origins(subject, bindings, leaf, set())]
+    return [origin for leaf in leaves(subject, node) for origin in _origins(subject, bindings, leaf, set())]
 
 
 def _origins(subject: Subject, bindings: ScopeBindings, leaf: ast.expr, seen: set[str]) -> Iterator[ast.expr]:
+    if not subject.value(leaf).may_have_a_shape:
+        return
     values = bindings.values(leaf.id) if isinstance(leaf, ast.Name) else []
     if (
         not isinstance(leaf, ast.Name)
@@ -64,8 +70,7 @@ def _origins(subject: Subject, bindings: ScopeBindings, leaf: ast.expr, seen: se
     if isinstance(leaf, ast.Name) and leaf.id not in seen:
         seen.add(leaf.id)
         for inner in (inner for value in values for inner in leaves(subject, value)):
-            if not subject.value(inner).is_presumed_number:
-                yield from _origins(subject, bindings, inner, seen)
+            yield from _origins(subject, bindings, inner, seen)
 
 
 def shape_source(subject: Subject, node: ast.expr) -> str | None:
@@ -114,9 +119,8 @@ def has_no_dimensions(subject: Subject, node: ast.expr) -> bool:
 
 def is_scalar(subject: Subject, node: ast.expr) -> bool:
     """Whether it is made only of numbers, single entries and full reductions."""
-    return all(
-        _is_reduced(subject, origin) or has_no_dimensions(subject, origin) for origin in origins_of(subject, node)
-    )
+    origins = possible_origins(subject, node)
+    return all(_is_reduced(subject, origin) or has_no_dimensions(subject, origin) for origin in origins)
 
 
 def is_matrix(subject: Subject, node: ast.expr) -> bool:

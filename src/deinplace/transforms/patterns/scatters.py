@@ -44,9 +44,8 @@ class Scatter:
         return is_number and self._takes_any_number() and self._is_left_to_callers()
 
     def _is_left_to_callers(self) -> bool:
-        """Whether the index may be a tuple, or hold nothing but empty lists, which `as_tensor` makes floats of."""
-        chosen = [indexing.may_be_sequence(self.subject, part) for part in self.indexed.advanced]
-        return (bool(chosen) and all(chosen)) or any(part.may_be_tuple for part in self.indexed.parts)
+        """Whether the index may be a tuple, an empty list or an array of int8, which only a store takes."""
+        return any(part.may_be_tuple or indexing.may_be_sequence(self.subject, part) for part in self.indexed.parts)
 
     def _takes_any_number(self) -> bool:
         return casts.fills_with(self.subject, self.indexed.base, self.value)

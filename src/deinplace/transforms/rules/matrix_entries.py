@@ -193,11 +193,15 @@ class Matrix:
         elif converts:
             zero = self._constant("0")
             tensor = atom if is_tensor else f"{self.torch}.as_tensor({entry})"
-            return f"{tensor}.to({zero})" + (f".expand_as({zero})" if is_loose and batched else "")
+            return f"{tensor}.to({zero})" + (self._expansion() if is_loose and batched else "")
         if not is_tensor:
             zero, self.may_hold_numbers = self._constant("0"), not batched
             return f"({zero} + {atom}).view_as({zero})" if batched else entry
-        return f"{atom}.expand_as({self._constant('0')})" if is_loose and batched else entry
+        return atom + self._expansion() if is_loose and batched else entry
+
+    def _expansion(self) -> str:
+        """Returns the calls that broadcast an entry to the batch. A store also takes a leading axis of one."""
+        return f".squeeze(0).expand_as({self._constant('0')})"
 
     def _number(self, buffer: ast.expr, text: str) -> str:
         """Returns a tensor for a stored number. A matrix of integers cuts a fraction off, as only a fill does too."""
