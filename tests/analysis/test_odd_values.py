@@ -280,3 +280,18 @@ def test_a_factor_with_a_leading_axis_of_one_adds_no_axis(body, scale, parameter
 def test_labels_may_be_an_array_of_narrow_integers():
     body = "y = x.sin()\ny[torch.arange(len(x)), k] -= 0.3\nreturn y"
     assert_same(body, "make(3, 4), np.array([0, 2, 1], dtype='int8')", verify=True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = x.clone()\ny += k\nreturn y",
+        "y = x * 2\ny.mul_(k)\nreturn y",
+        "y = x.clone()\ny[:1] += k\nreturn y",
+        "y = torch.empty_like(x)\ntorch.mul(x, k, out=y)\nreturn y",
+    ],
+)
+@pytest.mark.parametrize("verify", [False, True])
+def test_integers_of_another_argument_do_not_widen_the_result(body, verify):
+    arguments = "torch.tensor([100, 7], dtype=torch.uint8), torch.tensor([200])"
+    assert_same(body, arguments, parameters=TENSORS, verify=verify)

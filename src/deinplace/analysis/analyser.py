@@ -111,6 +111,7 @@ def _of_expressions(ledger: Ledger, nodes: Sequence[ast.AST]) -> ExprFacts:
 
 
 def _described(seen: Iterable[Value]) -> ExprFacts:
+    seen = list(seen)
     value = join_all(seen)
     kinds = {_OBJECT_KINDS.get(obj.kind, Kind.OTHER_OBJECT) for obj in value.objects}
     kinds |= {_PLAIN_KINDS.get(item, Kind.OTHER_PLAIN) for item in value.atoms}
@@ -129,5 +130,6 @@ def _described(seen: Iterable[Value]) -> ExprFacts:
         may_be_scalar=bool(value.traits & values.SCALAR),
         may_be_an_input=bool(value.doubtful),
         may_hold_integers=bool(value.traits & values.MAY_BE_EXACT),
+        may_always_hold_integers=all(each.traits & values.MAY_BE_EXACT for each in seen or [value]),
         may_have_default_dtype=bool(value.traits & values.MAY_BE_DEFAULT),
     )

@@ -171,6 +171,8 @@ class ExprFacts:
     """Code that cannot be seen made it, and may have handed back what it was given."""
     may_hold_integers: bool
     """It is an argument that need not be floating, or is made of such alone."""
+    may_always_hold_integers: bool
+    """No caller in the project shows it to be floating either."""
     may_have_default_dtype: bool
     """It holds fractions of such an argument."""
 

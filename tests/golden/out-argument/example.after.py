@@ -1,6 +1,6 @@
 import torch
 
 
-def product(a, b):
-    result = torch.mul(a, b)
+def swish(x):
+    result = torch.mul(x, x.sigmoid())
     return result

@@ -1,11 +1,11 @@
 import torch
 
 
-def product(a, b):
-    result = torch.empty_like(a)
-    torch.mul(a, b, out=result)
+def swish(x):
+    result = torch.empty_like(x)
+    torch.mul(x, x.sigmoid(), out=result)
     return result
 
 
 def drive(make):
-    return product(make(3), make(3))
+    return swish(make(3))

@@ -54,6 +54,8 @@ def may_promote(subject: Subject, target: ast.expr, operand: ExprFacts, *nodes: 
     is_widened = any(last_name(part) in WIDENING for node in nodes for part in walk(node))
     if (theirs in INTEGERS or (is_widened and operand.may_hold_integers)) and _may_hold_integers(subject, target):
         return True  # its own integers may be narrower
+    if _may_bring_wider_integers(subject, target, operand, nodes):
+        return True
     if nodes and all(_is_made_of(node, target) for node in nodes):
         return False
     if operand.may_have_default_dtype and mine != FACTORY and not _has_same_arguments(subject, target, nodes):
@@ -73,6 +75,16 @@ def is_shown_to_differ(site: Site, target: ExprFacts, operand: ExprFacts) -> boo
 
 def _names_a_precision(module: Module) -> bool:
     return takes_any(module.code.tree, _PRECISIONS)
+
+
+def _may_bring_wider_integers(
+    subject: Subject, target: ast.expr, operand: ExprFacts, nodes: Iterable[ast.expr]
+) -> bool:
+    """Whether an operand comes from another argument than its target, and nothing shows either to be floating."""
+    if not (operand.may_always_hold_integers and subject.value(target).may_always_hold_integers):
+        return False
+    behind = ScopeBindings.around(subject, target).parameters_behind
+    return _may_hold_integers(subject, target) and not all(behind(node) <= behind(target) for node in nodes)
 
 
 def _has_same_arguments(subject: Subject, target: ast.expr, nodes: Iterable[ast.expr]) -> bool:

@@ -69,7 +69,7 @@ def _candidates(site: Site, call: ast.Call, out: ast.expr) -> Iterator[Edit]:
     same_dtype = keeps_dtype and casts.have_one_dtype(subject, out, operands)
     same_dtype &= not casts.may_move(subject, out, operands)
     behind = ScopeBindings.around(subject, call).parameters_behind
-    same_dtype &= not operands.may_hold_integers or behind(out) <= {name for each in call.args for name in behind(each)}
+    same_dtype &= not operands.may_hold_integers or behind(out) == {name for each in call.args for name in behind(each)}
     is_own_operand = [subject.text(given) for given in call.args] == [target]
     same_dtype |= is_own_operand and keeps_dtype and operator.elementwise and operator.dtype == "same"
     if operator.name in (*casts.WIDENING, "mean") and "dtype" in absent:
@@ -97,17 +97,17 @@ RULE = Rule(
 import torch
 
 
-def product(a, b):
-    result = torch.empty_like(a)
-    torch.mul(a, b, out=result)
+def swish(x):
+    result = torch.empty_like(x)
+    torch.mul(x, x.sigmoid(), out=result)
     return result
 """,
     after="""\
 import torch
 
 
-def product(a, b):
-    result = torch.mul(a, b)
+def swish(x):
+    result = torch.mul(x, x.sigmoid())
     return result
 """,
     propose=propose,
