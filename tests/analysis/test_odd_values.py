@@ -295,3 +295,18 @@ def test_labels_may_be_an_array_of_narrow_integers():
 def test_integers_of_another_argument_do_not_widen_the_result(body, verify):
     arguments = "torch.tensor([100, 7], dtype=torch.uint8), torch.tensor([200])"
     assert_same(body, arguments, parameters=TENSORS, verify=verify)
+
+
+@pytest.mark.parametrize(
+    "activation",
+    [
+        "nn.RReLU(inplace=True)(h)",
+        "F.rrelu(h, inplace=True)",
+        "F.rrelu_(h)",
+        "torch.rrelu_(h)",
+        "(lambda layer: layer(inplace=True))(nn.RReLU)(h)",
+    ],
+)
+def test_rrelu_keeps_the_layout_that_dropout_draws_by(activation):
+    body = f"h = x.sin().transpose(0, 1)\nh = {activation}\nreturn F.dropout(h * 2)"
+    assert_same(body, "make(3, 5), None", parameters=TENSORS)

@@ -49,6 +49,10 @@ class Habits:
         return self.names_any(*normalising, "functional_call", "make_functional", "_parameters")
 
     @cached_property
+    def has_rrelu(self) -> bool:
+        return self.names_any("RReLU", "rrelu", "rrelu_")
+
+    @cached_property
     def exports_to_onnx(self) -> bool:
         return self.names_any("onnx", "to_onnx")
 

@@ -35,7 +35,7 @@ MAKE_REAL = frozenset(
 _PRECISIONS = ("double", "half", "bfloat16", "float16", "float64", "autocast")
 # Their results have their operand's shape, and are laid out row by row whatever it was.
 MAKE_CONTIGUOUS = frozenset(
-    {"masked_fill", "masked_scatter", "tril", "triu", "cumsum", "cumprod", "renorm", "mvlgamma"}
+    {"masked_fill", "masked_scatter", "tril", "triu", "cumsum", "cumprod", "renorm", "mvlgamma", "rrelu"}
 )
 WIDENING = frozenset({"sum", "nansum", "prod", "cumsum", "cumprod"})
 """They make int64 of any integers or bools, and accumulate in the dtype that they are asked for."""

@@ -73,4 +73,4 @@ def _may_rely_on_originals(subject: Subject) -> bool:
     """Whether backward may be meant to see a write that autograd does not notice. RReLU makes one to its noise."""
     taken = (use.node for word in ("data", "numpy") for use in subject.module.uses(word))
     hides = any(isinstance(node, ast.Attribute) and not subject.names.dotted(node) for node in taken)
-    return hides or subject.habits.has_writing_backward or subject.habits.names_any("RReLU", "rrelu", "rrelu_")
+    return hides or subject.habits.has_writing_backward or subject.habits.has_rrelu

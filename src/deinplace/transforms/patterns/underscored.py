@@ -82,7 +82,9 @@ def _of_function(site: Site, node: ast.Call, dotted: str, receiver: ast.expr) ->
     else:
         name = site.subject.names.torch[0] + dotted.removeprefix("torch").removesuffix(operator.name) + operator.twin
         form = Functional([replaced(site.code, node.func, name)], receiver, uses_torch=True)
-    return _with_dtype(site, node, form, twin, node.args[1:]) if twin else form
+    if twin is None:
+        return form
+    return _with_dtype(site, node, form._replace(keeps_layout=casts.keeps_layout(twin)), twin, node.args[1:])
 
 
 def _rename(site: Site, call: ast.Call, name: str) -> Change:

@@ -13,6 +13,7 @@ from deinplace.syntax.spelling import names_in
 from deinplace.torchfacts import operators
 from deinplace.transforms.editing.changes import assigned, replaced
 from deinplace.transforms.editing.sites import Rewrite, Site, edit
+from deinplace.transforms.patterns.casts import layout_doubt
 
 
 def propose(sites: Sequence[Site]) -> Iterator[Rewrite]:
@@ -36,7 +37,11 @@ def _rewrite(site: Site) -> Rewrite:
         isinstance(site.node, ast.Constant) or subject.value(site.node).plain_kinds == Kind.TRUE | Kind.SETTING
     )
     is_constant &= "self" not in names_in(site.node)
-    off = edit([site], changes, only_to_cure=not is_constant, layer_flag=not operators.function(_torch_callee(site)))
+    callee = _torch_callee(site)
+    # Of the layers with a flag, RReLU alone lays a new result out row by row.
+    may_be_rrelu = callee.lower().endswith("rrelu") if callee else subject.habits.has_rrelu
+    layout = layout_doubt([site]) if may_be_rrelu else None
+    off = edit([site], changes, layout, only_to_cure=not is_constant, layer_flag=not operators.function(callee))
     setting = "" if isinstance(site.node, ast.Constant) else subject.text(site.node)
     return Rewrite((site,), (replace(off, idle_setting=setting),))
 
