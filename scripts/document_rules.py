@@ -14,6 +14,10 @@ INTRODUCTION = """\
 `deinplace explain RULE` prints one entry. The names serve in `--select`, `--ignore`, the
 [configuration](configuration.md) and `# deinplace: ignore[RULE]`.
 
+The `legacy-` rules run only with `--legacy`. Their examples assume `--from-version 0.3`, since a few lines are too
+little to [date](legacy.md#eras), and leave out the helper functions that an edit adds. Where a rule only lists a place,
+its example shows the edit to make by hand.
+
 | Rule | Summary |
 |---|---|
 """
