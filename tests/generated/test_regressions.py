@@ -13,6 +13,13 @@ from support.observing import difference
 BODIES = {
     "a view of a copy": "m = x.sin(); m[order][0].sigmoid_(); return m",
     "a diagonal is no reference": "m = y.sigmoid(); m.diagonal().add_(w.double()); return m",
+    "a view gains a gradient by a part": """
+        m = y.cumsum(0)
+        m.t_()
+        m[0].mul_(w)
+        k = y.sin() * torch.clamp_(m, min=0)
+        return m
+        """,
     "a row is no reference": "m = x.sin(); F.hardtanh_(m[:, 1]); return m",
     "a row outlives its loop": """
         m = torch.zeros(3, 3)

@@ -93,7 +93,7 @@ class SiteFacts:
     source_is_other_view: bool = False
     """It may be a slice or a transpose of the target, and not only the same tensor under another name."""
     other_writers: set[ast.AST | None] = field(default_factory=set)
-    """Of a store: the sites that later write to the same tensor."""
+    """The sites that later write to the same tensor."""
 
     @property
     def static(self) -> Static:

@@ -109,6 +109,7 @@ class ReasonKind(Enum):
     MAY_BROADCAST = "the stored value may not have its slot's shape"
     LEADING_ONES = "the stored value may have more dimensions than its slot"
     OTHER_DTYPE = "code that cannot be seen may have made a tensor of another dtype"
+    VIEW_IS_WRITTEN = "the new tensor would be a view, which autograd may refuse to overwrite after a write to its part"
     OTHER_LAYOUT = "the new tensor may be laid out otherwise in memory, which `view` relies on"
     MAY_BE_ARRAY = "nothing shows that it is a tensor, and not a NumPy array"
     MAY_BE_GIVEN_SPARSE = "a caller may pass a sparse tensor, whose product would be sparse too"

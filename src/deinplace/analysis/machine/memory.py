@@ -278,8 +278,10 @@ class Memory(ABC):
                     self.ledger.facts[site].source_overwritten = True
                 else:
                     self.ledger.facts[site].other_writers.add(event.site)
-            for site in self.writers.get(obj, ()) if hidden else ():
-                self.ledger.facts[site].doubts.add(Doubt(ReasonKind.LATER_HIDDEN_WRITE()))
+            for site in self.writers.get(obj, ()):
+                self.ledger.facts[site].other_writers.add(event.site)
+                if hidden:
+                    self.ledger.facts[site].doubts.add(Doubt(ReasonKind.LATER_HIDDEN_WRITE()))
             for site in self.writers.get(obj, ()) if target.traits & COPY_BY_LAYOUT else ():
                 if site is not event.site:
                     self._write_by_layout(site)

@@ -236,6 +236,16 @@ def view_doubt(site: Site) -> Reason | None:
     return ReasonKind.OTHER_LAYOUT() if is_viewed else None
 
 
+def written_view_doubt(sites: Iterable[Site]) -> Doubt | None:
+    """Returns the doubt of a form that gives a view, if two later writes reach it.
+
+    A view that gains a gradient through one of its parts still counts as a leaf, and refuses the next write.
+    """
+    own = {site.node: site.facts.other_writers for site in sites}
+    later = {writer for writers in own.values() for writer in writers} - own.keys()
+    return Doubt(ReasonKind.VIEW_IS_WRITTEN()) if len(later) > 1 or None in later else None
+
+
 def _may_have_channels_last(site: Site) -> bool:
     """Whether the project may have converted the model, which a test run does not do."""
     return site.facts.may_be_strided and site.subject.habits.has_channels_last

@@ -42,7 +42,8 @@ class RowList:
         reads = [replaced(self.code, read, self.entry(read)) for read in self.region.uses.reads]
         doubts = [indexing.parse(self.subject, target).doubt for target in self.region.uses.stores.values()]
         shapes = [form.doubt for form in forms]
-        of_buffer = casts.layout_doubt(self.sites), casts.array_doubt(self.sites[-1], self.base)
+        as_view = casts.written_view_doubt(self.sites) if self.region.dims[1:] else None
+        of_buffer = casts.layout_doubt(self.sites), casts.array_doubt(self.sites[-1], self.base), as_view
         return edit(
             self.sites, changes + reads, *doubts, *shapes, *of_buffer, uses_torch=True, only_to_cure=only_to_cure
         )

@@ -168,4 +168,5 @@ def _edit(
     called = {last_name(node) for text in spellings for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)}
     only_to_cure |= not called.isdisjoint(_NOT_IN_ONNX) and sites[0].subject.habits.exports_to_onnx
     is_heavy = any(name.endswith("_scatter") or name in ("index_put", "index_copy", "cat", "to") for name in called)
-    return edit(sites, changes, *doubts, uses_torch=uses_torch, only_to_cure=only_to_cure, is_heavy=is_heavy)
+    as_view = casts.written_view_doubt(sites) if "movedim" in called else None
+    return edit(sites, changes, *doubts, as_view, uses_torch=uses_torch, only_to_cure=only_to_cure, is_heavy=is_heavy)

@@ -84,7 +84,8 @@ class Matrix:
         lines = self._lines(made, shape, positions, indent)
         changes.append(Change(self.subject.with_comment(last), Replace(tuple(lines))))
         sites = [site for site, _ in self.run]
-        return edit(sites, changes, fitting.MAY_BROADCAST, casts.layout_doubt(sites), uses_torch=True)
+        as_view = casts.written_view_doubt(sites) if len(shape) > 1 else None
+        return edit(sites, changes, fitting.MAY_BROADCAST, casts.layout_doubt(sites), as_view, uses_torch=True)
 
     def _allocation(self) -> Allocation | None:
         """Returns the matrix's allocation, if only the stores use it and their values hold until the last."""

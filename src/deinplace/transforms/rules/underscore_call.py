@@ -9,7 +9,7 @@ from dataclasses import replace
 from deinplace.records.reasons import ReasonKind
 from deinplace.records.rules import Rule
 from deinplace.syntax.spelling import last_name
-from deinplace.torchfacts.writes import links, scattered_back
+from deinplace.torchfacts.writes import RESHAPING, links, scattered_back
 from deinplace.transforms.cst.template import VALUE
 from deinplace.transforms.editing.changes import assigned, replaced
 from deinplace.transforms.editing.sites import Rewrite, Site, edit, together
@@ -67,6 +67,8 @@ def _rewrite(site: Site) -> Rewrite:
     overlap |= site.facts.source_is_other_view
     layout = None if form.keeps_layout else casts.layout_doubt([site])
     doubts = [form.doubt, ReasonKind.ARGUMENT_OVERLAPS() if overlap else None, layout]
+    if any(last_name(link) in RESHAPING for link in ast.walk(site.node)):
+        doubts.append(casts.written_view_doubt([site]))
     if any(last_name(link) == "mul_" for link in ast.walk(site.node)):
         doubts.append(sparse_doubt(site, site.subject.value(*getattr(site.node, "args", ()))))
     if tensor is not form.receiver and casts.works_on_complex(site.subject, tensor):
