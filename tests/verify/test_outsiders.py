@@ -156,3 +156,17 @@ def test_a_caller_that_did_not_run_may_see_its_tensor_detached(bench):
     text = "def step(w):\n    w.detach_()\n    return w.sin()\n\ndef run(w):\n    return step(w * 1)\n"
     bench.write("import importlib\ndef main(w):\n    importlib.import_module('model').step(w)\n", "train.py")
     assert [each.run for each in bench.compare(text, ("w.detach_()", "w = w.detach()"))] != ["equal"]
+
+
+def test_a_caller_sees_that_its_tensor_is_no_longer_detached(bench):
+    text = "def run(x, w):\n    w.detach_()\n    return x * w\n"
+    assert [each.run for each in bench.compare(text, ("w.detach_()", "w = w.detach()"))] == ["different"]
+
+
+@pytest.mark.parametrize(
+    "choice", ["h = kept if x.numel() > 10**9 else x.sin()", "h = x.sin()\n    if x.numel() > 10**9:\n        h = kept"]
+)
+def test_a_branch_that_did_not_run_may_give_the_write_another_tensor(bench, choice):
+    text = f"def run(x):\n    kept = x.cos()\n    {choice}\n    h += x\n    return h, kept\n"
+    (result,) = bench.compare(text, ("h += x", "h = h + x"))
+    assert result.run == "not-run" and "may choose another" in result.detail

@@ -12,10 +12,10 @@ from ..execution.watch.effects import Effects
 from ..execution.watch.rewrite import Sight
 from ..execution.watch.writes import Exposure
 from ..process.probe import ARM, Probe
-from ..reading.flows import may_hold
+from ..reading.flows import givers, may_hold
 from ..reading.needs import Need
 from ..reading.probes import arms, probe
-from ..reading.syntax import FUNCTIONS, around, mentions, own_nodes, statements
+from ..reading.syntax import FUNCTIONS, around, assigned, mentions, own_nodes, statements
 from .disturbing import Disturber
 from .judging import Behaviour, Judgement
 from .ledger import Tally
@@ -85,6 +85,22 @@ class Side:
                         f"and its use at line {node.lineno} of {self.name} did not run"
                     )
 
+    def unseen_bindings(self, tally: Tally) -> Iterator[str]:
+        """Describes each branch that did not run, and that may give a write of this version alone another tensor."""
+        places = {name.place for exposure in self.own_writes[tally] for name in exposure.causes if name}
+        for path, line in sorted(place for place in places if place[0] in self.version.sources):
+            function, write = self._at(path, line)
+            if not (function and write):
+                continue
+            targets = assigned(write) if isinstance(write, ast.AugAssign) else mentions(own_nodes(write))
+            for node in givers(function, targets, line):
+                parts = (probe(path, arm, ARM) for _, arm in arms(self.version.sources[path], node))
+                if not self.hits.issuperset([probe(path, node), *parts]):
+                    yield (
+                        f"only one version writes to the tensor at line {line}, "
+                        f"and line {node.lineno} of {self.name} may choose another in a way that did not run"
+                    )
+
     def _at(self, path: str, line: int) -> tuple[ast.FunctionDef | ast.AsyncFunctionDef | None, ast.stmt | None]:
         """Returns the innermost function and the innermost statement around a line."""
         outer = around(self.version.sources[path].tree.body, line)[::-1]
@@ -134,6 +150,7 @@ class Sceptic:
             reformed = side.reformed_arguments(tally.old_needs if side is self._old else tally.new_needs)
             yield self._outsiders.objection({*side.own_writes[tally], *reformed}, side.version, self._old.hits)
             yield from side.unseen_reads(tally)
+            yield from side.unseen_bindings(tally)
             for act in side.effects.untested(other.effects) if tally.runs else ():
                 place = f" at line {act.probe.line}" if act.probe else ""
                 yield f"{act.what}{place} is only in {side.name}, and no input gave it an effect"

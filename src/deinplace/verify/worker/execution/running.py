@@ -160,6 +160,7 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None, *,
         parts_given = dict(leaves(given, layers=False))
         before = {label: _copy(value) for label, value in parts_given.items()}
         versions = {label: each._version for label, each in parts_given.items() if isinstance(each, torch.Tensor)}
+        tracked = {label: parts_given[label].requires_grad for label in versions}
         called = (
             built if not method or (method == "forward" and isinstance(built, nn.Module)) else getattr(built, method)
         )
@@ -177,6 +178,7 @@ def _calls(scenario: Scenario, builder: Builder, run: Run, reuse: Run | None, *,
         }
         run.written |= {*changed, *(label for label, old in versions.items() if parts_given[label]._version != old)}
         seen |= changed
+        seen |= {label: parts_given[label] for label, old in tracked.items() if parts_given[label].requires_grad != old}
         seen |= {
             label._replace(subject=STATE, name=f"of {label.name}"): each
             for label, each in given.items()

@@ -28,10 +28,25 @@ def may_hold(function: Function, name: str) -> list[str]:
     found = [name]
     for each in found:
         for node, written, read in _flows(function):
-            is_new = isinstance(node, ast.AugAssign) or isinstance(getattr(node, "value", None), ast.BinOp)
-            if each in written and not is_new:
+            if each in written and not _makes_anew(node):
                 found += sorted(read.difference(found))
     return found
+
+
+def givers(function: Function, names: set[str], before: int) -> list[ast.stmt]:
+    """Returns the assignments above a line that may give one of some variables the very object of another."""
+    held = {each for name in names for each in may_hold(function, name)}
+    assignments = (node for node, *_ in _flows(function) if isinstance(node, ast.Assign) and node.lineno < before)
+    return [node for node in assignments if _binds(node, held) and not _makes_anew(node)]
+
+
+def _binds(node: ast.Assign, names: set[str]) -> bool:
+    bound = (part for part in own_nodes(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store))
+    return any(part.id in names for part in bound)
+
+
+def _makes_anew(node: ast.stmt) -> bool:
+    return isinstance(node, ast.AugAssign) or isinstance(getattr(node, "value", None), ast.BinOp)
 
 
 def names_at(function: Function, line: int) -> set[str]:
