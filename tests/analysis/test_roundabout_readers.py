@@ -243,3 +243,22 @@ def test_a_caller_can_still_script_a_buffer_of_the_default_dtype():
     after = fix({"model.py": before}, verify=True)[0]["model.py"]
     assert "stack" in after
     assert difference(before, after, "def drive(make):\n    return torch.jit.script(run)(make(3, 4))") is None
+
+
+@pytest.mark.parametrize(("given", "taken"), [("h", "key"), ("(h, 1)", "key[0]"), ("key=h", "key")])
+def test_a_cache_knows_its_tensors_by_identity(given, taken):
+    before = HEAD + dedent(f"""
+        import functools
+
+        @functools.lru_cache
+        def mean_of(key):
+            return {taken}.detach().mean()
+
+        def run(x):
+            h = x.sin()
+            first = mean_of({given})
+            h += 1
+            return h, first, mean_of({given})
+        """)
+    after = fix({"model.py": before}, verify=False)[0]["model.py"]
+    assert difference(before, after, "def drive(make):\n    return run(make(3))") is None

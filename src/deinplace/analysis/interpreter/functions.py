@@ -108,7 +108,9 @@ def call_function(frame: Frame, function: Function, call: Call, scope: Value = N
         frame.keep(result, doubtful=True)
         result = join(result, externals.unknown(frame, call))
     if not CACHING_DECORATORS.isdisjoint(function.decorators):
-        frame.keep(result, doubtful=False)
+        given = join_all(call.values)
+        keys = given.only(obj for obj in given.objects if not isinstance(obj.kind, Instance))  # compared by identity
+        frame.keep(join(result, keys), doubtful=False)
     return result
 
 
