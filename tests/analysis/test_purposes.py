@@ -3,6 +3,8 @@
 import pytest
 from support import fixing
 
+from deinplace.analysis.limits import MAX_FILES
+
 SCORE = "import torch\n\n\ndef score(x):\n    p = x.softmax(-1)\n    p *= 2\n    return p\n"
 LAYER = """\
 from torch import nn
@@ -69,3 +71,9 @@ def test_only_parameters_are_leaves_that_need_a_gradient(members, is_likely):
         "        return x\n"
     )
     assert any(likely for likely, _ in findings({"ops.py": source})) == is_likely
+
+
+@pytest.mark.parametrize(("line", "is_likely"), [("# see tools.score(x)", False), ("measure = tools.score", True)])
+def test_a_comment_does_not_count_among_too_many_callers(line, is_likely):
+    others = {f"pkg/part{number}.py": f"import tools\n{line}\n" for number in range(MAX_FILES + 1)}
+    assert findings({"pkg/__init__.py": "", "pkg/ops.py": SCORE, **others}) == [(is_likely, True)]

@@ -9,6 +9,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 from deinplace.analysis.driver.strangers import Strangers
@@ -62,7 +63,7 @@ def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose
     found = {start}
     for chain in [] if infers else chains:
         function = chain[-1]
-        if not function.is_special and len(_files_that_may_call(program, function)) > MAX_FILES:
+        if not function.is_special and _is_named_too_widely(program, function):
             program.surroundings.rest_on(each.module.path for each in chain)
             return Purpose.TRAINING
         for module, use in () if function.is_special else _callers(program, strangers, function):
@@ -87,6 +88,13 @@ def _purpose(program: Program, strangers: Strangers, start: Function) -> Purpose
         return Purpose.INFERENCE
     # Whoever checks a file of their own is taken to train with it. A library has many other jobs.
     return Purpose.NOT_SHOWN if program.surroundings.is_in_package(start.module) else Purpose.TRAINING
+
+
+def _is_named_too_widely(program: Program, function: Function) -> bool:
+    """Whether more files name it, outside their comments, than can be read."""
+    paths, in_code = _files_that_may_call(program, function), rf"(?m)^[^#\n]*{function.name}"
+    naming = (path for path in paths if program.index.concordance.file(path).matches(in_code))
+    return len(paths) > MAX_FILES and len(list(islice(naming, MAX_FILES + 1))) > MAX_FILES
 
 
 def _files_that_may_call(program: Program, function: Function) -> list[Path]:
